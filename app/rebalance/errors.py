@@ -1,6 +1,6 @@
 """The one exception tree. Every error has a stable code and a detail that names the fix."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -36,6 +36,11 @@ def listed(names: Iterable[object], limit: int = 12) -> str:
     every = list(names)
     rest = f" and {len(every) - limit:,} more" if len(every) > limit else ""
     return ", ".join(shown(name) for name in every[:limit]) + rest
+
+
+def unknown_method(name: str, known: Collection[str]) -> InvalidInputError:
+    hint = suggestion(name, known) or f" The methods are {listed(known, len(known))}."
+    return InvalidInputError("unknown_method", f"There is no method {shown(name)}.{hint}")
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

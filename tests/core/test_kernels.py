@@ -6,7 +6,7 @@ from rebalance.core.kernels import grid, selection
 from rebalance.core.kernels.kernel import Kernel
 from rebalance.core.kernels.selection import distances_to_minority, select_kernel
 from rebalance.core.points import Points
-from rebalance.methods.kernel_grid import KernelFamily, kernels_of
+from rebalance.methods.under.kernel_grid import KernelFamily, kernels_of
 from tests import oracles
 
 KERNELS = kernels_of(

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from rebalance.core import spans
 from rebalance.core.kernels import selection
+from rebalance.core.neighbors import spans
 from rebalance.core.runtime import Runtime, map_blocks, running, warn, warnings_so_far
 from rebalance.errors import TooLargeError
 from rebalance.limits import Limits

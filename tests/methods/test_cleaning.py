@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from imblearn import under_sampling as peer
 
-from rebalance.core import neighborhoods, spans
-from rebalance.methods import condensed_nn
+from rebalance.core.neighbors import neighborhoods, spans
+from rebalance.methods.clean import condensed_nn
 from rebalance.tables import table as table_module
 from tests.methods.rows import distances, kept, kept_by, nearest_others, unscaled
 from tests.support import blobs, matrix, resample

@@ -7,7 +7,7 @@ from imblearn import under_sampling as peer
 
 from rebalance.errors import InvalidInputError
 from rebalance.fields import parse_text
-from rebalance.methods.chain import ChainParams, chain
+from rebalance.methods.combined.chain import ChainParams, chain
 from tests.methods.rows import kept_by
 from tests.support import blobs, matrix, resample
 

@@ -10,10 +10,10 @@ from imblearn.metrics.pairwise import ValueDifferenceMetric
 from scipy.stats import ks_2samp
 from sklearn.svm import SVC
 
-from rebalance.core import spans
+from rebalance.core.neighbors import spans
+from rebalance.core.neighbors.value_difference import value_difference_neighbors
 from rebalance.core.points import Points
 from rebalance.core.svm import scale_gamma, support_vectors
-from rebalance.core.value_difference import value_difference_neighbors
 from rebalance.tables import table as table_module
 from tests.methods.rows import distances, made, made_by, nearest_others, parents_and_neighbors, unscaled
 from tests.oracles import one_hot

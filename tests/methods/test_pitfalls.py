@@ -8,9 +8,11 @@ import pyarrow as pa
 import pytest
 from scipy.stats import kstest
 
-from rebalance.core import costs, value_difference
 from rebalance.errors import InvalidInputError, TooLargeError
-from rebalance.methods import METHODS, cluster_centroids, condensed_nn, near_miss, svm_smote
+from rebalance.methods import METHODS, costs
+from rebalance.methods.clean import condensed_nn
+from rebalance.methods.over import smote_n, svm_smote
+from rebalance.methods.under import cluster_centroids, near_miss
 from tests.methods.rows import kept, made, parents_and_neighbors, unscaled
 from tests.support import blobs, matrix, resample
 
@@ -184,7 +186,7 @@ def test_quadratic_work_past_its_limit_is_refused(method, monkeypatch):
     data = blobs(60, 20, 20, columns=9)
     assert len(matrix(resample(method, data).table))
     monkeypatch.setattr(costs, "MOST_SEARCHED_PAIRS", 1000)
-    for module in (cluster_centroids, condensed_nn, near_miss, svm_smote, value_difference):
+    for module in (cluster_centroids, condensed_nn, near_miss, svm_smote, smote_n):
         monkeypatch.setattr(module, "MOST_PAIRS", 1000)
     with pytest.raises(TooLargeError, match=r"its limit is 1,000\. Use random-under"):
         resample(method, data)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from imblearn import under_sampling as peer
 
-from rebalance.core.distances import farthest_squared, mean_distance
 from rebalance.core.kmeans import _fill_empty
+from rebalance.core.neighbors.distances import farthest_squared, mean_distance
 from rebalance.core.points import Points
 from tests.methods.rows import distances, kept, kept_by, made, unscaled
 from tests.oracles import squared_distances

@@ -8,9 +8,9 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.routing import compile_path
 
-from rebalance.errors import shown, suggestion
+from rebalance.errors import shown, unknown_method
 from rebalance.jobs.problems import Problem, problem
-from rebalance.operations import OPERATIONS
+from rebalance.operations.resample import RESAMPLERS
 
 PROBLEM_JSON = "application/problem+json"
 HEADERS_BY_STATUS = {
@@ -42,9 +42,7 @@ async def on_routing_error(request: Request, error: HTTPException) -> Response:
         return problem_response(problem("malformed_request", error.detail, error.status_code))
     prefix, _, name = path.rpartition("/")
     if prefix == "/v1/resample":
-        methods = [known.removeprefix("resample/") for known in OPERATIONS if known.startswith("resample/")]
-        detail = f"There is no method {shown(name)}.{suggestion(name, methods)} GET /v1/methods lists them."
-        return problem_response(problem("unknown_method", detail))
+        return problem_response(problem("unknown_method", unknown_method(name, RESAMPLERS).detail))
     return problem_response(problem("not_found", f"There is nothing at {shown(path)}. See /docs."))
 
 

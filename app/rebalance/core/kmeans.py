@@ -43,7 +43,7 @@ def kmeans(points: Points, k: int, rng: np.random.Generator) -> Clusters:
         if total >= previous * (1 - TOLERANCE):
             break
         previous = total
-        current().advance(0)  # A chance to cancel.
+        current().check_in()
 
     offsets = points.numbers - centers.numbers[cluster]
     mismatches = (points.codes != centers.codes[cluster]).sum(axis=1)
@@ -97,7 +97,7 @@ def _seeds(points: Points, weights: Floats, k: int, rng: np.random.Generator) ->
     for start in range(0, k, SEEDS_BETWEEN_CHECKS):
         lots = draws[start : start + SEEDS_BETWEEN_CHECKS]
         seeds.append(_next_seeds(*columns, points.weight**2, weights[rows], nearest, lots))
-        current().advance(0)
+        current().check_in()
     return rows[np.concatenate(seeds)]
 
 

@@ -96,7 +96,7 @@ def support_vectors(points: Points, positive: Mask, gamma: float, c: float) -> M
         weights[rows] = solved
         pull = partial(kernel.pull, rows[change != 0], change[change != 0].astype(np.float32))
         errors += np.concatenate(list(map_blocks(pull, range(0, len(points), BLOCK_ROWS), local=True)))
-        current().advance(0)  # A chance to cancel.
+        current().check_in()
     return weights != 0
 
 

@@ -14,9 +14,9 @@ from rebalance.evaluation.noise import spread
 from rebalance.evaluation.search_space import search_space
 from rebalance.evaluation.trials import Bench, TrialParams, make_bench, run_trials
 from rebalance.methods.method import Method
+from rebalance.tables.features.roles import Role
 from rebalance.tables.frame import Frame
 from rebalance.tables.options import TableFields
-from rebalance.tables.roles import Role
 
 # A small table's scores are noisier, and its fits cheaper.
 SMALL_TABLE, SMALL_TABLE_BUDGET, BUDGET = 3_000, 80, 48

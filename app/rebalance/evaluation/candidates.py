@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 from rebalance.core.plan import Plan
 from rebalance.errors import InvalidInputError, shown
 from rebalance.fields import decode_json
-from rebalance.methods.chain import parse_step
+from rebalance.methods.combined.chain import parse_step
 from rebalance.methods.method import Method, Params, Step
 from rebalance.methods.running import params_in_effect
 

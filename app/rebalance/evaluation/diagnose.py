@@ -7,11 +7,13 @@ import numpy as np
 from rebalance.core.classes import SIZEABLE, Classes
 from rebalance.core.dataset import Dataset
 from rebalance.core.folds import identical_rows
+from rebalance.core.neighbors.spans import Spans
 from rebalance.core.runtime import warn
 from rebalance.errors import listed, shown
-from rebalance.evaluation.minority_types import count_types
 
 MOST_TYPED = 2_000
+# By how many of a row's five nearest neighbours are of its own class (Napierala and Stefanowski, 2016).
+TYPES = ("outlier", "rare", "borderline", "borderline", "safe", "safe")
 MILD_IMBALANCE, FEW_ROWS, PLENTY_OF_ROWS = 1.5, 50, 1_000
 
 
@@ -28,7 +30,9 @@ def minority_types(data: Dataset, minority: int, seed: int) -> dict[str, int]:
     if len(rows) > MOST_TYPED:
         warn("types_sampled", f"minority_types counts a random {MOST_TYPED:,} of the {len(rows):,} minority rows.")
         rows = np.sort(np.random.default_rng(seed).choice(rows, MOST_TYPED, replace=False))
-    return count_types(data, rows)
+    alike = data.labels[Spans(data).neighbors(rows, len(TYPES) - 1)] == minority
+    kinds = np.array(TYPES)[alike.sum(axis=1)]
+    return {kind: int((kinds == kind).sum()) for kind in reversed(TYPES)}
 
 
 def find_duplicates(data: Dataset, minority: int) -> Duplicates:

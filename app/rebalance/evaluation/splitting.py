@@ -12,11 +12,11 @@ from rebalance.core.points import Ints, Mask, Points
 from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.evaluation.time_hints import warn_if_in_time_order
-from rebalance.tables.features import levels_and_places
-from rebalance.tables.fitting import fit_features
+from rebalance.tables.features.encoding import levels_and_places
+from rebalance.tables.features.fitting import fit_features
+from rebalance.tables.features.roles import Role
 from rebalance.tables.frame import NO_LABEL, Frame
 from rebalance.tables.options import TableFields, find_column
-from rebalance.tables.roles import Role
 from rebalance.tables.table import column_of
 from rebalance.tables.time_order import times
 

@@ -17,10 +17,10 @@ from rebalance.evaluation.models import MODELS, ModelName, Prediction, Task, loa
 from rebalance.evaluation.splitting import find_ties, make_folds
 from rebalance.methods.method import Params, Step
 from rebalance.methods.running import run, single_steps
-from rebalance.tables.fitting import fit_features
+from rebalance.tables.features.fitting import fit_features
+from rebalance.tables.features.roles import Role
 from rebalance.tables.frame import Frame
 from rebalance.tables.options import TableFields
-from rebalance.tables.roles import Role
 
 # A larger table is judged on a sample with the same class shares, though a class keeps so many of its rows.
 MOST_ROWS, MOST_CELLS, FEWEST_ROWS, FEWEST_OF_A_CLASS = 400_000, 10_000_000, 10_000, 100

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from rebalance.core.runtime import Runtime, running, stage
-from rebalance.errors import InvalidInputError, listed, shown, suggestion
+from rebalance.errors import InvalidInputError, unknown_method
 from rebalance.fields import parse_values
 from rebalance.library.frames import Data, as_file, temporary_folder, to_arrow
 from rebalance.library.results import Calibrated, OnProgress, Result, asking_for_arrow, given, read_tables
@@ -56,8 +56,7 @@ def calibrate(data: Data, *, on_progress: OnProgress | None = None, **fields: An
 
 def method_operation(method: str) -> Operation:
     if method not in RESAMPLERS:
-        hint = suggestion(method, RESAMPLERS) or f" The methods are {listed(RESAMPLERS, 40)}."
-        raise InvalidInputError("unknown_method", f"There is no method {shown(method)}.{hint}")
+        raise unknown_method(method, RESAMPLERS)
     return OPERATIONS[f"resample/{method}"]
 
 

@@ -5,15 +5,15 @@ from typing import Any
 
 from rebalance.core.dataset import Dataset
 from rebalance.core.plan import Plan
-from rebalance.methods.cleaning import warn_if_flipped
-from rebalance.methods.memory import check_memory
+from rebalance.methods.clean.cleaning import warn_if_flipped
+from rebalance.methods.costs import check_memory
 from rebalance.methods.method import SIZE_FIELDS, Step
-from rebalance.tables.added_columns import with_class_weights
-from rebalance.tables.applying import apply_plan
-from rebalance.tables.features import Features
-from rebalance.tables.fitting import fit_features
+from rebalance.tables.features.encoding import Features
+from rebalance.tables.features.fitting import fit_features
+from rebalance.tables.features.roles import Role
 from rebalance.tables.frame import Frame
-from rebalance.tables.roles import Role
+from rebalance.tables.results.added_columns import with_class_weights
+from rebalance.tables.results.applying import apply_plan
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from rebalance.evaluation.trials import TrialParams, make_bench
 from rebalance.operations.answering import answer_json
 from rebalance.operations.diagnostics import Notice, Part, Report
 from rebalance.operations.operation import Answer, Operation
+from rebalance.tables.features.roles import infer_roles
 from rebalance.tables.frame import label_rows
 from rebalance.tables.options import TableFields
 from rebalance.tables.reading import read_table
-from rebalance.tables.roles import infer_roles
 
 
 class CompareRequest(TableFields, TrialParams):

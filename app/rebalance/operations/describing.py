@@ -7,7 +7,7 @@ from rebalance.core.dataset import Dataset
 from rebalance.core.kernels.selection import Selection, select_kernel
 from rebalance.methods.method import Step
 from rebalance.methods.running import Done, params_in_effect
-from rebalance.tables.features import Features
+from rebalance.tables.features.encoding import Features
 from rebalance.tables.frame import Frame
 
 

@@ -10,19 +10,19 @@ from rebalance.core.kernels.selection import select_kernel
 from rebalance.core.runtime import stage
 from rebalance.evaluation.diagnose import advise, find_duplicates, minority_types
 from rebalance.evaluation.time_hints import warn_if_in_time_order
-from rebalance.methods.class_weight import balanced_weights
-from rebalance.methods.kernel_grid import KernelGrid, kernels_of
 from rebalance.methods.method import Label, Params
+from rebalance.methods.other.class_weight import balanced_weights
+from rebalance.methods.under.kernel_grid import KernelGrid, kernels_of
 from rebalance.operations.answering import answer_json
 from rebalance.operations.describing import describe_table
 from rebalance.operations.diagnostics import Part, TableReport
 from rebalance.operations.operation import Answer, Operation
-from rebalance.tables.features import Scale
-from rebalance.tables.fitting import fit_features
+from rebalance.tables.features.encoding import Scale
+from rebalance.tables.features.fitting import fit_features
+from rebalance.tables.features.roles import infer_roles
 from rebalance.tables.frame import NO_LABEL, label_rows
 from rebalance.tables.options import TableFields
 from rebalance.tables.reading import read_table
-from rebalance.tables.roles import infer_roles
 
 
 class DiagnoseRequest(TableFields, Params):

@@ -11,11 +11,11 @@ from rebalance.report.changes import CHANGED, find_changes
 from rebalance.report.distributions import distributions
 from rebalance.report.page import Pictures, render
 from rebalance.report.projection import project
-from rebalance.tables.added_columns import NEIGHBOR_ROW, SOURCE_ROW, SYNTHETIC
-from rebalance.tables.fitting import fit_features
+from rebalance.tables.features.fitting import fit_features
+from rebalance.tables.features.roles import infer_roles
 from rebalance.tables.frame import label_rows
 from rebalance.tables.reading import read_table
-from rebalance.tables.roles import infer_roles
+from rebalance.tables.results.added_columns import NEIGHBOR_ROW, SOURCE_ROW, SYNTHETIC
 
 
 class ReportRequest(Fields):

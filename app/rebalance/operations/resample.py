@@ -15,11 +15,11 @@ from rebalance.methods.running import params_in_effect, run
 from rebalance.operations.delivering import OutputFields, deliver
 from rebalance.operations.describing import describe_resampling, describe_split
 from rebalance.operations.operation import Answer, Operation
-from rebalance.tables.added_columns import with_provenance
+from rebalance.tables.features.roles import Role, infer_roles
 from rebalance.tables.frame import Frame, label_rows
 from rebalance.tables.options import TableFields
 from rebalance.tables.reading import Origin, read_table
-from rebalance.tables.roles import Role, infer_roles
+from rebalance.tables.results.added_columns import with_provenance
 from rebalance.tables.table import Table
 from rebalance.tables.time_order import time_order
 from rebalance.tables.writing import needs_records, without_range_index

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from rebalance.core.points import Ints
-from rebalance.tables.added_columns import SOURCE_ROW, SYNTHETIC
 from rebalance.tables.frame import NO_LABEL, Frame
+from rebalance.tables.results.added_columns import SOURCE_ROW, SYNTHETIC
 from rebalance.tables.table import Table
 
 Fate = Literal["kept", "removed", "new"]

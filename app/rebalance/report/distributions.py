@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from rebalance.report.changes import Changes, Fate
 from rebalance.report.wording import cut
-from rebalance.tables.features import Features, NumericFeature
+from rebalance.tables.features.encoding import Features, NumericFeature
 from rebalance.tables.formats.plain import as_text
 from rebalance.tables.table import column_of
 

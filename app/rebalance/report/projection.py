@@ -6,7 +6,7 @@ import numpy as np
 
 from rebalance.core.points import Floats, Points
 from rebalance.report.changes import FATES, Changes, Fate
-from rebalance.tables.features import Features
+from rebalance.tables.features.encoding import Features
 
 # Shared in proportion to size, and beside that equally, so that a rare class is still seen.
 PROPORTIONAL_DOTS, EQUAL_DOTS = 1600, 800

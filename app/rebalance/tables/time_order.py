@@ -4,8 +4,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rebalance.core.points import Ints
+from rebalance.tables.features.roles import text_reader
 from rebalance.tables.options import TableFields, find_column
-from rebalance.tables.roles import text_reader
 from rebalance.tables.table import Table, column_of
 from rebalance.tables.ticks import decoded, is_text, to_ticks
 

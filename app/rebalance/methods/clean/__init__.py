@@ -1,0 +1,1 @@
+"""Methods that drop the rows that fail a rule."""

@@ -1,0 +1,1 @@
+"""Methods that run others in turn."""

@@ -1,0 +1,65 @@
+"""A chain: several methods in turn, each on the result of the one before."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from rebalance.errors import InvalidInputError, unknown_method
+from rebalance.fields import parse_values
+from rebalance.methods.method import Method, Params, Step
+
+EXAMPLE = '[{"method": "random-under", "ratio": 0.1}, {"method": "smote"}]'
+
+
+class ChainParams(Params):
+    steps: list[dict[str, Any]] = Field(
+        min_length=1,
+        max_length=10,
+        description=f"The methods to run in turn, each with its own fields, as JSON: {EXAMPLE}. "
+        "A step takes the chain's scale and seed unless it gives its own.",
+    )
+
+    @model_validator(mode="after")
+    def _steps_can_run(self) -> Self:
+        names = [step.get("method") for step in self.steps]
+        if "chain" in names:
+            raise ValueError("A step cannot be a chain: list its steps in this one")
+        if "class-weight" in names[:-1]:
+            raise ValueError("class-weight must be the last step, or later steps would make its weights wrong")
+        chain(self)
+        return self
+
+
+def chain(params: ChainParams) -> list[Step]:
+    shared = params.model_dump(include=set(Params.model_fields), exclude_unset=True)
+    return parse_steps(params.steps, shared)
+
+
+def parse_steps(
+    written: Sequence[Mapping[str, Any]], defaults: Mapping[str, Any] | None = None, field: str = "steps"
+) -> list[Step]:
+    """From JSON objects that each name a method. An error says which item of `field` is at fault."""
+    steps = []
+    for number, values in enumerate(written, 1):
+        try:
+            steps.append(parse_step({**(defaults or {}), **values}))
+        except InvalidInputError as error:
+            raise InvalidInputError(error.code, f"Item {number} of {field}: {error.detail}") from None
+    return steps
+
+
+def parse_step(values: Mapping[str, Any]) -> Step:
+    """From {"method": name} and that method's own fields."""
+    from rebalance.methods import METHODS  # The registry imports this file.
+
+    name = values.get("method")
+    if not isinstance(name, str):
+        raise InvalidInputError("invalid_field", f'It needs a "method" that is a name, as in {EXAMPLE}.')
+    if name not in METHODS:
+        raise unknown_method(name, METHODS)
+    fields = {key: value for key, value in values.items() if key != "method"}
+    return Step(METHODS[name], parse_values(METHODS[name].params, fields))
+
+
+METHOD = Method("chain", "combined", "Runs several methods in turn.", ChainParams, steps=chain)

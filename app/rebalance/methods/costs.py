@@ -1,0 +1,55 @@
+"""Refuses work that would take too long or hold too much, before any of it starts."""
+
+from rebalance.core.dataset import Dataset
+from rebalance.core.runtime import current
+from rebalance.errors import TooLargeError
+from rebalance.methods.method import Method
+from rebalance.tables.features.roles import Role
+
+MOST_SEARCHED_PAIRS = 2 * 10**12
+# Up to this many columns a tree finds neighbours without measuring every pair.
+FEW_COLUMNS = 8
+SEARCH_COST = (
+    f"Quadratic above {FEW_COLUMNS} columns: up to {MOST_SEARCHED_PAIRS:.0e} pairs of rows of different classes."
+)
+CELL_BYTES = {"numeric": 8, "categorical": 4}
+# The points, the blocks that they are joined from, and a search's own arrangement of them.
+COPIES = 3
+# For its neighbours, their distances and the like.
+ROW_BYTES = 100
+
+
+def check_pairs(pairs: int, limit: int, what: str) -> None:
+    if pairs > limit:
+        raise TooLargeError(
+            "too_many_pairs",
+            f"This method would compare {pairs:,} pairs ({what}), and its limit is {limit:,}. Use random-under "
+            "or smote instead, or shrink the table first with random-under in a chain.",
+        )
+
+
+def check_class_pairs(data: Dataset, limit: int) -> None:
+    pairs = (len(data) ** 2 - sum(int(count) ** 2 for count in data.classes.counts)) // 2
+    check_pairs(pairs, limit, "rows of different classes")
+
+
+def check_search(data: Dataset) -> None:
+    """For a method that looks for neighbours across classes."""
+    if data.columns > FEW_COLUMNS:
+        check_class_pairs(data, MOST_SEARCHED_PAIRS)
+
+
+def check_memory(method: Method, rows: int, roles: dict[str, Role]) -> None:
+    """The estimate is rough. A job that passes it is still stopped at the limit."""
+    from rebalance.methods import METHODS  # which imports this module
+
+    limit = current().limits.max_job_memory_bytes
+    needed = rows * (COPIES * sum(CELL_BYTES.get(role.kind, 0) for role in roles.values()) + ROW_BYTES)
+    if limit and needed > limit and not method.streams:
+        streaming = ", ".join(name for name, other in METHODS.items() if other.streams)
+        raise TooLargeError(
+            "too_large_for_method",
+            f"{method.name} holds the whole table, about {needed:,} bytes for these {rows:,} rows, and a job may use "
+            f"{limit:,} (REBALANCE_MAX_JOB_MEMORY_BYTES). Shrink it first with random-under in a chain, or use a "
+            f"method that streams: {streaming}.",
+        )

@@ -1,0 +1,1 @@
+"""Methods that leave the rows alone."""

@@ -1,0 +1,70 @@
+"""What the oversamplers share: the classes to grow, SMOTE's step, and the way back to it."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from rebalance.core.dataset import Dataset
+from rebalance.core.neighbors import neighbors_within
+from rebalance.core.plan import Offspring, class_rng, spread
+from rebalance.core.points import Floats, Ints, Mask
+from rebalance.core.runtime import warn
+from rebalance.errors import shown
+from rebalance.methods.method import NeighborCount, SizeParams, warn_of_few_rows
+
+PartnerCount = Annotated[NeighborCount, Field(description="How many nearest neighbours a new row may lie towards.")]
+
+
+@dataclass(frozen=True)
+class Growth:
+    """A class that is to gain rows."""
+
+    label: int
+    name: str
+    rows: Ints
+    added: int
+    rng: np.random.Generator
+
+    def evenly(self, parents: Mask | None = None, added: int | None = None) -> Ints:
+        """Children for each row: the same number, to within one, for each of `parents` (default: all)."""
+        parents = np.ones(len(self.rows), bool) if parents is None else parents
+        children = np.zeros(len(self.rows), np.int64)
+        children[parents] = spread(self.added if added is None else added, int(parents.sum()), self.rng)
+        return children
+
+    def by_weight(self, weights: Floats) -> Ints:
+        """Shares of the new rows that sum exactly, each rounded up or down by lot so that none is biased."""
+        ends = np.cumsum(weights)
+        ends = np.minimum(np.floor(ends / ends[-1] * self.added + self.rng.random()), self.added)
+        return np.diff(ends.astype(np.int64), prepend=0)
+
+
+def growths(data: Dataset, params: SizeParams, n: float | None = None) -> list[Growth]:
+    return [
+        Growth(label, data.classes.names[label], data.rows_of(label), added, class_rng(params.seed, label))
+        for label, added in data.classes.raised(params.ratio, params.counts, params.classes, n).items()
+    ]
+
+
+def offspring(data: Dataset, rows: Ints, children: Ints, k: int, rng: np.random.Generator) -> Offspring:
+    """So many children for each of `rows` (ascending, of one class), towards its k nearest among them."""
+    name = shown(data.classes.names[data.labels[rows[0]]])
+    if len(rows) == 1:
+        warn("row_repeated", f"Class {name} has one row to work from, so that row is repeated.")
+        return Offspring.copies(rows, children)
+    warn_of_few_rows(f"Class {name}", len(rows), k)
+    parents = np.flatnonzero(children)
+    neighbors = neighbors_within(data.points(rows), k, parents).rows
+    return Offspring(rows[parents], children[parents], rows[neighbors], seed=int(rng.integers(2**63)))
+
+
+def fall_back(data: Dataset, growth: Growth, k: int, reason: str) -> Offspring:
+    warn("fell_back", f"Class {shown(growth.name)} {reason}, so plain SMOTE makes its new rows.")
+    return offspring(data, growth.rows, growth.evenly(), k, growth.rng)
+
+
+def in_danger(rival_shares: Floats) -> Mask:
+    """Half or more of a row's neighbours are of other classes, but not all, which would make it noise."""
+    return (rival_shares >= 0.5) & (rival_shares < 1)

@@ -1,0 +1,27 @@
+"""Random oversampling: minority rows are repeated, drawn with replacement."""
+
+import numpy as np
+
+from rebalance.core.dataset import Dataset
+from rebalance.core.plan import Offspring, Plan
+from rebalance.methods.method import Method, SizeParams
+from rebalance.methods.over.growth import growths
+
+
+def random_over(data: Dataset, params: SizeParams) -> Plan:
+    new = []
+    for growth in growths(data, params):
+        copies = growth.rng.multinomial(growth.added, np.full(len(growth.rows), 1 / len(growth.rows)))
+        new.append(Offspring.copies(growth.rows[copies > 0], copies[copies > 0]))
+    return Plan(new=new)
+
+
+METHOD = Method(
+    "random-over",
+    "over",
+    "Repeats random minority rows.",
+    SizeParams,
+    random_over,
+    keeps_distributions=True,
+    streams=True,
+)

@@ -1,0 +1,1 @@
+"""Methods that cut classes to a size."""

@@ -1,0 +1,145 @@
+"""Fits the features to a table's labelled rows: each number's centre and scale, and each category's levels."""
+
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from itertools import compress
+from statistics import median
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rebalance.core.dataset import Dataset
+from rebalance.core.points import Floats
+from rebalance.core.runtime import map_blocks
+from rebalance.tables.features.encoding import KEPT_CELLS, CategoryFeature, Features, NumericFeature, RawColumns, Scale
+from rebalance.tables.features.moments import Moments
+from rebalance.tables.features.roles import SAMPLE_ROWS, Role
+from rebalance.tables.frame import Frame
+from rebalance.tables.table import Block, Table
+from rebalance.tables.ticks import tick_size, to_ticks
+
+# Beyond these, squares leave the range of a float.
+SAFE_MAGNITUDES = (1e-100, 1e100)
+
+
+@dataclass(frozen=True)
+class _Survey:
+    moments: Moments
+    levels: list[pa.Array]
+    nulls: list[int]
+    raw: RawColumns | None  # of a small table, so that its columns are read only once
+
+
+def fit_features(frame: Frame, roles: dict[str, Role], scale: Scale) -> tuple[Features, Dataset]:
+    """The features, and the frame in their terms."""
+    table = frame.labelled().table
+    numeric = [_shifted(name, role, table) for name, role in roles.items() if role.kind == "numeric"]
+    categorical = [name for name, role in roles.items() if role.kind == "categorical"]
+    small = len(table) * (len(numeric) + len(categorical)) <= KEPT_CELLS
+    others = [name for name, role in roles.items() if role.kind != "numeric"]
+    surveys = list(map_blocks(partial(_survey, numeric, categorical, others, small), table.blocks, local=small))
+    moments = reduce(Moments.merged, (survey.moments for survey in surveys))
+    levels = [pa.concat_arrays(list(parts)).unique() for parts in zip(*(s.levels for s in surveys), strict=True)]
+
+    missing = dict(zip(others, map(sum, zip(*(survey.nulls for survey in surveys), strict=True)), strict=True))
+    missing |= {f.name: len(table) - int(count) for f, count in zip(numeric, moments.count.tolist(), strict=True)}
+    varies = dict(zip((f.name for f in numeric), (moments.high > moments.low).tolist(), strict=True))
+    varies |= {name: len(found) > 1 for name, found in zip(categorical, levels, strict=True)}
+    used = {name for name in varies if varies[name] or roles[name].stated}
+    columns = {name: _described(name, role, table, missing[name], name in used) for name, role in roles.items()}
+
+    used_numbers, used_categories = [f.name in used for f in numeric], [name in used for name in categorical]
+    raws = [survey.raw for survey in surveys if survey.raw]
+    fitted, deviations = _scaled(
+        numeric, moments, used_numbers, _medians(numeric, moments, table, raws), len(table), scale
+    )
+    for feature in fitted:
+        origin = feature.origin and feature.origin * tick_size(feature.numbers(table.glance).type)
+        columns[feature.name] |= {"center": origin + feature.center, "scale": feature.scale}
+        if missing[feature.name]:
+            columns[feature.name]["median"] = origin + feature.median
+    categories, code = [], 0
+    for name, found in compress(zip(categorical, levels, strict=True), used_categories):
+        categories.append(CategoryFeature(name, found, code))
+        columns[name]["levels"] = len(found)
+        code += len(found) + 1
+    features = Features(fitted, categories, (median(deviations) if deviations else 0) or 1.0, columns)
+
+    known = {}
+    for block, raw in zip(table.blocks, raws, strict=False):
+        numbers = raw.numbers if all(used_numbers) else raw.numbers[used_numbers]
+        known[block] = features.encoded(RawColumns(numbers, list(compress(raw.categories, used_categories)))).at
+    return features, features.dataset(frame, known)
+
+
+def _described(name: str, role: Role, table: Table, missing: int, used: bool) -> dict[str, Any]:
+    if role.kind in ("numeric", "categorical") and not used:
+        role = Role("ignored", "empty" if missing == len(table) else "constant")
+    found = {"role": role.kind, "type": str(table.schema.field(name).type), "missing": missing}
+    return found | {"reason": role.reason} if role.reason else found
+
+
+def _shifted(name: str, role: Role, table: Table) -> NumericFeature:
+    feature = NumericFeature(name, role.reader, role.placeholders)
+    values = feature.numbers(table.glance)
+    if pa.types.is_floating(values.type) or values.type.bit_width < 64:
+        return feature
+    ticks, valid = to_ticks(values)
+    ticks = ticks if valid is None else ticks[valid]
+    if not len(ticks) or max(int(ticks.max()), -int(ticks.min())) < 2**52:
+        return feature
+    return replace(feature, origin=int(np.sort(ticks)[len(ticks) // 2]))
+
+
+def _survey(
+    numeric: list[NumericFeature], categorical: list[str], others: list[str], keep: bool, block: Block
+) -> _Survey:
+    part = block.load()
+    raw = RawColumns.of(part, numeric, categorical)
+    nulls = [part.column(name).null_count for name in others]
+    return _Survey(Moments.of(raw.numbers), [levels for levels, _ in raw.categories], nulls, raw if keep else None)
+
+
+def _medians(numeric: list[NumericFeature], moments: Moments, table: Table, raws: list[RawColumns]) -> Floats:
+    """For a column with no gap, the mean stands in: it serves only rows that the fit never saw."""
+    medians = moments.mean.copy()
+    for i in np.flatnonzero(moments.count < len(table)):
+        if raws and len(table) <= SAMPLE_ROWS:
+            values = np.concatenate([raw.numbers[i] for raw in raws])
+        else:
+            values = RawColumns.of(table.sample(SAMPLE_ROWS, [numeric[i].name]), [numeric[i]], []).numbers[0]
+        values = np.sort(values)  # With vector instructions, this beats filtering and selecting.
+        first, stop = values.searchsorted(-np.inf, "right"), values.searchsorted(np.inf)
+        if first < stop:
+            medians[i] = values[(first + stop - 1) // 2] / 2 + values[(first + stop) // 2] / 2
+    return medians
+
+
+def _scaled(
+    numeric: list[NumericFeature], moments: Moments, used: list[bool], medians: Floats, rows: int, scale: Scale
+) -> tuple[list[NumericFeature], list[float]]:
+    """The features that are used, and their deviations once scaled."""
+    two_valued, gaps = ~moments.between, rows - moments.count
+    if gaps.any():
+        moments = moments.merged(Moments.repeated(medians, gaps))
+    if scale == "standard":
+        centers, scales = moments.mean, moments.deviation
+    elif scale == "range":
+        centers, scales = moments.low / 2 + moments.high / 2, moments.high / 2 - moments.low / 2
+    else:
+        # One power of two for all columns changes no neighbour, and keeps extreme values in range.
+        largest = np.maximum(-moments.low, moments.high)[used].max(initial=0)
+        safe = not largest or SAFE_MAGNITUDES[0] < largest < SAFE_MAGNITUDES[1]
+        centers, scales = (
+            np.zeros(len(numeric)),
+            np.full(len(numeric), 1.0 if safe else 2.0 ** np.floor(np.log2(largest) - 1)),
+        )
+    scales = np.where(scales > 0, scales, 1.0)
+    each = zip(numeric, medians.tolist(), centers.tolist(), scales.tolist(), two_valued.tolist(), strict=True)
+    fitted = [
+        NumericFeature(f.name, f.reader, f.placeholders, f.origin, *rest)
+        for (f, *rest), use in zip(each, used, strict=True)
+        if use
+    ]
+    return fitted, (moments.deviation / scales)[used].tolist()
