@@ -1,13 +1,13 @@
 """What a method sees of a table: a class for each labelled row, and its points on demand."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from rebalance.core.classes import Classes
 from rebalance.core.points import Ints, Points
-from rebalance.core.runtime import map_blocks
+from rebalance.core.runtime import Result, map_blocks
 from rebalance.errors import InvalidInputError
 
 
@@ -38,6 +38,10 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def map(self, work: Callable[[PointBlock], Result], *, local: bool = False) -> Iterator[Result]:
+        """For work that takes one pass over a block's cells."""
+        return map_blocks(work, self.blocks, local=local, cells=len(self) * self.columns)
+
     def rows_of(self, label: int) -> Ints:
         return np.flatnonzero(self.labels == label)
 
@@ -50,11 +54,16 @@ class Dataset:
             )
 
     def points(self, rows: Ints | None = None) -> Points:
-        """The points of these ascending rows, or of all."""
+        """The points of these ascending rows, or of all, laid out by row as every search needs them."""
         self.require_features()
         if rows is None:
-            return Points.concatenate(list(map_blocks(lambda b: b.load(None), self.blocks, local=True)))
+            return joined_points(self.blocks)
         parts = np.split(rows, np.searchsorted(rows, [block.start for block in self.blocks[1:]]))
         asked = [(block, part - block.start) for block, part in zip(self.blocks, parts, strict=True) if len(part)]
-        asked = asked or [(self.blocks[0], rows)]
-        return Points.concatenate(list(map_blocks(lambda pair: pair[0].load(pair[1]), asked, local=True)))
+        loaded = map_blocks(lambda pair: pair[0].load(pair[1]), asked or [(self.blocks[0], rows)], local=True)
+        return Points.joined(loaded, len(rows))
+
+
+def joined_points(blocks: Sequence[PointBlock]) -> Points:
+    loaded = map_blocks(lambda block: block.load(None), blocks, local=True)
+    return Points.joined(loaded, sum(len(block.labels) for block in blocks))

@@ -7,7 +7,6 @@ import numpy as np
 
 from rebalance.core.dataset import Dataset, PointBlock
 from rebalance.core.points import Floats, Ints, Mask, Points
-from rebalance.core.runtime import map_blocks
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,7 @@ class Fold:
 
 def identical_rows(data: Dataset) -> Ints:
     """A number for each row, shared by rows with the same features, counting up as they first appear."""
-    digests = np.concatenate(list(map_blocks(_digests, data.blocks, local=True)))
+    digests = np.concatenate(list(data.map(_digests, local=True)))
     return Points.numeric(digests.view(np.float64)[:, None]).distinct()[1]
 
 

@@ -90,7 +90,7 @@ def _seeds(points: Points, weights: Floats, k: int, rng: np.random.Generator) ->
     size = max(SEEDING_ROWS, SEEDING_ROWS_PER_CENTER * k)
     rows = np.arange(len(points)) if len(points) <= size else rng.choice(len(points), size, replace=False)
     sample = points[rows]
-    columns = np.ascontiguousarray(sample.numbers.T), np.ascontiguousarray(sample.codes.T)
+    columns = sample.by_column()
     # Before the first seed every row is equally far, and farther than any two rows are apart.
     widest = (np.ptp(sample.numbers, axis=0) ** 2).sum() + points.weight**2 * points.codes.shape[1]
     nearest, draws, seeds = np.full(len(rows), widest), rng.random((k, SEEDING_TRIALS)), []

@@ -3,12 +3,20 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rebalance.core.kernels.selection import Selection
 from rebalance.core.points import Floats, Ints, Mask
+
+
+class Form(NamedTuple):
+    """What new rows need beyond a copy of their parent."""
+
+    moved: bool
+    placed: bool
+    donated: bool
 
 
 @dataclass(frozen=True)
@@ -23,8 +31,21 @@ class NewRows:
     # rows × category columns: whose cell to take, in place of the nearer parent's.
     donors: Ints | None = None
 
+    @classmethod
+    def concatenate(cls, parts: Sequence["NewRows"]) -> "NewRows":
+        """Of parts with one `form`."""
+        if len(parts) == 1:
+            return parts[0]
+        fields = zip(*((p.parent, p.neighbor, p.gap, p.numbers, p.donors) for p in parts), strict=True)
+        joined: list[Any] = [None if arrays[0] is None else np.concatenate(arrays) for arrays in fields]
+        return cls(*joined)
+
     def __len__(self) -> int:
         return len(self.parent)
+
+    @property
+    def form(self) -> Form:
+        return Form(bool(self.gap.any()), self.numbers is not None, self.donors is not None)
 
     def sources(self) -> list[Ints]:
         return [self.parent, self.neighbor, *([] if self.donors is None else [self.donors])]
@@ -63,6 +84,10 @@ class Offspring:
 
     def __len__(self) -> int:
         return int(self._ends[-1]) if len(self.parents) else 0
+
+    @property
+    def form(self) -> Form:
+        return Form(self.longest_gap > 0, placed=False, donated=False)
 
     def sources(self) -> list[Ints]:
         return [self.parents, self.neighbors]

@@ -1,6 +1,6 @@
 """Rows as points: the one mixed-type space that every method measures in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,11 +27,27 @@ class Points:
         return cls(np.asarray(numbers, np.float64), np.empty((len(numbers), 0), np.int32))
 
     @classmethod
+    def joined(cls, parts: Iterable["Points"], rows: int) -> "Points":
+        """Laid out by row. The parts have so many rows in all, and each is dropped once it is copied."""
+        whole, start = None, 0
+        for part in parts:
+            if len(part) == rows:
+                return part.by_row()
+            if whole is None:
+                numbers, codes = (
+                    np.empty((rows, part.numbers.shape[1])),
+                    np.empty((rows, part.codes.shape[1]), np.int32),
+                )
+                whole = cls(numbers, codes, part.weight)
+            run, start = slice(start, start + len(part)), start + len(part)
+            _copy_rows(part.numbers, whole.numbers[run])
+            whole.codes[run] = part.codes
+        assert whole
+        return whole
+
+    @classmethod
     def concatenate(cls, parts: Sequence["Points"]) -> "Points":
-        if len(parts) == 1:
-            return parts[0]
-        numbers = np.concatenate([part.numbers for part in parts])
-        return cls(numbers, np.concatenate([part.codes for part in parts]), parts[0].weight)
+        return cls.joined(parts, sum(map(len, parts)))
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -48,12 +64,35 @@ class Points:
 
     def by_row(self) -> "Points":
         """The same points, laid out as the compiled loops expect."""
-        return Points(np.ascontiguousarray(self.numbers), np.ascontiguousarray(self.codes), self.weight)
+        numbers = self.numbers
+        if not numbers.flags.c_contiguous:
+            _copy_rows(self.numbers, numbers := np.empty(numbers.shape))
+        return Points(numbers, np.ascontiguousarray(self.codes), self.weight)
+
+    def by_column(self) -> tuple[Floats, NDArray[np.int32]]:
+        """The numbers and the codes as columns × rows, for loops that run down a column in vector lanes."""
+        return np.ascontiguousarray(self.numbers.T), np.ascontiguousarray(self.codes.T)
 
     def distinct(self) -> tuple[Ints, Ints]:
         """The first row of each set of identical rows, ascending, and each row's set."""
         points = self.by_row()
         return _group_identical(points.numbers.view(np.uint64), points.codes)
+
+
+def _copy_rows(source: Floats, out: Floats) -> None:
+    if source.flags.f_contiguous and not source.flags.c_contiguous:
+        _transpose(source.T, out)
+    else:
+        out[:] = source
+
+
+@compiled
+def _transpose(columns: Floats, rows: Floats) -> None:
+    """Eight rows at a time, which is a cache line of each column. NumPy would fetch that line eight times."""
+    for start in range(0, len(rows), 8):
+        for column in range(len(columns)):
+            for row in range(start, min(start + 8, len(rows))):
+                rows[row, column] = columns[column, row]
 
 
 @inlined

@@ -22,6 +22,8 @@ from rebalance.limits import Limits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# Handing fewer cells than this to other threads costs more than it saves.
+WORTH_THREADS = 100_000
 
 
 def usable_cores() -> int:
@@ -129,14 +131,16 @@ def _thread_pools(_modules_loaded: int) -> Any:
     return ThreadpoolController()
 
 
-def map_blocks(work: Callable[[Item], Result], items: Iterable[Item], *, local: bool = False) -> Iterator[Result]:
+def map_blocks(
+    work: Callable[[Item], Result], items: Iterable[Item], *, local: bool = False, cells: int = WORTH_THREADS
+) -> Iterator[Result]:
     """`map` in parallel and in order, with only a few results in hand at a time.
 
     On a cluster `work` is pickled, so it returns what it makes and changes nothing else.
     `local` keeps work in this process when its input or result is too bulky to send.
-    A map inside a block runs in that block's thread.
+    A map inside a block runs in that block's thread, and so does one pass over few `cells`.
     """
-    if _inside_block.get() or (isinstance(items, Sized) and len(items) < 2):
+    if cells < WORTH_THREADS or _inside_block.get() or (isinstance(items, Sized) and len(items) < 2):
         return map(work, items)
     return _map_with_progress(work, items, local)
 

@@ -13,7 +13,7 @@ from rebalance.core.points import Floats, Ints, Mask
 from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.methods.method import Label
-from rebalance.tables.features.encoding import NumericFeature
+from rebalance.tables.features.encoding import NumericFeature, Reading, unscaled_numbers
 from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.frame import NO_LABEL, Frame, label_rows
 from rebalance.tables.options import ReadFields, find_column
@@ -121,13 +121,11 @@ def read_scores(table: Table, fields: ScoreFields, layout: Layout | None) -> Sco
 
 
 def _numbers(table: Table, columns: list[str]) -> Floats:
-    part, values = table.to_arrow(columns), np.empty((len(columns), len(table)))
-    for name, out in zip(columns, values, strict=True):
+    for name in columns:
         kind = table.schema.field(name).type
         if not (pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)):
             raise InvalidInputError("invalid_score", f"score names {shown(name)}, which holds {kind}, not numbers.")
-        NumericFeature(name).fill(part, out)
-    return values.T
+    return unscaled_numbers(table.to_arrow(columns), [NumericFeature(name, Reading()) for name in columns]).T
 
 
 def _as_classes(counts: Mapping[str, float], field: str) -> Classes:

@@ -22,11 +22,19 @@ FilePath = str | os.PathLike[str]
 Data = FilePath | ArrowExportable | Mapping[str, Any]
 
 
-def to_arrow(data: object) -> pa.Table:
+def frame_library(data: Any) -> str:
+    """By the class's ancestry, so that no library is imported to ask."""
+    found = {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
+    return next((name for name in ("pandas", "polars") if name in found), "")
+
+
+def to_arrow(data: Any) -> pa.Table:
     if isinstance(data, pa.Table):
         return data
     try:
-        return pa.table(data)
+        # Left to itself, Arrow starts a pool of threads for a frame of any length.
+        few = frame_library(data) == "pandas" and data.ndim == 2 and data.size < 1_000_000
+        return pa.Table.from_pandas(data, nthreads=1) if few else pa.table(data)
     except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
         raise InvalidInputError(
             "invalid_table",

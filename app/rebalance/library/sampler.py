@@ -8,7 +8,7 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 
 from rebalance.errors import InvalidInputError, listed
-from rebalance.library.frames import to_arrow
+from rebalance.library.frames import frame_library, to_arrow
 from rebalance.library.local import resample
 from rebalance.library.results import given
 
@@ -80,18 +80,12 @@ class Sampler(BaseEstimator):  # type: ignore[misc]
         return fields
 
 
-def _library(data: Any) -> str:
-    """By the class's ancestry, so that no library is imported to ask."""
-    found = {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
-    return next((name for name in ("pandas", "polars") if name in found), "")
-
-
 def _is_series(data: Any) -> bool:
     return type(data).__name__.endswith("Series")
 
 
 def _frame_or_array(data: Any) -> Any:
-    is_frame = _library(data) and (_is_series(data) or hasattr(data, "columns"))
+    is_frame = frame_library(data) and (_is_series(data) or hasattr(data, "columns"))
     return data if is_frame or isinstance(data, pa.Table) else np.asarray(data)
 
 
@@ -101,7 +95,7 @@ def _to_table(data: Any) -> pa.Table:
         return to_arrow({str(number): column for number, column in enumerate(columns)})
     frame = data.to_frame() if _is_series(data) else data
     # New rows have no place in a pandas index, so the result is numbered afresh.
-    if _library(frame) != "pandas":
+    if frame_library(frame) != "pandas":
         return to_arrow(frame)
     frame = frame.reset_index(drop=True).rename(columns=str)
     for name, dtype in frame.dtypes.items():
@@ -119,9 +113,9 @@ def _like(original: Any, table: pa.Table) -> Any:
     if isinstance(original, np.ndarray):
         columns = [column.to_numpy().astype(original.dtype) for column in table.columns]
         return np.column_stack(columns) if original.ndim == 2 else columns[0]
-    if _library(original) == "polars":
+    if frame_library(original) == "polars":
         return type(original)(original.name, table.column(0)) if _is_series(original) else type(original)(table)
-    if _library(original) == "pandas":
+    if frame_library(original) == "pandas":
         frame = table.to_pandas(integer_object_nulls=True).reset_index(drop=True)
         for name, dtype in zip(
             frame.columns, [original.dtype] if _is_series(original) else original.dtypes, strict=True

@@ -4,6 +4,7 @@ from math import isfinite
 from typing import Any
 
 from rebalance.core.dataset import Dataset
+from rebalance.core.kernels.linear import before_and_after
 from rebalance.core.kernels.selection import Selection, select_kernel
 from rebalance.methods.method import Step
 from rebalance.methods.running import Done, params_in_effect
@@ -36,13 +37,21 @@ def describe_table(data: Dataset, features: Features, selection: Selection) -> d
 
 def describe_resampling(step: Step, frame: Frame, done: list[Done]) -> dict[str, Any]:
     first, result = done[0], done[-1].result
-    selection = first.plan.selection or Selection.linear(first.data, frame.classes.smallest(warn_of_strays=False))
-    after = selection.best
+    data = first.data
     if result.table is not frame.table:
         known = zip(frame.labelled().table.blocks, first.data.blocks, strict=True)
         data = first.features.dataset(result, {block: points.load for block, points in known})
+    if selection := first.plan.selection:
         kernels = [selection.best.kernel]
-        after = select_kernel(data, selection.minority, kernels, step.params.seed).best
+        after = (
+            selection.best
+            if data is first.data
+            else select_kernel(data, selection.minority, kernels, step.params.seed).best
+        )
+    else:
+        minority = frame.classes.smallest(warn_of_strays=False)
+        before, after = before_and_after(first.data, data, minority)
+        selection = Selection.only(minority, before)
     added = sum(len(batch) for each in done for batch in each.plan.new)
     rows_in, rows_out = len(frame.labels), len(result.labels)
     single = step.method.steps is None

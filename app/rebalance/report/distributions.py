@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from rebalance.report.changes import Changes, Fate
 from rebalance.report.wording import cut
-from rebalance.tables.features.encoding import Features, NumericFeature
+from rebalance.tables.features.encoding import Features, NumericFeature, unscaled_numbers
 from rebalance.tables.formats.plain import as_text
 from rebalance.tables.table import column_of
 
@@ -58,9 +58,7 @@ def distributions(changes: Changes, features: Features, names: tuple[str, ...], 
 
 def _histogram(feature: NumericFeature, kept: pa.Table, changed: pa.Table) -> Histogram | None:
     both = pa.concat_tables([kept.select([feature.name]), changed.select([feature.name])])
-    values = np.empty(len(both))
-    feature.fill(both, values)
-    values /= 2  # Or the distance between the ends could overflow.
+    values = unscaled_numbers(both, [feature])[0] / 2  # Or the distance between the ends could overflow.
     known = np.flatnonzero(np.isfinite(values))
     if not len(known):
         return None

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
 from rebalance.core.classes import Classes, canonical_label
 from rebalance.core.points import Ints, Mask
-from rebalance.core.runtime import current, map_blocks, warn
+from rebalance.core.runtime import current, warn
 from rebalance.errors import InvalidInputError, TooLargeError, listed, shown
 from rebalance.tables.cells.spelling import MISSING_LABELS, Booleans
 from rebalance.tables.formats.delimited.layout import Layout
@@ -73,11 +74,11 @@ def label_rows(table: Table, target: str, fields: ReadFields, layout: Layout | N
     counts: defaultdict[int, int] = defaultdict(int)
     labels = np.empty(len(table), np.int16)
     read = partial(_block_labels, target, spelling if isinstance(spelling, Booleans) else None)
-    for start, (texts, codes) in zip(table.starts, map_blocks(read, table.blocks), strict=False):
+    for start, (texts, codes, sizes) in zip(table.starts, table.map(read), strict=False):
         numbers = [found.setdefault(text, len(found)) if text.lower() not in missing else NO_LABEL for text in texts]
         _check_class_count(target, list(found), len(table))
-        labels[start : start + len(codes)] = np.array(numbers, np.int16)[codes]
-        for number, count in zip(numbers, np.bincount(codes, minlength=len(numbers)).tolist(), strict=True):
+        labels[start : start + len(codes)] = np.array(numbers, np.int16).take(codes)
+        for number, count in zip(numbers, sizes, strict=True):
             counts[number] += count
 
     named = _settle_case(target, {text: counts[number] for text, number in found.items()}, fields.label_case)
@@ -95,11 +96,13 @@ def label_rows(table: Table, target: str, fields: ReadFields, layout: Layout | N
         )
     place = {name: i for i, name in enumerate(names)}
     renumbered = np.array([*(place[named[text]] for text in found), NO_LABEL], np.int16)
-    return Frame(table, target, renumbered[labels], tuple(names), layout)
+    for start, stop in pairwise(table.starts):
+        labels[start:stop] = renumbered.take(labels[start:stop])
+    return Frame(table, target, labels, tuple(names), layout)
 
 
-def _block_labels(target: str, booleans: Booleans | None, block: Block) -> tuple[list[str], Ints]:
-    """The block's distinct labels, with an empty one for a missing label, and each row's place among them."""
+def _block_labels(target: str, booleans: Booleans | None, block: Block) -> tuple[list[str], Ints, list[int]]:
+    """The block's distinct labels, with an empty one for a missing label; each row's place among them; their counts."""
     values = decoded(column_of(block.load(), target))
     floats = pa.types.is_floating(values.type)
     encoded = as_levels(values)
@@ -111,7 +114,8 @@ def _block_labels(target: str, booleans: Booleans | None, block: Block) -> tuple
     else:
         texts = (booleans.format(distinct) if booleans else as_text(distinct)).to_pylist()
     texts = ["" if floats and text == "NaN" else canonical_label(text or "") for text in texts]
-    return ["0" if text == "-0" else text for text in texts], encoded.indices.to_numpy()
+    codes = encoded.indices.to_numpy().astype(np.intp)
+    return ["0" if text == "-0" else text for text in texts], codes, np.bincount(codes).tolist()
 
 
 def _as_number(text: str) -> float | None:

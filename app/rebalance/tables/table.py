@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from rebalance.core.points import Ints, Mask
-from rebalance.core.runtime import Runtime, current, map_blocks
+from rebalance.core.runtime import Result, Runtime, current, map_blocks
 from rebalance.errors import InvalidInputError, TooLargeError, listed
 
 # A table read from text carries each row's own line in this column, to be written back untouched.
@@ -24,7 +24,8 @@ GLANCE_ROWS = 1024
 
 def block_rows(columns: int) -> int:
     """Blocks are cut by row number, so results do not depend on how a file is cut up."""
-    return min(MOST_BLOCK_ROWS, 1 << max(8, 22 - columns.bit_length()))
+    # About 4 million cells, and twice that where the columns are so many that each one's fixed cost tells.
+    return min(MOST_BLOCK_ROWS, 1 << max(8, 22 + (columns >= 1024) - columns.bit_length()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,14 @@ class Table:
     def __len__(self) -> int:
         return self.starts[-1]
 
+    @property
+    def cells(self) -> int:
+        return len(self) * len(self.schema)
+
+    def map(self, work: Callable[[Block], Result], *, local: bool = False) -> Iterator[Result]:
+        """For work that takes one pass over a block's cells."""
+        return map_blocks(work, self.blocks, local=local, cells=self.cells)
+
     def transform(self, change: Callable[[pa.Table, int], pa.Table]) -> "Table":
         """Change each block, given its first row's number, whenever it is loaded."""
         blocks = [
@@ -83,7 +92,7 @@ class Table:
 
     def stored(self) -> "Table":
         """For a table that is about to be loaded many times."""
-        blocks = map_blocks(lambda block: store(block.load()) if block.costly else block, self.blocks, local=True)
+        blocks = self.map(lambda block: store(block.load()) if block.costly else block, local=True)
         return Table(self.schema, list(blocks))
 
     def take(self, rows: Ints) -> "Table":
@@ -118,7 +127,7 @@ class Table:
 
     def _joined(self, parts: Iterable[pa.Table], columns: list[str] | None) -> pa.Table:
         found = list(parts) or [self.schema.empty_table().select(columns or self.schema.names)]
-        return found[0] if len(found) == 1 else pa.concat_tables(found).combine_chunks()
+        return found[0] if len(found) == 1 else _in_one_piece(found)
 
 
 def _changed(block: Block, change: Callable[[pa.Table, int], pa.Table], start: int) -> pa.Table:
@@ -164,14 +173,20 @@ def recut(parts: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
     held: list[pa.Table] = []
     count = 0
     for part in parts:
-        while part.num_rows:
-            held.append(part.slice(0, rows - count))
-            part, count = part.slice(held[-1].num_rows), count + held[-1].num_rows
+        start = 0
+        while start < len(part):
+            taken = min(rows - count, len(part) - start)
+            held.append(part if taken == len(part) else part.slice(start, taken))
+            start, count = start + taken, count + taken
             if count == rows:
-                yield pa.concat_tables(held).combine_chunks()
+                yield _in_one_piece(held)
                 held, count = [], 0
     if held:
-        yield pa.concat_tables(held).combine_chunks()
+        yield _in_one_piece(held)
+
+
+def _in_one_piece(parts: list[pa.Table]) -> pa.Table:
+    return (parts[0] if len(parts) == 1 else pa.concat_tables(parts)).combine_chunks()
 
 
 def store(table: pa.Table) -> Block:
@@ -229,6 +244,6 @@ def check_unpacked_size(size: int) -> None:
 def within_size_limit(parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
     size = 0
     for part in parts:
-        size += part.nbytes
+        size += part.get_total_buffer_size()
         check_unpacked_size(size)
         yield part

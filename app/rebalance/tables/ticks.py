@@ -112,14 +112,10 @@ def tick_range(kind: pa.DataType) -> tuple[int, int]:
     return bounds.min, bounds.max
 
 
-def as_unsigned(ticks: Values) -> Values:
-    """Differences of these wrap around correctly, where signed ones would overflow."""
-    return ticks if ticks.dtype == object else ticks.astype(np.uint64)
-
-
 def offsets_from(ticks: Values, origin: int) -> Values:
     """ticks - origin as floats, subtracted exactly first."""
     if ticks.dtype == object or not np.iinfo(ticks.dtype).min <= origin <= np.iinfo(ticks.dtype).max:
         return (ticks.astype(object) - origin).astype(np.float64)
-    apart = as_unsigned(np.maximum(ticks, origin)) - as_unsigned(np.minimum(ticks, origin))
+    # Unsigned differences wrap around correctly, where signed ones would overflow.
+    apart = np.maximum(ticks, origin).astype(np.uint64) - np.minimum(ticks, origin).astype(np.uint64)
     return np.where(ticks < origin, -1.0, 1.0) * apart

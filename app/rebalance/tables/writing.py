@@ -5,7 +5,7 @@ from typing import Any, BinaryIO, Literal
 
 import pyarrow as pa
 
-from rebalance.core.runtime import map_blocks, warn
+from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, shown
 from rebalance.tables.formats.arrow import write_arrow
 from rebalance.tables.formats.delimited.writing import write_delimited
@@ -53,7 +53,7 @@ def write_table(
         table = table.without_records()
     if output in ("parquet", "arrow"):
         table = with_diagnostics(table, diagnostics)
-    parts = map_blocks(lambda block: block.load(), table.blocks, local=True)
+    parts = table.map(lambda block: block.load(), local=True)
     try:
         if output == "csv":
             write_delimited(table, origin.layout, sink)

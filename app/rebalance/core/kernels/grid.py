@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from rebalance.core.compiled import compiled_sums
-from rebalance.core.dataset import PointBlock
+from rebalance.core.dataset import Dataset
 from rebalance.core.kernels.kernel import Kernel, inner_products, self_products
 from rebalance.core.kernels.linear import LINEAR, centers
 from rebalance.core.kernels.separability import Separability, total_variance
@@ -133,7 +133,7 @@ def _strip(terms: _Terms, sides: tuple[Points, Points], strip: tuple[int, int, i
 
 def _linear_distances(sides: tuple[Points, Points]) -> tuple[list[Floats], list[Floats]]:
     marks = [np.full(len(side), s, np.uint8) for s, side in enumerate(sides)]
-    found = centers([PointBlock(0, marks[s], sides[s].at) for s in (0, 1)], minority=1)
+    found = centers(Dataset.of(Points.concatenate(sides), np.concatenate(marks), ("majority", "minority")), minority=1)
     own = [found.squared_distances(sides[s], marks[s]) for s in (0, 1)]
     return own, [(found.squared_distances(sides[s], 1 - marks[s]) - own[s]) / 2 for s in (0, 1)]
 

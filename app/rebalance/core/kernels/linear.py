@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from itertools import compress
 from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 
 from rebalance.core.compiled import compiled, compiled_sums
-from rebalance.core.dataset import PointBlock
+from rebalance.core.dataset import Dataset, PointBlock
 from rebalance.core.kernels.kernel import Kernel
 from rebalance.core.kernels.separability import Separability, total_variance
 from rebalance.core.points import Floats, Ints, Points
@@ -28,33 +30,55 @@ class Centers:
 
     def squared_distances(self, points: Points, sides: Ints) -> Floats:
         """From each point to the centre of the given side."""
-        squared = _squared_offsets(np.ascontiguousarray(points.numbers.T), sides, self.means)
-        if points.codes.shape[1]:
-            matches = self.shares[sides[:, None], points.codes].sum(axis=1)
-            apart = points.codes.shape[1] - 2 * matches + (self.shares**2).sum(axis=1)[sides]
-            squared += np.maximum(apart, 0) * self.weight**2 / 2
-        return squared
+        center = self.means, self.shares, (self.shares**2).sum(axis=1)
+        return _squared_offsets(*points.by_column(), sides, center, self.weight**2 / 2)
 
-    @property
+    @cached_property
     def distance(self) -> float:
         categories = ((self.shares[0] - self.shares[1]) ** 2).sum() * self.weight**2 / 2
         return sqrt(((self.means[0] - self.means[1]) ** 2).sum() + categories)
 
 
-def centers(blocks: Sequence[PointBlock], minority: int) -> Centers:
-    rows, sums, levels, weight = np.zeros(2, np.int64), np.zeros((2, 1)), np.zeros((2, 0)), 1.0
-    for part_rows, part_sums, part_levels, weight in map_blocks(partial(_totals, minority), blocks):  # noqa: B007
-        rows, sums = rows + part_rows, sums + part_sums
-        if part_levels.shape[1] > levels.shape[1]:
-            levels, part_levels = part_levels.astype(float), levels
-        levels[:, : part_levels.shape[1]] += part_levels
-    return Centers(rows, sums / rows[:, None], levels / rows[:, None], weight)
+class _Totals(NamedTuple):
+    """Of one block, for each side."""
+
+    rows: Ints
+    sums: Floats
+    levels: Floats
+    weight: float
 
 
-def linear_separability(blocks: Sequence[PointBlock], minority: int) -> Separability:
-    found = centers(blocks, minority)
-    totals = sum(map_blocks(partial(_radii, found, minority), blocks), np.zeros((2, 2)))
-    (radius, minority_radius), (squared, minority_squared) = (totals / found.rows).tolist()
+def centers(data: Dataset, minority: int) -> Centers:
+    return _centers(list(data.map(partial(_totals, minority))))
+
+
+def linear_separability(data: Dataset, minority: int) -> Separability:
+    return before_and_after(data, data, minority)[0]
+
+
+def before_and_after(before: Dataset, after: Dataset, minority: int) -> tuple[Separability, Separability]:
+    """A block that both have is loaded once for the two."""
+    both = (before,) if after is before else (before, after)
+    blocks = list({block.load: block for data in both for block in data.blocks}.values())
+    passing = partial(map_blocks, cells=sum(len(block.labels) for block in blocks) * before.columns)
+    totals = dict(zip((block.load for block in blocks), passing(partial(_totals, minority), blocks), strict=True))
+    found = [_centers([totals[block.load] for block in data.blocks]) for data in both]
+    held = [{block.load for block in data.blocks} for data in both]
+    asked = [(block, [block.load in loads for loads in held]) for block in blocks]
+    radii = sum(passing(partial(_radii, found, minority), asked), np.zeros((len(both), 2, 2)))
+    return _separability(found[0], radii[0]), _separability(found[-1], radii[-1])
+
+
+def _centers(parts: Sequence[_Totals]) -> Centers:
+    rows, levels = sum(part.rows for part in parts), np.zeros((2, max(part.levels.shape[1] for part in parts)))
+    for part in parts:
+        levels[:, : part.levels.shape[1]] += part.levels
+    sizes = np.reshape(rows, (2, 1))
+    return Centers(sizes[:, 0], sum(part.sums for part in parts) / sizes, levels / sizes, parts[0].weight)
+
+
+def _separability(found: Centers, radii: Floats) -> Separability:
+    (radius, minority_radius), (squared, minority_squared) = (radii / found.rows).tolist()
     rows, minority_rows = found.rows.tolist()
     variance = total_variance((rows, squared), (minority_rows, minority_squared), found.distance)
     return Separability(LINEAR, found.distance, radius, minority_radius, variance)
@@ -64,36 +88,55 @@ def _sides(block: PointBlock, minority: int) -> Ints:
     return (block.labels == minority).view(np.uint8)
 
 
-def _totals(minority: int, block: PointBlock) -> tuple[Ints, Floats, Floats, float]:
+def _totals(minority: int, block: PointBlock) -> _Totals:
     points, sides = block.load(None), _sides(block, minority)
-    size = int(points.codes.max(initial=-1)) + 1
-    levels = np.bincount((2 * points.codes + sides[:, None]).ravel("K"), minlength=2 * size).reshape(size, 2).T
-    sums = _column_sums(np.ascontiguousarray(points.numbers.T), sides)
-    return np.bincount(sides, minlength=2), sums, levels.astype(float), points.weight
+    sums, levels = _sums(*points.by_column(), sides)
+    inside = np.count_nonzero(sides)
+    return _Totals(np.array([len(sides) - inside, inside]), sums, levels, points.weight)
 
 
-def _radii(found: Centers, minority: int, block: PointBlock) -> Floats:
-    sides = _sides(block, minority)
-    squared = found.squared_distances(block.load(None), sides)
-    return _column_sums(np.stack([np.sqrt(squared), squared]), sides).T
+def _radii(found: list[Centers], minority: int, asked: tuple[PointBlock, list[bool]]) -> Floats:
+    """For each dataset that has the block, each side's sum of distances to its centre, and of their squares."""
+    block, is_in = asked
+    points, sides, radii = block.load(None), _sides(block, minority), np.zeros((len(found), 2, 2))
+    for place in compress(range(len(found)), is_in):
+        squared = found[place].squared_distances(points, sides)
+        radii[place] = _sums(np.array([np.sqrt(squared), squared]), np.empty((0, 0), np.int32), sides)[0].T
+    return radii
 
 
 @compiled_sums
-def _column_sums(columns: Floats, sides: Ints) -> Floats:
-    sums = np.empty((2, len(columns)))
+def _sums(columns: Floats, codes: Ints, sides: Ints) -> tuple[Floats, Floats]:
+    """For each side, the sum of each numeric column and the count of each category code."""
+    sums, inside = np.empty((2, len(columns))), np.empty(len(sides))
+    for row in range(len(sides)):
+        inside[row] = sides[row]
     for column in range(len(columns)):
         majority = minority = 0.0
-        for row in range(len(sides)):
-            value = columns[column, row]
-            majority += 0.0 if sides[row] else value
-            minority += value if sides[row] else 0.0
+        for row in range(len(sides)):  # Multiplied and not chosen, so that it runs in vector lanes.
+            majority += columns[column, row] * (1 - inside[row])
+            minority += columns[column, row] * inside[row]
         sums[0, column], sums[1, column] = majority, minority
-    return sums
+    levels = np.zeros((2, codes.max() + 1 if codes.size else 0))
+    for column in range(len(codes)):
+        for row in range(len(sides)):
+            levels[sides[row], codes[column, row]] += 1
+    return sums, levels
 
 
 @compiled
-def _squared_offsets(columns: Floats, sides: Ints, means: Floats) -> Floats:
+def _squared_offsets(
+    columns: Floats, codes: Ints, sides: Ints, center: tuple[Floats, Floats, Floats], unit: float
+) -> Floats:
+    """`unit` is the squared length of a one-hot category."""
+    means, shares, norms = center
     squared = np.zeros(len(sides))
+    if len(codes):
+        for column in range(len(codes)):
+            for row in range(len(sides)):
+                squared[row] += shares[sides[row], codes[column, row]]
+        for row in range(len(sides)):
+            squared[row] = max(len(codes) - 2 * squared[row] + norms[sides[row]], 0) * unit
     for column in range(len(columns)):
         majority, minority = means[0, column], means[1, column]
         for row in range(len(sides)):

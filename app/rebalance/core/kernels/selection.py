@@ -29,15 +29,14 @@ class Selection:
     sampled: bool = False
 
     @classmethod
-    def linear(cls, data: Dataset, minority: int) -> "Selection":
-        measured = linear_separability(data.blocks, minority)
+    def only(cls, minority: int, measured: Separability) -> "Selection":
         return cls(minority, measured, [measured])
 
 
 def select_kernel(data: Dataset, minority: int, kernels: Sequence[Kernel], seed: int) -> Selection:
     """The kernel that best sets the minority apart from all other rows."""
     if list(kernels) == [LINEAR]:
-        return Selection.linear(data, minority)
+        return Selection.only(minority, linear_separability(data, minority))
     sides = [np.flatnonzero(data.labels != minority), data.rows_of(minority)]
     sizes, sampled = (len(sides[0]), len(sides[1])), len(data) > EXACT_ROWS
     if sampled:
@@ -46,7 +45,7 @@ def select_kernel(data: Dataset, minority: int, kernels: Sequence[Kernel], seed:
     candidates = measure_grid(data.points(sides[0]), data.points(sides[1]), kernels, sizes)
     best = most_separating(candidates)
     if sampled and best.kernel == LINEAR:
-        best = replace(linear_separability(data.blocks, minority), standard_error=best.standard_error)
+        best = replace(linear_separability(data, minority), standard_error=best.standard_error)
     return Selection(minority, best, candidates, sampled)
 
 
@@ -54,10 +53,10 @@ def distances_to_minority(data: Dataset, minority: int, kernel: Kernel) -> Float
     """d(x, M) for every row, exactly. Identical rows of a block get identical values."""
     data.require_features()
     if kernel == LINEAR:
-        measure = partial(_to_linear_center, centers(data.blocks, minority))
-        return np.sqrt(np.concatenate(list(map_blocks(measure, data.blocks))))
+        measure = partial(_to_linear_center, centers(data, minority))
+        return np.sqrt(np.concatenate(list(data.map(measure))))
 
-    members = data.points(data.rows_of(minority)).by_row()
+    members = data.points(data.rows_of(minority))
     first, group = members.distinct()
     mean_with = partial(_weighted_mean, kernel, members[first], np.bincount(group) / len(members))
     squared = np.empty(len(data))

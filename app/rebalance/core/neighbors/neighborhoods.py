@@ -7,7 +7,7 @@ import numpy as np
 from rebalance.core.dataset import Dataset
 from rebalance.core.neighbors import Neighbors, neighbors_among, neighbors_within
 from rebalance.core.neighbors.search import without_self
-from rebalance.core.neighbors.spans import Spans, joined_points
+from rebalance.core.neighbors.spans import Spans
 from rebalance.core.points import Floats, Ints, Mask, Points
 
 # Proving rows safe pays where many are asked about and the other classes are a small share.
@@ -37,8 +37,7 @@ class Neighborhoods:
 
     @classmethod
     def of(cls, data: Dataset, rows: Ints, k: int) -> "Neighborhoods":
-        data.require_features()
-        points = joined_points(data.blocks)
+        points = data.points()
         return cls(points, data.labels, rows, _telling_neighbors(points, data.labels, rows, k))
 
     def classes(self) -> Ints:

@@ -6,7 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from rebalance.core.dataset import Dataset, PointBlock
+from rebalance.core.dataset import Dataset, PointBlock, joined_points
 from rebalance.core.neighbors import Neighbors, neighbors_among, neighbors_within
 from rebalance.core.neighbors.search import without_self
 from rebalance.core.points import Ints, Points
@@ -15,11 +15,6 @@ from rebalance.core.runtime import map_blocks
 SPAN_BYTES = 128 << 20
 # A search copies its span several times, so spans that are searched side by side are this much shorter.
 SHORTER = 8
-
-
-def joined_points(blocks: Sequence[PointBlock]) -> Points:
-    """Laid out by row as each block is made, which is the form that every search needs."""
-    return Points.concatenate(list(map_blocks(lambda block: block.load(None).by_row(), blocks, local=True)))
 
 
 class Spans:
@@ -36,7 +31,7 @@ class Spans:
 
     @cached_property
     def _whole(self) -> Points:
-        return joined_points(self._data.blocks)
+        return self._data.points()
 
     def __iter__(self) -> Iterator[tuple[int, Points]]:
         """Each span's first row, and its points."""
@@ -47,7 +42,7 @@ class Spans:
         """The k nearest other rows, of any class, of these ascending rows."""
         if len(self._spans) == 1:
             return neighbors_within(self._whole, k, rows).rows
-        queries = self._data.points(rows).by_row()
+        queries = self._data.points(rows)
         found = Neighbors.none_yet(np.full(len(rows), np.inf), min(k + 1, len(self._data)))
         search, short = partial(_nearest_in, queries, k + 1), self._span_rows // SHORTER
         # Each span costs a pass over the queries, so many queries keep to long spans, one at a time.

@@ -7,11 +7,12 @@ result is exact, and data that defeats float32 costs time alone.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import sqrt
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rebalance.core.compiled import compiled, inlined
+from rebalance.core.compiled import compiled, compiled_sums, inlined
 from rebalance.core.neighbors.ranking import Neighbors, offer
 from rebalance.core.points import Floats, Ints, Points, squared_distance
 from rebalance.core.runtime import current, map_blocks
@@ -89,20 +90,24 @@ def _search_pair(pair: tuple[_Group, _Group, int]) -> list[tuple[int, Neighbors]
     b_found, b_arrays = (a_found, a_arrays) if same else b.arrays(k)
     # A median, since one wild row would drag a mean away from all the others.
     sample = np.sort(b.points.numbers[:: len(b.points) // 15 + 1], axis=0)
-    _scan(a_arrays, b_arrays, sample[len(sample) // 2], a.points.weight**2, mutual, same)
+    center, mismatch = sample[len(sample) // 2], a.points.weight**2
+    reach = max(_reach(a.points.numbers, center), _reach(b.points.numbers, center))
+    reach = max(reach, sqrt(mismatch * a.points.codes.shape[1]), 1e-140)
+    factors = _factor(a.points.numbers, center, 1 / reach, True), _factor(b.points.numbers, center, 1 / reach, False)
+    _scan(a_arrays, b_arrays, factors, reach, mismatch, mutual, same)
     return [(a.start, a_found), (b.start, b_found)] if mutual and not same else [(a.start, a_found)]
 
 
-@inlined
+@compiled
 def _reach(numbers: Floats, center: Floats) -> float:
-    reach = 0.0
+    widest = np.zeros(len(center))
     for row in range(len(numbers)):
         for column in range(len(center)):
-            reach = max(reach, abs(numbers[row, column] - center[column]))
-    return reach
+            widest[column] = max(widest[column], abs(numbers[row, column] - center[column]))
+    return widest.max() if len(center) else 0.0
 
 
-@inlined
+@compiled_sums
 def _factor(numbers: Floats, center: Floats, shrink: float, left: bool) -> Singles:
     """Rows (-2x, |x|², 1) on the left and (y, 1, |y|²) on the right, whose product is |x - y|².
 
@@ -110,12 +115,12 @@ def _factor(numbers: Floats, center: Floats, shrink: float, left: bool) -> Singl
     """
     count, columns = numbers.shape
     factor = np.zeros((-(-count // TILE) * TILE, columns + 2), np.float32)
-    lowered = 1 - (2 * columns + 16) * ROUNDOFF
+    lowered, times = 1 - (2 * columns + 16) * ROUNDOFF, -2.0 if left else 1.0
     for row in range(count):
         norm = 0.0
         for column in range(columns):
             value = (numbers[row, column] - center[column]) * shrink
-            factor[row, column] = -2 * value if left else value
+            factor[row, column] = value * times
             norm += value * value
         factor[row, columns + left], factor[row, columns + 1 - left] = 1, norm * lowered
     return factor
@@ -139,13 +144,14 @@ def _among_the_least(values: Singles, count: int, rank: int, lanes: Singles) -> 
 
 
 @compiled
-def _scan(a: Arrays, b: Arrays, center: Floats, mismatch: float, mutual: bool, same: bool) -> None:
+def _scan(
+    a: Arrays, b: Arrays, factors: tuple[Singles, Singles], reach: float, mismatch: float, mutual: bool, same: bool
+) -> None:
     """Offer b's rows to a's rankings and, if `mutual`, a's rows to b's."""
     a_numbers, a_codes, a_rows, a_found, a_squared = a
     b_numbers, b_codes, b_rows, b_found, b_squared = b
     categories, last = a_codes.shape[1], a_found.shape[1] - 1
-    reach = max(_reach(a_numbers, center), _reach(b_numbers, center), np.sqrt(mismatch * categories), 1e-140)
-    left, right = _factor(a_numbers, center, 1 / reach, True), _factor(b_numbers, center, 1 / reach, False)
+    left, right = factors
     tile_mismatch = np.float32(mismatch / reach**2)
     to_limit = (1 + 2 * (categories + 8) * ROUNDOFF) / reach**2
 

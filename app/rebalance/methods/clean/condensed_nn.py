@@ -7,7 +7,6 @@ from rebalance.core.compiled import compiled
 from rebalance.core.dataset import Dataset
 from rebalance.core.neighbors.ranking import NO_ROW, Neighbors, offer
 from rebalance.core.neighbors.search import neighbors_among
-from rebalance.core.neighbors.spans import joined_points
 from rebalance.core.plan import Plan, class_rng
 from rebalance.core.points import Floats, Ints, Mask, Points, squared_distance
 from rebalance.core.runtime import current
@@ -26,8 +25,7 @@ class CondensingParams(ClassParams):
 
 def condensed_nn(data: Dataset, params: CondensingParams) -> Plan:
     check_class_pairs(data, MOST_PAIRS)
-    data.require_features()
-    points, keep, passes = joined_points(data.blocks), np.ones(len(data), bool), {}
+    points, keep, passes = data.points(), np.ones(len(data), bool), {}
     for label in cleaned_classes(data.classes, params.classes):
         rows, stored = data.rows_of(label), first_store(data, label, params)
         name = data.classes.names[label]

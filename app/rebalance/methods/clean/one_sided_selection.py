@@ -4,7 +4,6 @@ import numpy as np
 
 from rebalance.core.dataset import Dataset
 from rebalance.core.neighbors import neighbors_among
-from rebalance.core.neighbors.spans import joined_points
 from rebalance.core.plan import Plan
 from rebalance.core.voting import winners
 from rebalance.methods.clean.cleaning import cleaned_classes, without
@@ -16,8 +15,7 @@ from rebalance.methods.method import Method
 
 def one_sided_selection(data: Dataset, params: CondensingParams) -> Plan:
     check_search(data)
-    data.require_features()
-    points, keep = joined_points(data.blocks), np.ones(len(data), bool)
+    points, keep = data.points(), np.ones(len(data), bool)
     cleaned = cleaned_classes(data.classes, params.classes)
     for label in cleaned:
         rows, stored = data.rows_of(label), first_store(data, label, params)

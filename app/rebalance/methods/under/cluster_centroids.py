@@ -28,7 +28,7 @@ def cluster_centroids(data: Dataset, params: ClusterCentroidsParams) -> Plan:
     keep, new, found = np.ones(len(data), bool), [], {}
     for label, final in targets.items():
         rows, name, rng = data.rows_of(label), data.classes.names[label], class_rng(params.seed, label)
-        clusters = kmeans(data.points(rows).by_row(), final, rng)
+        clusters = kmeans(data.points(rows), final, rng)
         central = rows[clusters.central_rows]
         found[name] = len(central)
         keep[rows] = False

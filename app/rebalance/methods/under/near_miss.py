@@ -37,7 +37,7 @@ def near_miss(data: Dataset, params: NearMissParams) -> Plan:
         minority = data.points(opposing_rows(data, label))
         if len(minority) < params.k:
             warn("k_reduced", f"The minority has {len(minority)} rows, so k is {len(minority)}, not {params.k}.")
-        ranked, distances = _ranked(data.points(rows).by_row(), minority, params)
+        ranked, distances = _ranked(data.points(rows), minority, params)
         picked = rows[ranked[:final]]
         cutoffs[name] = float(distances[len(picked) - 1])
         reason = f"has only {len(picked):,} rows on the shortlist (a greater m lengthens it)"

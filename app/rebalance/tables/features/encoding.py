@@ -1,9 +1,9 @@
 """Turns a table's columns into points. Missing cells are filled in here for distances, never in the table."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Literal
+from functools import cached_property, partial
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,29 +15,27 @@ from rebalance.core.points import Floats, Ints, Points
 from rebalance.core.runtime import map_blocks
 from rebalance.tables.cells.column import Misfit, Reader
 from rebalance.tables.frame import Frame
+from rebalance.tables.stacks import stacked, stacks
 from rebalance.tables.table import Block, column_of, take_rows
 from rebalance.tables.ticks import as_levels, decoded, is_text, offsets_from, to_ticks
 
 Scale = Literal["standard", "range", "none"]
 # The points of so small a table are kept, and not made again for each pass.
 KEPT_CELLS = 1 << 23
-_NAN_UNLESS = np.array([np.nan, 0.0])
 
 
-@dataclass(frozen=True)
-class NumericFeature:
-    name: str
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """How a column becomes numbers. Columns of one plain type share a reading, and are read together."""
+
     reader: Reader | None = None
     placeholders: tuple[float, ...] = ()  # values that stand for a missing one, such as -999
     origin: int = 0  # Subtracted exactly from counts that a float would round.
-    median: float = 0.0
-    center: float = 0.0
-    scale: float = 1.0
-    two_valued: bool = False
+    as_stored: bool = False  # The stored values are the numbers, in a type that Arrow makes floats of.
 
-    def numbers(self, part: pa.Table) -> pa.Array:
-        """The column in a numeric or temporal type."""
-        values = decoded(column_of(part, self.name))
+    def numbers(self, part: pa.Table, names: Sequence[str]) -> pa.Array:
+        """The columns end to end, in a numeric or temporal type."""
+        values = decoded(stacked([column_of(part, name) for name in names]))
         if self.reader:
             values = self.reader.read(values.cast(pa.string()))
             assert not isinstance(values, Misfit)
@@ -47,15 +45,47 @@ class NumericFeature:
             values = values.take(pa.array(np.arange(len(values)), mask=np.isin(ticks, placeholders)))
         return values.cast(pa.uint8()) if pa.types.is_boolean(values.type) else values
 
-    def fill(self, part: pa.Table, out: Floats) -> None:
-        """Unscaled, with NaN for a null."""
-        values = self.numbers(part)
+
+class NumericFeature(NamedTuple):
+    name: str
+    reading: Reading
+    median: float = 0.0
+    center: float = 0.0
+    scale: float = 1.0
+    two_valued: bool = False
+
+    def numbers(self, part: pa.Table) -> pa.Array:
+        return self.reading.numbers(part, [self.name])
+
+    def unscaled(self, part: pa.Table) -> Floats:
+        values, origin = self.numbers(part), self.reading.origin
         ticks, valid = to_ticks(values)
-        out[:] = offsets_from(ticks, self.origin) if self.origin else ticks
+        numbers = offsets_from(ticks, origin) if origin else ticks.astype(np.float64)
         if pa.types.is_decimal(values.type):
-            out /= 10.0**values.type.scale
-        if valid is not None:
-            out += _NAN_UNLESS.take(valid.view(np.uint8))  # Without a branch, which gaps would defeat.
+            numbers /= 10.0**values.type.scale
+        return numbers if valid is None else np.where(valid, numbers, np.nan)
+
+
+def feature_stacks(features: Sequence[NumericFeature], rows: int) -> Iterator[tuple[list[int], Reading, list[str]]]:
+    """The places, the reading and the names of each stack of features."""
+    for places in stacks((feature.reading for feature in features), rows):
+        yield places, features[places[0]].reading, [features[place].name for place in places]
+
+
+def unscaled_numbers(part: pa.Table, features: Sequence[NumericFeature]) -> Floats:
+    """columns × rows, with NaN for a null."""
+    plain = [place for place, feature in enumerate(features) if feature.reading.as_stored and len(part)]
+    if plain:  # In one call, which is quick for a wide table and leaves other threads free for a long one.
+        [batch] = part.select([features[place].name for place in plain]).combine_chunks().to_batches()
+        found = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
+        if len(plain) == len(features):
+            return found.astype(np.float64, copy=False)
+    numbers = np.empty((len(features), len(part)))
+    if plain:
+        numbers[plain] = found
+    for place in sorted(set(range(len(features))).difference(plain)):
+        numbers[place] = features[place].unscaled(part)
+    return numbers
 
 
 @dataclass(frozen=True)
@@ -74,10 +104,9 @@ class RawColumns:
 
     @classmethod
     def of(cls, part: pa.Table, numeric: Sequence[NumericFeature], categorical: Sequence[str]) -> "RawColumns":
-        numbers = np.empty((len(numeric), len(part)))
-        for out, feature in zip(numbers, numeric, strict=True):
-            feature.fill(part, out)
-        return cls(numbers, [levels_and_places(column_of(part, name)) for name in categorical])
+        columns = [column_of(part, name) for name in categorical]
+        levels = map_blocks(levels_and_places, columns, local=True, cells=len(part) * len(columns))
+        return cls(unscaled_numbers(part, numeric), list(levels))
 
 
 Loader = Callable[[Ints | None], Points]
@@ -90,12 +119,17 @@ class Features:
     weight: float
     columns: dict[str, dict[str, Any]]  # for the diagnostics
 
+    @cached_property
+    def scaling(self) -> Floats:
+        """numeric columns × (median, centre, scale)."""
+        return np.array([(f.median, f.center, f.scale) for f in self.numeric]).reshape(-1, 3)
+
     def points(self, part: pa.Table) -> Points:
         return self.encoded(RawColumns.of(part, self.numeric, [feature.name for feature in self.categories]))
 
     def encoded(self, raw: RawColumns) -> Points:
         """Scales `raw` in place."""
-        _scale(raw.numbers, np.array([(f.median, f.center, f.scale) for f in self.numeric]).reshape(-1, 3))
+        _scale(raw.numbers, self.scaling)
         codes = np.empty((len(self.categories), raw.numbers.shape[1]), np.int32)
         for out, feature, (levels, places) in zip(codes, self.categories, raw.categories, strict=True):
             # All levels that the fit never saw share one more code.
@@ -108,8 +142,8 @@ class Features:
         frame, loaders = frame.labelled(), dict(known or {})
         table, width = frame.table, len(self.numeric) + len(self.categories)
         new = [block for block in table.blocks if block not in loaders]
-        if sum(block.rows for block in new) * width <= KEPT_CELLS:
-            made = map_blocks(lambda block: self._load(block, None), new, local=True)
+        if (cells := sum(block.rows for block in new) * width) <= KEPT_CELLS:
+            made = map_blocks(lambda block: self._load(block, None), new, local=True, cells=cells)
             loaders |= {block: points.at for block, points in zip(new, made, strict=True)}
         blocks = [
             PointBlock(

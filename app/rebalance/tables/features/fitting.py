@@ -1,5 +1,6 @@
 """Fits the features to a table's labelled rows: each number's centre and scale, and each category's levels."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import compress
@@ -12,15 +13,29 @@ import pyarrow as pa
 from rebalance.core.dataset import Dataset
 from rebalance.core.points import Floats
 from rebalance.core.runtime import map_blocks
-from rebalance.tables.features.encoding import KEPT_CELLS, CategoryFeature, Features, NumericFeature, RawColumns, Scale
+from rebalance.tables.features.encoding import (
+    KEPT_CELLS,
+    CategoryFeature,
+    Features,
+    NumericFeature,
+    RawColumns,
+    Reading,
+    Scale,
+    feature_stacks,
+    unscaled_numbers,
+)
 from rebalance.tables.features.moments import Moments
 from rebalance.tables.features.roles import SAMPLE_ROWS, Role
 from rebalance.tables.frame import Frame
-from rebalance.tables.table import Block, Table
+from rebalance.tables.table import GLANCE_ROWS, Block, Table
 from rebalance.tables.ticks import tick_size, to_ticks
 
 # Beyond these, squares leave the range of a float.
 SAFE_MAGNITUDES = (1e-100, 1e100)
+# Arrow widens any mix of these without loss, short of an int64 beyond 2⁵³.
+PLAIN_TYPES = set(
+    map(pa.type_for_alias, ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "float32", "float64"])
+)
 
 
 @dataclass(frozen=True)
@@ -34,7 +49,8 @@ class _Survey:
 def fit_features(frame: Frame, roles: dict[str, Role], scale: Scale) -> tuple[Features, Dataset]:
     """The features, and the frame in their terms."""
     table = frame.labelled().table
-    numeric = [_shifted(name, role, table) for name, role in roles.items() if role.kind == "numeric"]
+    types = dict(zip(table.schema.names, table.schema.types, strict=True))
+    numeric = _unfitted(table, types, roles)
     categorical = [name for name, role in roles.items() if role.kind == "categorical"]
     small = len(table) * (len(numeric) + len(categorical)) <= KEPT_CELLS
     others = [name for name, role in roles.items() if role.kind != "numeric"]
@@ -47,7 +63,9 @@ def fit_features(frame: Frame, roles: dict[str, Role], scale: Scale) -> tuple[Fe
     varies = dict(zip((f.name for f in numeric), (moments.high > moments.low).tolist(), strict=True))
     varies |= {name: len(found) > 1 for name, found in zip(categorical, levels, strict=True)}
     used = {name for name in varies if varies[name] or roles[name].stated}
-    columns = {name: _described(name, role, table, missing[name], name in used) for name, role in roles.items()}
+    columns = {
+        name: _described(role, types[name], missing[name], len(table), name in used) for name, role in roles.items()
+    }
 
     used_numbers, used_categories = [f.name in used for f in numeric], [name in used for name in categorical]
     raws = [survey.raw for survey in surveys if survey.raw]
@@ -55,7 +73,7 @@ def fit_features(frame: Frame, roles: dict[str, Role], scale: Scale) -> tuple[Fe
         numeric, moments, used_numbers, _medians(numeric, moments, table, raws), len(table), scale
     )
     for feature in fitted:
-        origin = feature.origin and feature.origin * tick_size(feature.numbers(table.glance).type)
+        origin = feature.reading.origin and feature.reading.origin * tick_size(feature.numbers(table.glance).type)
         columns[feature.name] |= {"center": origin + feature.center, "scale": feature.scale}
         if missing[feature.name]:
             columns[feature.name]["median"] = origin + feature.median
@@ -73,23 +91,40 @@ def fit_features(frame: Frame, roles: dict[str, Role], scale: Scale) -> tuple[Fe
     return features, features.dataset(frame, known)
 
 
-def _described(name: str, role: Role, table: Table, missing: int, used: bool) -> dict[str, Any]:
+def _described(role: Role, kind: pa.DataType, missing: int, rows: int, used: bool) -> dict[str, Any]:
     if role.kind in ("numeric", "categorical") and not used:
-        role = Role("ignored", "empty" if missing == len(table) else "constant")
-    found = {"role": role.kind, "type": str(table.schema.field(name).type), "missing": missing}
+        role = Role("ignored", "empty" if missing == rows else "constant")
+    found = {"role": role.kind, "type": str(kind), "missing": missing}
     return found | {"reason": role.reason} if role.reason else found
 
 
-def _shifted(name: str, role: Role, table: Table) -> NumericFeature:
-    feature = NumericFeature(name, role.reader, role.placeholders)
-    values = feature.numbers(table.glance)
+def _unfitted(table: Table, types: dict[str, pa.DataType], roles: dict[str, Role]) -> list[NumericFeature]:
+    shared: dict[pa.DataType, Reading] = {}
+    features = []
+    for name, role in roles.items():
+        if role.kind == "numeric":
+            kind = types[name]
+            if kind in PLAIN_TYPES and kind not in shared:
+                shared[kind] = Reading(placeholders=role.placeholders, as_stored=not role.placeholders)
+            features.append(NumericFeature(name, shared.get(kind) or Reading(role.reader, role.placeholders)))
+    counts = [i for i, feature in enumerate(features) if not pa.types.is_floating(types[feature.name])]
+    for places, reading, names in feature_stacks([features[i] for i in counts], GLANCE_ROWS):
+        for place, origin in _origins(reading.numbers(table.glance, names), len(names)):
+            features[counts[places[place]]] = NumericFeature(
+                names[place], replace(reading, origin=origin, as_stored=False)
+            )
+    return features
+
+
+def _origins(values: pa.Array, columns: int) -> Iterator[tuple[int, int]]:
+    """The place and the middle value of each stacked column whose counts a float would round."""
     if pa.types.is_floating(values.type) or values.type.bit_width < 64:
-        return feature
+        return
     ticks, valid = to_ticks(values)
-    ticks = ticks if valid is None else ticks[valid]
-    if not len(ticks) or max(int(ticks.max()), -int(ticks.min())) < 2**52:
-        return feature
-    return replace(feature, origin=int(np.sort(ticks)[len(ticks) // 2]))
+    ticks = ticks.reshape(columns, -1)
+    for place in np.flatnonzero((ticks.max(axis=1) >= 2**52) | (ticks.min(axis=1) <= -(2**52))).tolist():
+        own = ticks[place] if valid is None else ticks[place, valid.reshape(columns, -1)[place]]
+        yield place, int(np.sort(own)[len(own) // 2])
 
 
 def _survey(
@@ -108,7 +143,7 @@ def _medians(numeric: list[NumericFeature], moments: Moments, table: Table, raws
         if raws and len(table) <= SAMPLE_ROWS:
             values = np.concatenate([raw.numbers[i] for raw in raws])
         else:
-            values = RawColumns.of(table.sample(SAMPLE_ROWS, [numeric[i].name]), [numeric[i]], []).numbers[0]
+            values = unscaled_numbers(table.sample(SAMPLE_ROWS, [numeric[i].name]), [numeric[i]])[0]
         values = np.sort(values)  # With vector instructions, this beats filtering and selecting.
         first, stop = values.searchsorted(-np.inf, "right"), values.searchsorted(np.inf)
         if first < stop:
@@ -137,9 +172,5 @@ def _scaled(
         )
     scales = np.where(scales > 0, scales, 1.0)
     each = zip(numeric, medians.tolist(), centers.tolist(), scales.tolist(), two_valued.tolist(), strict=True)
-    fitted = [
-        NumericFeature(f.name, f.reader, f.placeholders, f.origin, *rest)
-        for (f, *rest), use in zip(each, used, strict=True)
-        if use
-    ]
+    fitted = [NumericFeature(f.name, f.reading, *rest) for (f, *rest), use in zip(each, used, strict=True) if use]
     return fitted, (moments.deviation / scales)[used].tolist()

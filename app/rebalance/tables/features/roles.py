@@ -13,7 +13,7 @@ from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.tables.cells.column import Column, Reader
 from rebalance.tables.cells.numbers import Numbers
-from rebalance.tables.cells.spelling import USUAL_MISSING, filled_cells, matches
+from rebalance.tables.cells.spelling import USUAL_MISSING
 from rebalance.tables.cells.typed import TextTable, type_columns
 from rebalance.tables.frame import Frame
 from rebalance.tables.options import TableFields, find_column
@@ -23,6 +23,7 @@ from rebalance.tables.ticks import decoded, is_number, is_text, to_ticks
 SAMPLE_ROWS = 1_000_000
 NEARLY_ALL = 0.95
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:[.][0-9]*)?(?:[eE][-+]?[0-9]+)?")
+_LIKE_A_NUMBER = re.compile("[-+]?(?:0|[1-9][0-9,]*)?(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?")
 _ID_NAME = re.compile(
     r"(?i:(?:^|[^a-z])(?:id|uid|uuid|guid|key|idx|rowid|userid)$|^id[^a-z]|^index$|[^a-z](?:no|nr|number)[.]?$)|[a-z](?:ID|Id|No)$"
 )
@@ -37,18 +38,22 @@ class Role:
     placeholders: tuple[float, ...] = ()
 
 
+_NUMERIC = Role("numeric")
+
+
 def infer_roles(frame: Frame, fields: TableFields) -> dict[str, Role]:
     """Constant and empty columns are found later, when the features are fitted."""
     table = frame.labelled().table
     stated = _stated_roles(table, frame.target, fields)
-    glance, indexes = table.glance, _pandas_indexes(table)
+    kinds, indexes = dict(zip(table.schema.names, table.schema.types, strict=True)), _pandas_indexes(table)
     roles = {
-        name: stated.get(name) or (Role("ignored", "index") if name in indexes else _by_content(name, table, glance))
+        name: stated.get(name)
+        or (Role("ignored", "index") if name in indexes else _by_content(name, kinds[name], table))
         for name in table.names
     }
     if not any(role.kind in ("numeric", "categorical") for role in roles.values()):
         # Consecutive numbers are data after all, if the table has nothing else.
-        roles |= {name: Role("numeric") for name, role in roles.items() if role.reason == "row counter"}
+        roles |= {name: _NUMERIC for name, role in roles.items() if role.reason == "row counter"}
     if placeholders := tuple(map(float, filter(_PLAIN_NUMBER.fullmatch, fields.missing or []))):
         roles = {name: replace(role, placeholders=placeholders) for name, role in roles.items()}
     if identifiers := [name for name, role in roles.items() if role.reason in ("identifier", "row counter")]:
@@ -129,8 +134,10 @@ def _pandas_indexes(table: Table) -> set[str]:
         return unnamed
 
 
-def _by_content(name: str, table: Table, glance: pa.Table) -> Role:
-    values = column_of(glance, name)
+def _by_content(name: str, kind: pa.DataType, table: Table) -> Role:
+    if pa.types.is_floating(kind) and not _ID_NAME.search(name):
+        return _NUMERIC
+    values = column_of(table.glance, name)
     if pa.types.is_dictionary(values.type) and _is_flat(values.type.value_type, "categorical"):
         return Role("categorical")
     values = decoded(values)
@@ -139,7 +146,7 @@ def _by_content(name: str, table: Table, glance: pa.Table) -> Role:
         return Role("categorical")
     if is_text(kind):
         identifier = _nearly_distinct(name, table, values)
-        if (identifier or len(values.unique()) > 20) and _looks_numeric(values):
+        if _looks_numeric(values) and (identifier or len(values.unique()) > 20):
             warn(
                 "text_looks_numeric",
                 f"Column {shown(name)} is text that looks like numbers, and is "
@@ -155,7 +162,7 @@ def _by_content(name: str, table: Table, glance: pa.Table) -> Role:
         return Role("ignored", "identifier")
     if pa.types.is_integer(kind) and _spans_the_rows(values, len(table)) and _nearly_distinct(name, table, values):
         return Role("ignored", "row counter")
-    return Role("numeric")
+    return _NUMERIC
 
 
 def _is_whole(values: pa.Array) -> bool:
@@ -189,8 +196,7 @@ def _nearly_distinct(name: str, table: Table, glanced: pa.Array) -> bool:
 
 
 def _looks_numeric(text: pa.Array) -> bool:
-    fits = matches(
-        filled_cells(text.cast(pa.string()), USUAL_MISSING),
-        "[-+]?(?:0|[1-9][0-9,]*)?(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?",
-    )
-    return fits.true_count > 4 * fits.false_count
+    filled = text.drop_null()
+    cells = (cell.strip() for cell in filled[:: len(filled) // 48 + 1].to_pylist())
+    fits = [bool(_LIKE_A_NUMBER.fullmatch(cell)) for cell in cells if cell.lower() not in USUAL_MISSING]
+    return sum(fits) > 0.8 * len(fits)

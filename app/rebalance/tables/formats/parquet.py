@@ -1,6 +1,7 @@
 """Parquet, read and written a block at a time."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain, compress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -9,32 +10,34 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from rebalance.tables.table import Table, block_rows, check_columns, check_unpacked_size, column_of
-from rebalance.tables.ticks import to_ticks
+from rebalance.core.runtime import WORTH_THREADS
+from rebalance.tables.stacks import stacked, stacks
+from rebalance.tables.table import GLANCE_ROWS, Table, block_rows, check_columns, check_unpacked_size, column_of
 
 ROW_GROUP_BYTES = 32 << 20
 
 
 def read_parquet(path: Path) -> tuple[pa.Schema, Iterator[pa.Table]]:
     file = _opened(path, "ns")
-    check_columns(file.schema_arrow.names)
+    schema = file.schema_arrow
+    check_columns(schema.names)
     groups = [file.metadata.row_group(i) for i in range(file.num_row_groups)]
-    row_bits = sum(_least_bits(kind) for kind in file.schema_arrow.types)
+    row_bits = sum(_least_bits(kind) for kind in schema.types)
     check_unpacked_size(max(sum(g.total_byte_size for g in groups), sum(g.num_rows for g in groups) * row_bits // 8))
     if _int96_overflows(path, file):
         file = _opened(path, "us")
-    return file.schema_arrow, _parts(file)
+        schema = file.schema_arrow
+    return schema, _parts(file, schema)
 
 
 def _opened(path: Path, int96_unit: str) -> pq.ParquetFile:
     return pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20, coerce_int96_timestamp_unit=int96_unit)
 
 
-def _parts(file: pq.ParquetFile) -> Iterator[pa.Table]:
+def _parts(file: pq.ParquetFile, schema: pa.Schema) -> Iterator[pa.Table]:
+    threads = file.metadata.num_rows * file.metadata.num_columns >= WORTH_THREADS
     with file:
-        for batch in file.iter_batches(
-            block_rows(len(file.schema_arrow)), use_threads=file.metadata.num_rows * file.metadata.num_columns > 100_000
-        ):
+        for batch in file.iter_batches(block_rows(len(schema)), use_threads=threads):
             batch.validate(full=True)  # The reader lets through text that is not UTF-8.
             yield pa.Table.from_batches([batch])
 
@@ -56,14 +59,11 @@ def _int96_overflows(path: Path, file: pq.ParquetFile) -> bool:
 
 
 def write_parquet(table: Table, parts: Iterable[pa.Table], sink: BinaryIO) -> None:
+    first = next(parts := iter(parts), None)
+    parts = parts if first is None else chain([first], parts)
     # Measurements seldom repeat and hardly compress, and trying both is most of the time that writing takes.
-    sample = table.blocks[0].load()[:1024] if len(table) > 1000 else None
+    plain = _seldom_repeating(first) if first is not None and table.cells > 10_000 else set()
     schema = pa.schema(map(_writable, table.schema), table.schema.metadata)
-    plain = {
-        f.name
-        for f in table.schema
-        if sample and pa.types.is_floating(f.type) and _seldom_repeats(column_of(sample, f.name))
-    }
     leaves = _leaf_paths(schema)
     with pq.ParquetWriter(
         sink,
@@ -91,9 +91,17 @@ def _writable(field: pa.Field) -> pa.Field:
     return field
 
 
-def _seldom_repeats(values: pa.Array) -> bool:
-    ordered = np.sort(to_ticks(values)[0])
-    return 4 * int((ordered[1:] == ordered[:-1]).sum()) < len(values)
+def _seldom_repeating(part: pa.Table) -> set[str]:
+    """The float columns in which under a quarter of the first values are repeats."""
+    sample = part[: GLANCE_ROWS if part.num_columns < 256 else GLANCE_ROWS // 4]
+    floats = [field for field in sample.schema if pa.types.is_floating(field.type)]
+    found = set()
+    for places in stacks((field.type for field in floats), len(sample)):
+        names = [floats[place].name for place in places]
+        values = stacked([column_of(sample, name) for name in names]).to_numpy(zero_copy_only=False)
+        ordered = np.sort(values.reshape(len(names), -1))  # A null is NaN, which equals nothing.
+        found |= set(compress(names, 4 * (ordered[:, 1:] == ordered[:, :-1]).sum(axis=1) < len(sample)))
+    return found
 
 
 def _leaf_paths(schema: pa.Schema) -> list[str]:

@@ -1,6 +1,6 @@
 """Applies a plan to a table: the one place where rows are dropped and new rows are made."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
@@ -14,18 +14,29 @@ from rebalance.core.plan import NewRows, Offspring, Plan
 from rebalance.core.points import Ints, Mask
 from rebalance.core.runtime import map_blocks
 from rebalance.errors import InvalidInputError, shown
-from rebalance.tables.features.encoding import Features
+from rebalance.tables.features.encoding import KEPT_CELLS, Features, NumericFeature, feature_stacks
 from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.delimited.splitting import written_cells
 from rebalance.tables.formats.delimited.writing import as_cells, as_records
 from rebalance.tables.frame import NO_LABEL, Frame
 from rebalance.tables.results.added_columns import NEIGHBOR_ROW, SOURCE_ROW, SYNTHETIC
 from rebalance.tables.results.blending import Blender
-from rebalance.tables.table import RECORD, Block, Table, block_rows, column_of, store, take_rows, take_values
+from rebalance.tables.table import (
+    GLANCE_ROWS,
+    RECORD,
+    Block,
+    Table,
+    block_rows,
+    column_of,
+    store,
+    take_rows,
+    take_values,
+)
 from rebalance.tables.ticks import decoded
 
-# So small a result is joined into one block, since threads would cost it more than they save.
-FEW_CELLS = 100_000
+Batches = Sequence[NewRows | Offspring]
+# The rows of one block, as pieces of batches: each a batch's number, and a start and a stop in it.
+Run = list[tuple[int, int, int]]
 
 
 def apply_plan(frame: Frame, features: Features, plan: Plan, all_digits: bool = False) -> Frame:
@@ -35,6 +46,8 @@ def apply_plan(frame: Frame, features: Features, plan: Plan, all_digits: bool = 
         keep = frame.labels == NO_LABEL
         keep[~keep] = plan.keep
         kept = frame.filter(keep)
+        if kept.table.cells <= KEPT_CELLS:
+            kept = replace(kept, table=kept.table.stored())
     batches = [batch for batch in plan.new if len(batch)]
     if not batches:
         return kept
@@ -46,36 +59,35 @@ def apply_plan(frame: Frame, features: Features, plan: Plan, all_digits: bool = 
         for rows in batch.sources():
             used[rows] = True
     sources = np.flatnonzero(used)
-    maker = _RowMaker.of(labelled, sources, features, all_digits)
     places = np.zeros(len(used), np.min_scalar_type(-len(sources) - 1))
     places[sources] = np.arange(len(sources))
     batches = [batch.renumbered(lambda rows: places[rows].astype(np.int64)) for batch in batches]
-    size = block_rows(len(frame.table.names))
-    batches = _small_ones_joined(batches, size)
-    runs = [
-        (number, start, min(start + size, len(batch)))
-        for number, batch in enumerate(batches)
-        for start in range(0, len(batch), size)
-    ]
-    blocks, labels = zip(*map_blocks(partial(maker.block, batches), runs), strict=True)
+
+    added, size = sum(map(len, batches)), block_rows(len(frame.table.names))
+    blended = any(any(batch.form) for batch in batches)
+    maker = _RowMaker.of(labelled, sources, features, min(added, size) if blended else 0, all_digits)
+    runs, cells = list(_runs(batches, size)), added * len(frame.table.names)
+    blocks, labels = zip(*map_blocks(partial(maker.block, batches), runs, cells=cells), strict=True)
     table = Table(frame.table.schema, [*kept.table.blocks, *blocks])
-    if len(table) * len(table.schema) < FEW_CELLS:
-        table = Table(table.schema, [store(table.to_arrow())])
     return replace(frame, table=table, labels=np.concatenate([kept.labels, *labels]))
 
 
-def _small_ones_joined(batches: list[NewRows | Offspring], size: int) -> list[NewRows | Offspring]:
-    """Each block has a cost for every column, which many small classes would each pay."""
-    joined: list[NewRows | Offspring] = []
-    for small, run in groupby(batches, lambda b: isinstance(b, Offspring) and b.longest_gap > 0 and len(b) < size):
-        if small:
-            parts = [batch.part(0, len(batch)) for batch in run]
-            joined.append(
-                NewRows(*map(np.concatenate, zip(*((p.parent, p.neighbor, p.gap) for p in parts), strict=True)))
-            )
-        else:
-            joined += run
-    return joined
+def _runs(batches: Batches, size: int) -> Iterator[Run]:
+    """Batches of one form share blocks, since a block has a cost for every column that each class would pay."""
+    for _, alike in groupby(enumerate(batches), lambda numbered: numbered[1].form):
+        run: Run = []
+        room = size
+        for number, batch in alike:
+            start = 0
+            while start < len(batch):
+                stop = min(start + room, len(batch))
+                run.append((number, start, stop))
+                room, start = room - (stop - start), stop
+                if not room:
+                    yield run
+                    run, room = [], size
+        if run:
+            yield run
 
 
 @dataclass(frozen=True)
@@ -83,31 +95,29 @@ class _RowMaker:
     sources: pa.Table  # the rows that new ones are made from
     labels: Ints
     features: Features
-    blenders: dict[str, tuple[int, Blender]]
+    blenders: list[tuple[list[int], Blender]]  # each with its columns' places among the numeric features
     tracks_provenance: bool
     # For text: the sources' cells, ready to be written.
     layout: Layout | None
     source_cells: Sequence[pa.Array]
 
     @classmethod
-    def of(cls, frame: Frame, rows: Ints, features: Features, all_digits: bool) -> "_RowMaker":
-        sources, sample = frame.table.gather(rows), frame.table.glance
-        blenders = {
-            feature.name: (i, Blender.of(feature, sources, sample, all_digits))
-            for i, feature in enumerate(features.numeric)
-            if not feature.two_valued
-        }
-        layout = frame.layout
-        cells = written_cells(column_of(sources, RECORD), layout) if layout else []
+    def of(cls, frame: Frame, rows: Ints, features: Features, blended_rows: int, all_digits: bool) -> "_RowMaker":
+        """`blended_rows` is the most that a block will have, and 0 if all are copies."""
+        sources, layout, blenders = frame.table.gather(rows), frame.layout, []
+        varied = [place for place, feature in enumerate(features.numeric) if not feature.two_valued and blended_rows]
+        longest = max(len(rows), blended_rows, GLANCE_ROWS // 4)
+        for places, reading, names in feature_stacks([features.numeric[place] for place in varied], longest):
+            blender = Blender.of(reading, names, sources, frame.table.glance, all_digits)
+            blenders.append(([varied[place] for place in places], blender))
+        cells = written_cells(column_of(sources, RECORD), layout) if layout and blended_rows else []
         # Provenance columns are added after the features are fitted; a table's own such columns are not ours.
         tracks = SYNTHETIC in sources.schema.names and SYNTHETIC not in features.columns
         return cls(sources, frame.labels[rows], features, blenders, tracks, layout, cells)
 
-    def block(self, batches: Sequence[NewRows | Offspring], run: tuple[int, int, int]) -> tuple[Block, Ints]:
-        number, start, stop = run
-        rows = batches[number].part(start, stop)
-        copies = rows.numbers is None and rows.donors is None and not rows.gap.any()
-        part = take_rows(self.sources, rows.parent) if copies else self._blended(rows)
+    def block(self, batches: Batches, run: Run) -> tuple[Block, Ints]:
+        rows = NewRows.concatenate([batches[number].part(start, stop) for number, start, stop in run])
+        part = self._blended(rows) if any(rows.form) else take_rows(self.sources, rows.parent)
         if self.tracks_provenance:
             neighbors = take_rows(self.sources.select([SOURCE_ROW]), rows.neighbor).column(0)
             marks = {
@@ -122,47 +132,62 @@ class _RowMaker:
         nearer = np.where(rows.gap > 0.5, rows.neighbor, rows.parent)
         from_parent, from_nearer = pa.array(rows.parent), pa.array(nearer)
         donors = dict.fromkeys((feature.name for feature in self.features.numeric), from_nearer)
-        for i, feature in enumerate(self.features.categories):
-            donors[feature.name] = (
+        for i, category in enumerate(self.features.categories):
+            donors[category.name] = (
                 from_nearer if rows.donors is None else pa.array(np.ascontiguousarray(rows.donors[:, i]))
             )
 
-        columns, cells = {}, []
-        for place, name in enumerate(name for name in self.sources.schema.names if name != RECORD):
+        blended, schema = self._numbers(rows), self.sources.schema
+        columns, cells, layout = {}, [], self.layout
+        for place, (name, kind) in enumerate(
+            pair for pair in zip(schema.names, schema.types, strict=True) if pair[0] != RECORD
+        ):
             donor = donors.get(name, from_parent)
-            made, copied = None, None
-            if name in self.blenders:
-                i, blender = self.blenders[name]
-                made, copied = blender.blend(rows, nearer, None if rows.numbers is None else rows.numbers[:, i])
-            source = column_of(self.sources, name)
-            try:
-                columns[name] = _merged(self._stored_like(source, name, made), copied, source, donor)
-            except pa.ArrowInvalid:
-                raise InvalidInputError(
-                    "invalid_role",
-                    f"Column {shown(name)} is of type {source.type}, which has no room for new values. "
-                    "Store it as plain numbers, or leave it out of numeric.",
-                ) from None
-            if self.layout and place < len(self.layout.names):
-                spelling = self.layout.spellings[place]
-                text = None
+            feature, made, copied = blended.get(name, (None, None, None))
+            if made is not None and copied is None and made.type == kind:
+                columns[name] = made
+            else:
+                source = column_of(self.sources, name)
+                columns[name] = _merged(feature and _stored_like(source, feature, made), copied, source, donor)
+            if layout and place < len(layout.names):
+                spelling, text = layout.spellings[place], None
                 if spelling and made is not None:
-                    text = as_cells(spelling.format(made), self.layout, self.layout.quoted[place])
+                    text = as_cells(spelling.format(made), layout, layout.quoted[place])
                 cells.append(_merged(text, copied, self.source_cells[place], donor))
-        if self.layout:
-            columns[RECORD] = as_records(cells, self.layout)
-        return pa.Table.from_arrays([columns[name] for name in self.sources.schema.names], schema=self.sources.schema)
+        if layout:
+            columns[RECORD] = as_records(cells, layout)
+        return pa.Table.from_arrays([columns[name] for name in schema.names], schema=schema)
 
-    def _stored_like(self, source: pa.Array, name: str, made: pa.Array | None) -> pa.Array | None:
-        """Numbers go back into a text or encoded column in that column's type."""
-        if made is None or made.type == source.type:
-            return made
-        reader = self.blenders[name][1].feature.reader
+    def _numbers(self, rows: NewRows) -> dict[str, tuple[NumericFeature, pa.Array, Mask | None]]:
+        found, numeric = {}, self.features.numeric
+        for places, blender in self.blenders:
+            placed = None
+            if rows.numbers is not None:
+                _, centers, scales = self.features.scaling[places].T[:, :, None]
+                with np.errstate(over="ignore"):
+                    placed = rows.numbers.T[places] * scales + centers
+            for place, (made, copied) in zip(places, blender.blend(rows, placed), strict=True):
+                found[numeric[place].name] = numeric[place], made, copied
+        return found
+
+
+def _stored_like(source: pa.Array, feature: NumericFeature, made: pa.Array) -> pa.Array:
+    """Numbers go back into a text or encoded column in that column's type."""
+    if made.type == source.type:
+        return made
+    reader = feature.reading.reader
+    try:
         if reader and reader.spelling:
             made = reader.spelling.format(made).cast(decoded(source[:0]).type)
         if pa.types.is_run_end_encoded(source.type):
             return pc.run_end_encode(made, run_end_type=source.type.run_end_type)
         return (made.dictionary_encode() if pa.types.is_dictionary(source.type) else made).cast(source.type)
+    except pa.ArrowInvalid:
+        raise InvalidInputError(
+            "invalid_role",
+            f"Column {shown(feature.name)} is of type {source.type}, which has no room for new values. "
+            "Store it as plain numbers, or leave it out of numeric.",
+        ) from None
 
 
 def _merged(made: pa.Array | None, copied: Mask | None, source: pa.Array, donor: pa.Array) -> pa.Array:

@@ -1,120 +1,192 @@
-"""Makes the cells of one numeric column for new rows, in the column's own type."""
+"""Makes the cells of numeric columns for new rows, in each column's own type. Arrays are columns × rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
+from rebalance.core.compiled import compiled
 from rebalance.core.plan import NewRows
 from rebalance.core.points import Floats, Ints, Mask
-from rebalance.tables.features.encoding import NumericFeature
-from rebalance.tables.results.digits import ALL, Digits, decimals_of, rounded, usual_digits, usual_step
-from rebalance.tables.ticks import Values, as_unsigned, from_ticks, tick_range, tick_size, to_ticks
+from rebalance.tables.features.encoding import Reading
+from rebalance.tables.results.digits import (
+    ALL,
+    DECIMALS,
+    EVERY_DIGIT,
+    SIGNIFICANT,
+    UNEVEN,
+    OwnDigits,
+    round_alike,
+    round_each,
+    usual_step,
+    usual_styles,
+)
+from rebalance.tables.stacks import unstacked
+from rebalance.tables.ticks import Values, from_ticks, tick_range, tick_size, to_ticks
 
 
 @dataclass(frozen=True)
 class Blender:
-    """A column's values in the rows that new rows are made from."""
+    """A stack of like columns, in the rows that new rows are made from."""
 
-    feature: NumericFeature
     type: pa.DataType
-    values: Values
     usable: Mask | None  # None where no value is missing or infinite
-    step: int = 1
-    digits: Digits = Digits()  # noqa: RUF009
-    # For each value, where some have other decimals than is usual or miss theirs slightly.
-    decimals: Ints | None = None
-    residues: Floats | None = None
+    arithmetic: "_Floats | _Ticks"
 
     @classmethod
-    def of(cls, feature: NumericFeature, parents: pa.Table, sample: pa.Table, all_digits: bool) -> "Blender":
-        numbers = feature.numbers(parents)
-        values, usable = to_ticks(numbers)
+    def of(cls, reading: Reading, names: list[str], parents: pa.Table, sample: pa.Table, all_digits: bool) -> "Blender":
+        def sampled() -> Values:
+            return to_ticks(reading.numbers(sample, names))[0].reshape(len(names), -1)
+
+        numbers = reading.numbers(parents, names)
+        kind, (values, usable) = numbers.type, to_ticks(numbers)
+        values, usable = values.reshape(len(names), -1), None if usable is None else usable.reshape(len(names), -1)
         if values.dtype.kind != "f":
-            step = (
-                1
-                if pa.types.is_integer(numbers.type)
-                else usual_step(to_ticks(feature.numbers(sample))[0], numbers.type)
-            )
-            return cls(feature, numbers.type, values, usable, step)
+            step = 1 if pa.types.is_integer(kind) else usual_step(sampled()[0], kind)
+            return cls(kind, usable, _Ticks(values, kind, reading.origin, step))
         finite = np.isfinite(values)
         if not finite.all():
             values, usable = np.where(finite, values, 0), finite if usable is None else usable & finite
         with np.errstate(all="ignore"):
-            digits = Digits() if all_digits else usual_digits(to_ticks(feature.numbers(sample))[0], values)
-            blender = cls(feature, numbers.type, values.astype(np.float64, copy=False), usable, digits=digits)
-            if digits.decimals == ALL and not digits.uneven:
-                return blender
-            decimals, residues = decimals_of(values, 0 if digits.uneven else digits.decimals)
-        return replace(
-            blender,
-            decimals=decimals if (decimals != digits.decimals).any() else None,
-            residues=residues / np.spacing(np.abs(blender.values)) if residues.any() else None,
-        )
+            styles = np.tile(EVERY_DIGIT, (len(names), 1)) if all_digits else usual_styles(sampled(), values)
+            largest = float(np.finfo(values.dtype).max)
+            return cls(kind, usable, _Floats(values.astype(np.float64), styles, OwnDigits.of(values, styles), largest))
 
-    def blend(self, rows: NewRows, nearer: Ints, scaled: Floats | None) -> tuple[pa.Array, Mask | None]:
-        """The new values, and the rows that must take the nearer parent's cell instead."""
-        parent, neighbor = self.values[rows.parent], self.values[rows.neighbor]
+    def blend(self, rows: NewRows, placed: Floats | None) -> list[tuple[pa.Array, Mask | None]]:
+        """For each column, the new values, and the rows that must take the nearer parent's cell instead.
+
+        `placed` is where the rows lie, if they are off the line between their parents.
+        """
         with np.errstate(all="ignore"):
-            placed = None if scaled is None else scaled * self.feature.scale + self.feature.center
-            if self.values.dtype.kind == "f":
-                values = self._floats(parent, neighbor, rows, nearer, placed)
-            elif placed is None:
-                values = self._ticks_between(parent, neighbor, rows.gap)
-            else:
-                values = self._ticks_at(parent, placed)
-            array = from_ticks(values, self.type)
-        return array, None if self.usable is None else ~(self.usable[rows.parent] & self.usable[rows.neighbor])
+            values = self.arithmetic.blend(rows, placed)
+            made = unstacked(from_ticks(values.ravel(), self.type), len(values))
+        if self.usable is None:
+            return [(column, None) for column in made]
+        copied = ~(self.usable.take(rows.parent, axis=1) & self.usable.take(rows.neighbor, axis=1))
+        return list(zip(made, copied, strict=True))
 
-    def _floats(self, parent: Floats, neighbor: Floats, rows: NewRows, nearer: Ints, placed: Floats | None) -> Floats:
-        # Not x + ζ(x' - x), whose difference can overflow.
-        values = parent * (1 - rows.gap) + neighbor * rows.gap if placed is None else placed
-        values = rounded(values, self._decimals(rows, nearer), self.digits)
-        if self.residues is not None:  # Where real values are a last bit off, exact ones would stand out.
-            values = values + self.residues[nearer] * np.spacing(np.abs(values)) * (values != 0)
+
+@dataclass(frozen=True)
+class _Floats:
+    values: Floats
+    styles: Ints
+    own: OwnDigits
+    largest: float
+
+    def blend(self, rows: NewRows, placed: Floats | None) -> Floats:
+        # From Arrow's pool, which keeps its pages from one job to the next where NumPy would fault in new ones.
+        made = np.frombuffer(pa.allocate_buffer(8 * len(self.values) * len(rows))).reshape(-1, len(rows))
         if placed is not None:
-            largest = float(np.finfo(f"f{self.type.byte_width}").max)
-            return np.clip(values, -largest, largest)
-        return np.minimum(np.maximum(values, np.minimum(parent, neighbor)), np.maximum(parent, neighbor))
+            made[:] = placed
+        lines, reach = (rows.parent, rows.neighbor, rows.gap), 0.0 if placed is None else self.largest
+        _blend_floats(made, self.values, self.styles, tuple(self.own), lines, reach)
+        return made
 
-    def _decimals(self, rows: NewRows, nearer: Ints) -> Ints | int:
-        if self.decimals is None:
-            return self.digits.decimals
-        most = np.maximum(self.decimals[rows.parent], self.decimals[rows.neighbor])
-        # A zero shows nothing of how its column is written.
-        return np.where(self.values[nearer] == 0, most, self.decimals[nearer]) if self.digits.uneven else most
 
-    def _ticks_between(self, parent: Values, neighbor: Values, gap: Floats) -> Values:
-        span = as_unsigned(np.maximum(parent, neighbor)) - as_unsigned(np.minimum(parent, neighbor))
-        if span.dtype == object or self.step >= 2**63:
-            moves = [
-                min(round(g * (int(s) / self.step)) * self.step, int(s))
-                for g, s in zip(gap.tolist(), span, strict=True)
-            ]
-            moved = np.array(moves, span.dtype)
+@compiled
+def _blend_floats(
+    made: Floats,
+    sources: Floats,
+    styles: Ints,
+    digits: tuple[Values, ...],
+    lines: tuple[Ints, Ints, Floats],
+    reach: float,
+) -> None:
+    """Rows are put between their parents, unless they are placed already and may go as far as ±`reach`."""
+    (parent, neighbor, gap), (own_decimals, residues, varied, missed) = lines, digits
+    low, high, decimals = np.empty(len(gap)), np.empty(len(gap)), np.empty(len(gap), np.int64)
+    for column in range(len(made)):
+        out, values, style, own = made[column], sources[column], styles[column], own_decimals[column]
+        if reach:
+            low[:], high[:] = -reach, reach
         else:
-            steps = np.minimum(np.rint(gap * span / self.step), 2.0**64 - 2048).astype(np.uint64)
-            moved = np.minimum(np.minimum(steps, span // self.step) * np.uint64(self.step), span)
-        start = as_unsigned(parent)
-        return np.where(neighbor < parent, start - moved, start + moved).astype(parent.dtype)
+            for i in range(len(gap)):  # Unsigned, since a negative index would have to be tested for.
+                a, b = values[np.uint64(parent[i])], values[np.uint64(neighbor[i])]
+                out[i] = a * (1 - gap[i]) + b * gap[i]  # Not x + ζ(x' - x), whose difference can overflow.
+                low[i], high[i] = min(a, b), max(a, b)
+        if varied[column] or style[SIGNIFICANT] or style[UNEVEN]:
+            for i in range(len(gap)):
+                nearer = neighbor[i] if gap[i] > 0.5 else parent[i]
+                most = max(own[parent[i]], own[neighbor[i]])
+                # A zero shows nothing of how its column is written.
+                decimals[i] = own[nearer] if style[UNEVEN] and values[nearer] else most
+            round_each(out, decimals, style)
+        elif style[DECIMALS] < ALL:
+            round_alike(out, style)
+        if missed[column]:  # Where real values are a last bit off, exact ones would stand out.
+            for i in range(len(gap)):
+                residue = residues[column, neighbor[i] if gap[i] > 0.5 else parent[i]]
+                out[i] += residue * np.spacing(abs(out[i])) if out[i] else 0.0
+        for i in range(len(gap)):
+            out[i] = min(max(out[i], low[i]), high[i])
 
-    def _ticks_at(self, parent: Values, placed: Floats) -> Values:
+
+@dataclass(frozen=True)
+class _Ticks:
+    """Whole counts, which are blended exactly however large they are."""
+
+    values: Values
+    type: pa.DataType
+    origin: int
+    step: int
+
+    def blend(self, rows: NewRows, placed: Floats | None) -> Values:
+        if placed is not None:
+            return self._at(self.values.take(rows.parent, axis=1), placed)
+        if self.values.dtype == object or self.step >= 2**63:  # Only decimals, which are never stacked.
+            ends = zip(self.values[0, rows.parent].tolist(), self.values[0, rows.neighbor].tolist(), strict=True)
+            return np.array(
+                [[self._between(*pair, gap) for pair, gap in zip(ends, rows.gap.tolist(), strict=True)]], object
+            )
+        made = _blend_counts(self._unsigned, (rows.parent, rows.neighbor, rows.gap), np.uint64(self.step))
+        return (made - self._shift).astype(self.values.dtype)
+
+    @property
+    def _shift(self) -> np.uint64:
+        """Adding this keeps signed counts in order as unsigned ones, whose differences cannot overflow."""
+        return np.uint64(2**63 * (self.values.dtype.kind == "i"))
+
+    @cached_property
+    def _unsigned(self) -> Values:
+        return self.values.astype(np.uint64) + self._shift
+
+    def _between(self, start: int, end: int, gap: float) -> int:
+        moved = min(round(gap * (abs(end - start) / self.step)) * self.step, abs(end - start))
+        return start - moved if end < start else start + moved
+
+    def _at(self, parent: Values, placed: Floats) -> Values:
         """In whole steps from the parent, and within what the type can hold."""
         low, high = tick_range(self.type)
         # Python's integers only where a float or the type's range could be too small.
         small = (
             max(
                 np.abs(placed).max(initial=0) / tick_size(self.type),
-                abs(self.feature.origin),
+                abs(self.origin),
                 np.abs(parent.astype(float)).max(initial=0),
                 self.step,
             )
             < 2**52
         )
         start = parent.astype(np.int64 if small else object)
-        away = placed / tick_size(self.type) - (start - self.feature.origin).astype(np.float64)
+        away = placed / tick_size(self.type) - (start - self.origin).astype(np.float64)
         steps = np.rint(np.nan_to_num(away / self.step))
-        moved = start + (steps.astype(np.int64) if small else np.array([int(s) for s in steps], object)) * self.step
+        moved = start + (steps.astype(np.int64) if small else np.frompyfunc(int, 1, 1)(steps)) * self.step
         bounds = (max(low, -(2**62)), min(high, 2**62)) if small else (low, high)
         ticks = np.minimum(np.maximum(moved, bounds[0]), bounds[1])
         return ticks if small or pa.types.is_decimal(self.type) else ticks.astype(parent.dtype)
+
+
+@compiled
+def _blend_counts(sources: Values, lines: tuple[Ints, Ints, Floats], step: np.uint64) -> Values:
+    """`_Ticks._between`, for counts that fit 64 bits."""
+    parent, neighbor, gap = lines
+    made = np.empty((len(sources), len(gap)), np.uint64)
+    for column in range(len(sources)):
+        for i in range(len(gap)):
+            start, end = sources[column, parent[i]], sources[column, neighbor[i]]
+            span = max(start, end) - min(start, end)
+            steps = np.uint64(min(np.rint(gap[i] * span / step), 2.0**64 - 2048))
+            moved = min(steps, span) if step == 1 else min(steps, span // step) * step
+            made[column, i] = start - moved if end < start else start + moved
+    return made

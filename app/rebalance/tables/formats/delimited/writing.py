@@ -7,7 +7,6 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rebalance.core.runtime import map_blocks
 from rebalance.errors import InvalidInputError, shown
 from rebalance.tables.cells.spelling import concatenated
 from rebalance.tables.formats.delimited.decoding import Encoding
@@ -51,7 +50,7 @@ def write_delimited(table: Table, layout: Layout | None, sink: BinaryIO) -> None
         sink.write(head.encode(encoding.name or "utf-8"))
     except UnicodeError:
         raise InvalidInputError("wrong_encoding", f"{shown(added[-1])} cannot be written in {encoding.name}.") from None
-    for data in map_blocks(partial(_block_bytes, layout, added, encoding.name), table.blocks, local=True):
+    for data in table.map(partial(_block_bytes, layout, added, encoding.name), local=True):
         sink.write(data)
 
 
