@@ -12,6 +12,7 @@ from rebalance.core.runtime import Runtime, map_blocks, running, warn, warnings_
 from rebalance.errors import TooLargeError
 from rebalance.limits import Limits
 from rebalance.operations import execute
+from rebalance.tables.features import encoding
 from tests.large.transfers import STREAMED, many_blocks, saved
 from tests.support import Result, blobs, parquet_bytes, resample
 
@@ -37,7 +38,8 @@ def test_blocks_that_go_whole_give_what_shared_ones_do(monkeypatch):
     assert [resample(method, content, **STREAMED[method]).content for method in methods] == shared
 
 
-def test_streaming_holds_a_small_part_of_the_table(tmp_path):
+def test_streaming_holds_a_small_part_of_the_table(tmp_path, monkeypatch):
+    monkeypatch.setattr(encoding, "KEPT_CELLS", 100_000)
     table = pa.table(blobs(800_000, 800, columns=4))
     source, table_bytes, held = saved(tmp_path / "input", table, row_group_size=50_000), table.nbytes, []
     gc.collect()

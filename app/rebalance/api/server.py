@@ -1,7 +1,6 @@
 """Runs the service in this process until it is told to stop."""
 
 import asyncio
-import gc
 import os
 import signal
 import socket
@@ -18,6 +17,7 @@ from rebalance.jobs.engine import Engine
 from rebalance.jobs.logs import configure_logs, log
 from rebalance.jobs.pool import LocalPool
 from rebalance.jobs.service import Service
+from rebalance.process import resume_collecting
 from rebalance.settings import Settings
 
 # After the jobs have drained, for the last answers to be sent.
@@ -44,7 +44,7 @@ class Server(uvicorn.Server):
 
     async def serve(self, sockets: list[socket.socket] | None = None) -> None:
         async with self._service.running():
-            gc.freeze()  # Collections then pass over all that was imported.
+            resume_collecting()
             await super().serve(sockets)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -1,7 +1,6 @@
 """The `rebalance` command. Its modules import the heavy parts only when run, so that --help is quick."""
 
-import atexit
-import gc
+import os
 from typing import Annotated, Any
 
 import typer
@@ -10,6 +9,7 @@ from typer.core import TyperCommand
 from rebalance import __version__
 from rebalance.cli.serve import serve
 from rebalance.cli.worker import scheduler, worker
+from rebalance.process import ONE_THREAD, put_off_collecting
 
 # Written out here, since reading them from the operations would import NumPy and Arrow.
 SUMMARIES = {
@@ -85,7 +85,6 @@ def _about(
 
 
 def main() -> None:
-    # Collecting among freshly imported modules, and again at exit, is a fifth of a short run.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    put_off_collecting()
+    os.environ.update(ONE_THREAD)
     app(prog_name="rebalance")

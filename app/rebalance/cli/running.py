@@ -20,9 +20,9 @@ from rebalance.library.results import OnProgress
 from rebalance.library.saving import saving
 from rebalance.operations import Operation, execute
 from rebalance.operations.report import REPORT, report_fields
+from rebalance.process import tune_arrow
 from rebalance.tables.formats.plain import json_bytes
 from rebalance.tables.naming import fields_for_name
-from rebalance.tables.tuning import tune_arrow
 
 PIPE = Path("-")
 

@@ -46,12 +46,22 @@ def _lazily(function: Function, fastmath: bool | set[str]) -> Function:
 
 def _jit(function: Callable[..., Any], fastmath: bool | set[str]) -> Any:
     from numba import njit
+    from numba.core.runtime import rtsys
     from numba.extending import register_jitable
 
     while _unregistered:
         register_jitable(forceinline=True, error_model="numpy")(_unregistered.pop())
     options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
     try:
-        return njit(cache=True, **options)(function)
+        loop = njit(cache=True, **options)(function)
     except RuntimeError:  # No cache folder is writable.
         return njit(**options)(function)
+
+    def load_cached(signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return loop._cache._load_overload(signature, context)
+
+    # numba would first set up its whole compiler, which is a quarter of a short command's time and which cached
+    # code does not need. This reaches into numba, so pyproject.toml holds it to one minor version.
+    loop._cache.load_overload = load_cached
+    return loop

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -58,10 +59,15 @@ class Dataset:
         self.require_features()
         if rows is None:
             return joined_points(self.blocks)
-        parts = np.split(rows, np.searchsorted(rows, [block.start for block in self.blocks[1:]]))
-        asked = [(block, part - block.start) for block, part in zip(self.blocks, parts, strict=True) if len(part)]
+        asked = [(self.blocks[number], run) for number, run in rows_by_block(rows, [b.start for b in self.blocks])]
         loaded = map_blocks(lambda pair: pair[0].load(pair[1]), asked or [(self.blocks[0], rows)], local=True)
         return Points.joined(loaded, len(rows))
+
+
+def rows_by_block(rows: Ints, starts: Sequence[int]) -> list[tuple[int, Ints]]:
+    """The number of each block that has some of these ascending rows, and those, counted from its start."""
+    ends = [*rows.searchsorted(starts).tolist(), len(rows)]
+    return [(i, rows[first:stop] - starts[i]) for i, (first, stop) in enumerate(pairwise(ends)) if first < stop]
 
 
 def joined_points(blocks: Sequence[PointBlock]) -> Points:

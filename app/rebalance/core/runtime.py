@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -19,11 +19,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from rebalance.limits import Limits
+from rebalance.process import ONE_THREAD
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 # Handing fewer cells than this to other threads costs more than it saves.
 WORTH_THREADS = 100_000
+_STARTED_ON_ONE_THREAD = all(os.environ.get(name) == "1" for name in ONE_THREAD)
 
 
 def usable_cores() -> int:
@@ -119,6 +121,8 @@ def one_thread() -> AbstractContextManager[Any]:
 
     OpenMP's limit is per thread: enter this around a scikit-learn fit, after importing it.
     """
+    if _STARTED_ON_ONE_THREAD:
+        return nullcontext()
     return _thread_pools(len(sys.modules)).limit(limits=1)
 
 

@@ -17,19 +17,12 @@ from rebalance.jobs.engine import OnProgress, Outcome, Runner, Task, WorkerLostE
 from rebalance.jobs.logs import log
 from rebalance.jobs.problems import problem
 from rebalance.limits import Limits
+from rebalance.process import ONE_HEAP, ONE_THREAD
 
 MEMORY_CHECK_SECONDS = 0.1
 # A task that gives up by itself within this time saves warming up a new worker.
 STOP_GRACE_SECONDS = 0.5
 RESTART_PAUSE_SECONDS = 1
-# Arrow, NumPy and all threads reuse each other's freed blocks, where each would otherwise fault in pages of its own.
-ONE_HEAP = {
-    "ARROW_DEFAULT_MEMORY_POOL": "system",
-    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # New pages come 2 MiB at a time, where the system allows it.
-    "MALLOC_ARENA_MAX": "1",
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
-}
 
 
 @dataclass(eq=False)
@@ -169,7 +162,7 @@ class LocalPool:
 
 
 async def _start_process() -> asyncio.subprocess.Process:
-    environment = ONE_HEAP | os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    environment = ONE_HEAP | os.environ | ONE_THREAD
     environment.pop("REBALANCE_API_KEYS", None)
     # -P keeps the working folder off the import path. A session of its own keeps Ctrl-C
     # from the worker, so that the server can drain.

@@ -20,6 +20,7 @@ import pyarrow as pa
 from rebalance.core.runtime import Runtime
 from rebalance.jobs import pipe
 from rebalance.operations import warm_up
+from rebalance.process import resume_collecting
 
 HEARTBEAT_SECONDS = 0.1
 # After such a task, freed memory goes back to the system. After a shorter one, the next can use it.
@@ -74,8 +75,7 @@ def main(server_pid: int) -> None:
 
     limits, run_task = pipe.read(sys.stdin.buffer)
     warm_up()
-    gc.freeze()  # Collections then pass over all that was imported.
-    gc.set_threshold(10_000)
+    resume_collecting()
     link.send("ready")
     while True:
         task = pipe.read(sys.stdin.buffer)

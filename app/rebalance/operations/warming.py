@@ -9,7 +9,7 @@ from rebalance.core.neighbors import neighbors_within
 from rebalance.core.points import Points
 from rebalance.core.runtime import Runtime, running
 from rebalance.operations.registry import execute
-from rebalance.tables.tuning import tune_arrow
+from rebalance.process import tune_arrow
 
 
 def warm_up() -> None:

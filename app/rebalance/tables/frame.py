@@ -37,7 +37,7 @@ class Frame:
             counts += np.bincount(self.labels[start : start + (1 << 20)] + 1, minlength=len(counts))
         return Classes(self.names, counts[1:])
 
-    @property
+    @cached_property
     def unlabelled(self) -> int:
         return len(self.labels) - int(self.classes.counts.sum())
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from rebalance.core.dataset import rows_by_block
 from rebalance.core.points import Ints, Mask
 from rebalance.core.runtime import Result, Runtime, current, map_blocks
 from rebalance.errors import InvalidInputError, TooLargeError, listed
@@ -104,11 +105,10 @@ class Table:
         """These rows, in the order given."""
         order = None if (rows[1:] >= rows[:-1]).all() else np.argsort(rows, kind="stable")
         ascending = rows if order is None else rows[order]
-        runs = np.split(ascending, np.searchsorted(ascending, self.starts[1:-1]))
-        asked = [
-            (block, run - start) for block, run, start in zip(self.blocks, runs, self.starts, strict=False) if len(run)
-        ]
-        found = self._joined(map_blocks(partial(_gathered, columns), asked, local=True), columns)
+        runs = rows_by_block(ascending, self.starts[:-1])
+        asked = [(self.blocks[number], run) for number, run in runs]
+        cells = len(rows) * len(columns or self.schema)
+        found = self._joined(map_blocks(partial(_gathered, columns), asked, local=True, cells=cells), columns)
         return found if order is None else take_rows(found, np.argsort(order))
 
     def sample(self, size: int, columns: list[str] | None = None) -> pa.Table:

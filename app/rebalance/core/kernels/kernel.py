@@ -1,6 +1,6 @@
 """A kernel, and its values on pairs of points."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from math import comb
 from typing import Any, Literal
 
@@ -26,7 +26,7 @@ class Kernel:
     degree: int | None = None
 
     def described(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if value is not None}
+        return {key: value for key, value in vars(self).items() if value is not None}
 
     def coefficients(self) -> Floats:
         """Of (x·y)¹, (x·y)², ... in a linear or polynomial kernel."""

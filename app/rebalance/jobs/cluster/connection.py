@@ -5,6 +5,7 @@ import logging
 import dask
 from distributed import Security
 
+from rebalance.process import ONE_HEAP, ONE_THREAD
 from rebalance.settings import Settings
 
 DASK_CONFIG = {
@@ -13,6 +14,8 @@ DASK_CONFIG = {
     "distributed.worker.memory.spill": False,
     "distributed.worker.memory.pause": False,
     "distributed.worker.profile.enabled": False,
+    # Dask's own setting gives every freed array back to the system, and the next one faults its pages in again.
+    "distributed.nanny.pre-spawn-environ": ONE_HEAP | ONE_THREAD,
     # These pages would be served without a key or TLS.
     "distributed.worker.http.routes": [],
     "distributed.scheduler.http.routes": [],

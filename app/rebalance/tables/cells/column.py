@@ -54,6 +54,11 @@ class Reader:
     def markers(self) -> frozenset[str]:
         return _MARKERS.get(self.use, USUAL_MISSING) | self.extra_missing
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether equal readers read alike, whatever the style in which their columns are written."""
+        return isinstance(self.spelling, Numbers) and self.use != "verbatim"
+
     def read(self, text: pa.Array) -> pa.Array | Misfit:
         values = self._read(text)
         if self.use == "verbatim" and self.spelling and not isinstance(values, Misfit):

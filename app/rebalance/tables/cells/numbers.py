@@ -103,12 +103,14 @@ class Numbers:
         text, mark = "\n" + "\n".join(cells), f"[{self.decimal}]"
         fractions = re.findall(f"{mark}([0-9]+)", text)
         padded = len(fractions) == len(cells) and any(fraction.endswith("0") for fraction in fractions)
-        return replace(
-            self,
-            least_decimals=min(map(len, fractions)) if padded else 0,
-            bare_fraction=bool(re.search(f"\n-?{mark}", text)) and not re.search(f"\n-?0{mark}", text),
-            exponents="e" in text or "E" in text,
-        )
+        bare = bool(re.search(f"\n-?{mark}", text)) and not re.search(f"\n-?0{mark}", text)
+        return _styled(self, min(map(len, fractions)) if padded else 0, bare, "e" in text or "E" in text)
+
+
+@lru_cache(maxsize=256)
+def _styled(numbers: Numbers, least_decimals: int, bare_fraction: bool, exponents: bool) -> Numbers:
+    """One object for each style, so that columns of one style can be written together."""
+    return replace(numbers, least_decimals=least_decimals, bare_fraction=bare_fraction, exponents=exponents)
 
 
 @lru_cache(maxsize=64)

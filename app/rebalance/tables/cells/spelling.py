@@ -1,6 +1,7 @@
 """A spelling reads a column's text as values, and writes values back as such text."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Protocol
 
 import pyarrow as pa
@@ -69,5 +70,10 @@ def filled_cells(text: pa.Array, markers: frozenset[str]) -> pa.Array:
     return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(markers, pa.string())), NO_TEXT, text)
 
 
-def concatenated(*parts: pa.Array | str) -> pa.Array:
-    return pc.binary_join_element_wise(*parts, "")
+def concatenated(*parts: pa.Array | str, between: str = "") -> pa.Array:
+    pieces = [_scalar(part) if isinstance(part, str) else part for part in (*parts, between)]
+    return pc.call_function("binary_join_element_wise", pieces)
+
+
+# Left to Arrow, making these takes longer than joining a short column.
+_scalar = lru_cache(maxsize=256)(pa.scalar)

@@ -13,6 +13,7 @@ from rebalance.tables.cells.dates import Dates
 from rebalance.tables.cells.numbers import Numbers
 from rebalance.tables.cells.spelling import Spelling
 from rebalance.tables.cells.strays import check_strays
+from rebalance.tables.stacks import stacked, stacks, unstacked
 from rebalance.tables.table import RECORD, Block, Table, column_of, store
 
 # Splits a block into its columns' text.
@@ -55,12 +56,24 @@ def type_columns(text: TextTable, columns: list[Column]) -> tuple[Table, list[Sp
 
 def _read_block(split: Split, names: list[str], readers: list[Reader], block: Block) -> Block | dict[int, Misfit]:
     source = block.load()
-    values = [reader.read(cells) for reader, cells in zip(readers, split(source), strict=True)]
+    values = _read_columns(readers, split(source))
     if misfits := {i: value for i, value in enumerate(values) if isinstance(value, Misfit)}:
         return misfits
     if RECORD in source.schema.names:
         names, values = [*names, RECORD], [*values, column_of(source, RECORD)]
     return store(pa.Table.from_arrays(values, names))
+
+
+def _read_columns(readers: list[Reader], cells: list[pa.Array]) -> list[pa.Array | Misfit]:
+    found: dict[int, pa.Array | Misfit] = {}
+    kinds = (reader if reader.is_plain else place for place, reader in enumerate(readers))
+    for places in stacks(kinds, len(cells[0])):
+        values = readers[places[0]].read(stacked([cells[place] for place in places]))
+        if not isinstance(values, Misfit):
+            found |= zip(places, unstacked(values, len(places)), strict=True)
+        else:
+            found |= {place: values if len(places) == 1 else readers[place].read(cells[place]) for place in places}
+    return [found[place] for place in range(len(readers))]
 
 
 def _settle_rivals(text: TextTable, columns: list[Column], spellings: list[Spelling | None]) -> bool:

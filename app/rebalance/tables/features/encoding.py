@@ -20,8 +20,12 @@ from rebalance.tables.table import Block, column_of, take_rows
 from rebalance.tables.ticks import as_levels, decoded, is_text, offsets_from, to_ticks
 
 Scale = Literal["standard", "range", "none"]
-# The points of so small a table are kept, and not made again for each pass.
 KEPT_CELLS = 1 << 23
+
+
+def worth_keeping(cells: int) -> bool:
+    """What is made of so small a table is kept, and not made again for each pass."""
+    return cells <= KEPT_CELLS
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +146,7 @@ class Features:
         frame, loaders = frame.labelled(), dict(known or {})
         table, width = frame.table, len(self.numeric) + len(self.categories)
         new = [block for block in table.blocks if block not in loaders]
-        if (cells := sum(block.rows for block in new) * width) <= KEPT_CELLS:
+        if worth_keeping(cells := sum(block.rows for block in new) * width):
             made = map_blocks(lambda block: self._load(block, None), new, local=True, cells=cells)
             loaders |= {block: points.at for block, points in zip(new, made, strict=True)}
         blocks = [

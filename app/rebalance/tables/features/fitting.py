@@ -14,7 +14,6 @@ from rebalance.core.dataset import Dataset
 from rebalance.core.points import Floats
 from rebalance.core.runtime import map_blocks
 from rebalance.tables.features.encoding import (
-    KEPT_CELLS,
     CategoryFeature,
     Features,
     NumericFeature,
@@ -23,6 +22,7 @@ from rebalance.tables.features.encoding import (
     Scale,
     feature_stacks,
     unscaled_numbers,
+    worth_keeping,
 )
 from rebalance.tables.features.moments import Moments
 from rebalance.tables.features.roles import SAMPLE_ROWS, Role
@@ -52,7 +52,7 @@ def fit_features(frame: Frame, roles: dict[str, Role], scale: Scale) -> tuple[Fe
     types = dict(zip(table.schema.names, table.schema.types, strict=True))
     numeric = _unfitted(table, types, roles)
     categorical = [name for name, role in roles.items() if role.kind == "categorical"]
-    small = len(table) * (len(numeric) + len(categorical)) <= KEPT_CELLS
+    small = worth_keeping(len(table) * (len(numeric) + len(categorical)))
     others = [name for name, role in roles.items() if role.kind != "numeric"]
     surveys = list(map_blocks(partial(_survey, numeric, categorical, others, small), table.blocks, local=small))
     moments = reduce(Moments.merged, (survey.moments for survey in surveys))

@@ -14,10 +14,10 @@ from rebalance.core.plan import NewRows, Offspring, Plan
 from rebalance.core.points import Ints, Mask
 from rebalance.core.runtime import map_blocks
 from rebalance.errors import InvalidInputError, shown
-from rebalance.tables.features.encoding import KEPT_CELLS, Features, NumericFeature, feature_stacks
+from rebalance.tables.features.encoding import Features, NumericFeature, feature_stacks, worth_keeping
 from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.delimited.splitting import written_cells
-from rebalance.tables.formats.delimited.writing import as_cells, as_records
+from rebalance.tables.formats.delimited.writing import as_records, spelled_cells
 from rebalance.tables.frame import NO_LABEL, Frame
 from rebalance.tables.results.added_columns import NEIGHBOR_ROW, SOURCE_ROW, SYNTHETIC
 from rebalance.tables.results.blending import Blender
@@ -37,6 +37,7 @@ from rebalance.tables.ticks import decoded
 Batches = Sequence[NewRows | Offspring]
 # The rows of one block, as pieces of batches: each a batch's number, and a start and a stop in it.
 Run = list[tuple[int, int, int]]
+_NOT_BLENDED = (None, None, None)
 
 
 def apply_plan(frame: Frame, features: Features, plan: Plan, all_digits: bool = False) -> Frame:
@@ -46,7 +47,7 @@ def apply_plan(frame: Frame, features: Features, plan: Plan, all_digits: bool = 
         keep = frame.labels == NO_LABEL
         keep[~keep] = plan.keep
         kept = frame.filter(keep)
-        if kept.table.cells <= KEPT_CELLS:
+        if worth_keeping(kept.table.cells):
             kept = replace(kept, table=kept.table.stored())
     batches = [batch for batch in plan.new if len(batch)]
     if not batches:
@@ -137,24 +138,22 @@ class _RowMaker:
                 from_nearer if rows.donors is None else pa.array(np.ascontiguousarray(rows.donors[:, i]))
             )
 
-        blended, schema = self._numbers(rows), self.sources.schema
-        columns, cells, layout = {}, [], self.layout
-        for place, (name, kind) in enumerate(
-            pair for pair in zip(schema.names, schema.types, strict=True) if pair[0] != RECORD
-        ):
-            donor = donors.get(name, from_parent)
-            feature, made, copied = blended.get(name, (None, None, None))
+        blended, schema, columns = self._numbers(rows), self.sources.schema, {}
+        for name, kind in zip(schema.names, schema.types, strict=True):
+            feature, made, copied = blended.get(name, _NOT_BLENDED)
             if made is not None and copied is None and made.type == kind:
                 columns[name] = made
-            else:
+            elif name != RECORD:
                 source = column_of(self.sources, name)
-                columns[name] = _merged(feature and _stored_like(source, feature, made), copied, source, donor)
-            if layout and place < len(layout.names):
-                spelling, text = layout.spellings[place], None
-                if spelling and made is not None:
-                    text = as_cells(spelling.format(made), layout, layout.quoted[place])
-                cells.append(_merged(text, copied, self.source_cells[place], donor))
-        if layout:
+                stored = feature and _stored_like(source, feature, made)
+                columns[name] = _merged(stored, copied, source, donors.get(name, from_parent))
+        if layout := self.layout:
+            numbers = {place: blended[name][1] for place, name in enumerate(layout.names) if name in blended}
+            spelled = spelled_cells(numbers, layout)
+            cells = [
+                _merged(spelled.get(place), blended.get(name, _NOT_BLENDED)[2], written, donors.get(name, from_parent))
+                for place, (name, written) in enumerate(zip(layout.names, self.source_cells, strict=True))
+            ]
             columns[RECORD] = as_records(cells, layout)
         return pa.Table.from_arrays([columns[name] for name in schema.names], schema=schema)
 

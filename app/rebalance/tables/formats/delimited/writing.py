@@ -1,6 +1,6 @@
 """Writes kept rows as they came, and new rows in their columns' own style."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import BinaryIO
 
@@ -14,7 +14,9 @@ from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.delimited.records import record_bytes
 from rebalance.tables.formats.delimited.splitting import written_cells, written_rows
 from rebalance.tables.formats.plain import as_text
+from rebalance.tables.stacks import stacked, stacks, unstacked
 from rebalance.tables.table import RECORD, Block, Table, column_of
+from rebalance.tables.ticks import cast
 
 
 def as_cells(text: pa.Array, layout: Layout, always_quoted: bool = False) -> pa.Array:
@@ -29,9 +31,22 @@ def as_cells(text: pa.Array, layout: Layout, always_quoted: bool = False) -> pa.
     return pc.if_else(pc.match_substring_regex(text, f"(?s){needs}{'|^$' * aligned}"), quoted, text)
 
 
+def spelled_cells(columns: Mapping[int, pa.Array], layout: Layout) -> dict[int, pa.Array]:
+    """Columns of new values, by their place in a row, each written as that column is."""
+    spellings = {place: spelling for place in columns if (spelling := layout.spellings[place])}
+    # By identity, since spellings that read alike are equal even if they write differently.
+    kinds = ((id(spelling), layout.quoted[place], columns[place].type) for place, spelling in spellings.items())
+    order, cells = list(spellings), dict[int, pa.Array]()
+    for stack in stacks(kinds, max(map(len, columns.values()), default=0)):
+        places = [order[number] for number in stack]
+        text = spellings[places[0]].format(stacked([columns[place] for place in places]))
+        cells |= zip(places, unstacked(as_cells(text, layout, layout.quoted[places[0]]), len(places)), strict=True)
+    return cells
+
+
 def as_records(cells: Sequence[pa.Array], layout: Layout) -> pa.Array:
     last = concatenated(cells[-1], layout.delimiter * layout.trailing + layout.newline)
-    return pc.binary_join_element_wise(*cells[:-1], last, layout.separator).cast(pa.large_string())
+    return cast(concatenated(*cells[:-1], last, between=layout.separator), pa.large_string())
 
 
 def write_delimited(table: Table, layout: Layout | None, sink: BinaryIO) -> None:

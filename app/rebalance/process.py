@@ -1,0 +1,47 @@
+"""Settings for a process that is ours alone: a worker, or the command. Python callers keep their own."""
+
+import atexit
+import gc
+import sys
+
+# Our threads own the cores. A library reads these as it is loaded.
+ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"], "1")
+# Arrow, NumPy and all threads reuse each other's freed blocks, where each would otherwise fault in pages of its own.
+ONE_HEAP = {
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # New pages come 2 MiB at a time, where the system allows it.
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
+
+
+def put_off_collecting() -> None:
+    """Collecting garbage among freshly imported modules, and again at exit, is a fifth of a short run."""
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
+
+
+def resume_collecting() -> None:
+    """For a process that goes on. Collections pass over all that it has imported."""
+    gc.freeze()
+    gc.set_threshold(10_000)
+
+
+def tune_arrow() -> None:
+    import pyarrow as pa
+
+    # It would start a thread to watch for Ctrl-C around every CSV block.
+    pa.enable_signal_handlers(False)
+    # Where pandas is installed, the first array imports it: 50 MB and 0.3 s for nothing. Arrow asks only once.
+    sys.meta_path.insert(0, hidden := _HiddenPandas())
+    try:
+        pa.array([0])
+    finally:
+        sys.meta_path.remove(hidden)
+
+
+class _HiddenPandas:
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
