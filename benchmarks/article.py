@@ -1,6 +1,6 @@
 """Repeats the experiment of Ding Fuli and Sun Limin's article on kernel-selected undersampling.
 
-    python benchmarks/article.py DATA_FOLDER
+    python -m benchmarks.article DATA_FOLDER
 
 The folder holds the six UCI sets as CSV files of numbers, with the label in `class`. On each of ten random 80/20
 splits, the kernel and ε are chosen on the training part alone, and all five SVMs (C = 1) use that kernel.
@@ -13,12 +13,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from imblearn.metrics import geometric_mean_score
-from quality import print_table, resampled
 from sklearn.metrics import accuracy_score
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.model_selection import train_test_split
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
+
+from benchmarks.quality import print_table, resampled
 
 SPLITS = 10
 # Each set's file, and its minority. Of more than two classes, the first is set against the rest.

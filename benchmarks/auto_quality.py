@@ -1,6 +1,6 @@
 """Scores `auto` on outer test folds that it never saw, against imbalanced-learn's SMOTE and every default method.
 
-    python benchmarks/auto_quality.py DATA_FOLDER
+    python -m benchmarks.auto_quality DATA_FOLDER
 
 The folder holds CSV files whose label column is `class`. Each becomes its rarest class of 20 rows or more against
 the rest. The outer folds, the models and the G-mean are scikit-learn's and imbalanced-learn's, not this project's.
@@ -17,7 +17,6 @@ import numpy as np
 import pandas as pd
 from imblearn.metrics import geometric_mean_score
 from imblearn.over_sampling import SMOTE
-from quality import print_table, resampled
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
@@ -28,6 +27,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 from threadpoolctl import threadpool_limits
 
+from benchmarks.quality import print_table, resampled
 from rebalance.errors import InvalidInputError
 from rebalance.methods import METHODS
 

@@ -1,21 +1,25 @@
-"""Us and the peer, behind each door that users come through. Each yields a call to time and its processes."""
+"""Us and the peer, behind each door that users come through. Each is started, and then times calls on files."""
 
 import http.client
 import json
+import multiprocessing
 import os
 import socket
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import httpx
 import psutil
 
+from benchmarks import in_process
 from benchmarks.workloads import TARGET, Workload
 from tests.service.servers import running_server, until
 
@@ -28,7 +32,8 @@ class FailedError(Exception):
 
 @dataclass
 class Contender:
-    call: Callable[[], object]
+    # (workload, its file, seconds of patience) -> the seconds that a call took. It may raise TimeoutError.
+    call: Callable[[Workload, Path, float], float]
     processes: list[psutil.Process] = field(default_factory=list)
     # The peak of each process that has run and ended.
     ended_peaks: list[int] = field(default_factory=list)
@@ -39,47 +44,54 @@ class Contender:
         running = [int(s.read_text().split("VmHWM:")[1].split()[0]) * 1024 for s in statuses if s.exists()]
         return max(running + self.ended_peaks, default=None)
 
+    def forget_peak(self) -> None:
+        self.ended_peaks.clear()
+        for process in self.processes:
+            Path(f"/proc/{process.pid}/clear_refs").write_text("5")
+
 
 def as_form(fields: dict) -> dict[str, str]:
-    fields = {"target": TARGET} | fields
+    fields = {"target": TARGET} | fields | ({"score": fields["score"][0]} if "score" in fields else {})
     return {name: value if isinstance(value, str) else json.dumps(value) for name, value in fields.items()}
 
 
-def _poster(port: int, workload: Workload, content: bytes, patience: float) -> Callable[[], None]:
-    """The body is built once and the client is the plainest there is, so that it takes little from the servers."""
-    form = as_form(workload.fields)
-    request = httpx.Request("POST", "http://localhost", data=form, files={"file": ("in" + workload.suffix, content)})
+def _post(port: int, workload: Workload, source: Path, patience: float) -> float:
+    """The body is built first and the client is the plainest there is, so that it takes little from the servers."""
+    files = {"file": (source.name, source.read_bytes())}
+    request = httpx.Request("POST", "http://localhost", data=as_form(workload.fields), files=files)
     body, headers = request.read(), {"Content-Type": request.headers["content-type"]}
+    buffer = bytearray(1 << 20)
 
     def client(requests: int) -> None:
-        buffer = bytearray(1 << 20)
         with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=patience)) as connection:
             for _ in range(requests):
-                connection.request("POST", f"/v1/resample/{workload.method}", body, headers)
+                connection.request("POST", f"/v1/{workload.operation}", body, headers)
                 response = connection.getresponse()
                 if response.status != 200:
                     raise FailedError(response.read(300).decode())
                 while response.readinto(buffer):
                     pass
 
-    def clients() -> None:
-        with ThreadPoolExecutor(workload.clients) as pool:
-            list(pool.map(client, [REQUESTS_PER_CLIENT] * workload.clients))
-
-    return clients if workload.clients > 1 else lambda: client(1)
+    started = time.perf_counter()
+    if workload.clients == 1:
+        client(1)
+        return time.perf_counter() - started
+    with ThreadPoolExecutor(workload.clients) as pool:
+        list(pool.map(client, [REQUESTS_PER_CLIENT] * workload.clients))
+    return (time.perf_counter() - started) / (workload.clients * REQUESTS_PER_CLIENT)
 
 
 @contextmanager
-def our_server(workload: Workload, content: bytes, patience: float) -> Iterator[Contender]:
+def our_server() -> Iterator[Contender]:
     from rebalance.settings import Settings
 
     with tempfile.TemporaryDirectory() as folder, running_server(Path(folder), workers=Settings().workers) as server:
         processes = [psutil.Process(server.process.pid), *server.workers()]
-        yield Contender(_poster(httpx.URL(server.url).port, workload, content, patience), processes)
+        yield Contender(partial(_post, httpx.URL(server.url).port), processes)
 
 
 @contextmanager
-def peer_server(workload: Workload, content: bytes, patience: float) -> Iterator[Contender]:
+def peer_server() -> Iterator[Contender]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port, cores = probe.getsockname()[1], os.cpu_count()
     options = ["--factory", "--port", str(port), "--workers", str(cores), "--no-access-log"]
@@ -88,61 +100,81 @@ def peer_server(workload: Workload, content: bytes, patience: float) -> Iterator
         process = psutil.Popen([sys.executable, "-m", "uvicorn", "benchmarks.peer:make_app", *options], stderr=log)
         try:
             until(lambda: Path(log.name).read_text().count("startup complete") == cores)
-            yield Contender(_poster(port, workload, content, patience), process.children(recursive=True))
+            yield Contender(partial(_post, port), process.children(recursive=True))
         finally:
-            for each in [process, *process.children(recursive=True)]:
-                each.kill()
+            _kill(process)
             process.wait()
 
 
-@contextmanager
-def _command(arguments: Callable[[str, str], list[str]], suffix: str, content: bytes, patience: float):
-    with tempfile.TemporaryDirectory() as folder:
-        source, result = (Path(folder, name + suffix) for name in ("in", "out"))
-        source.write_bytes(content)
-        # A child's peak starts from its parent's size, so a small process stands between.
-        launcher = (
-            "import resource, subprocess, sys; subprocess.run(sys.argv[2:], check=True, timeout=float(sys.argv[1]));"
-            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-        )
-
-        def call() -> None:
-            result.unlink(missing_ok=True)
-            command = [sys.executable, "-S", "-c", launcher, str(patience), sys.executable, "-m"]
-            done = subprocess.run([*command, *arguments(str(source), str(result))], capture_output=True, text=True)
-            if done.returncode:
-                raise TimeoutError if "TimeoutExpired" in done.stderr else FailedError(done.stderr[-300:])
-            contender.ended_peaks.append(int(done.stdout.split()[-1]) * 1024)
-
-        contender = Contender(call)
-        yield contender
+def _kill(process: psutil.Process) -> None:
+    for each in [process, *process.children(recursive=True)]:
+        each.kill()
 
 
-def our_command(workload: Workload, content: bytes, patience: float):
-    fields = as_form(workload.fields)
-    flags = [part for name, text in fields.items() for part in (f"--{name.replace('_', '-')}", text)]
-    start = ["rebalance", "resample", workload.method]
-    return _command(lambda source, result: [*start, source, "-o", result, *flags], workload.suffix, content, patience)
-
-
-def peer_command(workload: Workload, content: bytes, patience: float):
-    return _command(lambda *paths: ["benchmarks.peer", workload.method, *paths], workload.suffix, content, patience)
+# A child's peak starts from its parent's size, so a small process stands between.
+_LAUNCHER = (
+    "import resource, subprocess, sys, time; started = time.perf_counter();"
+    "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+    "print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
 
 
 @contextmanager
-def our_call(workload: Workload, *_) -> Iterator[Contender]:
-    import rebalance
+def _command(arguments: Callable[[Workload, Path, Path], list]) -> Iterator[Contender]:
+    def call(workload: Workload, source: Path, patience: float) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            command = [sys.executable, "-m", *arguments(workload, source, Path(folder, source.name))]
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "env": os.environ | {"TMPDIR": folder}}
+            with psutil.Popen([sys.executable, "-S", "-c", _LAUNCHER, *command], text=True, **pipes) as process:
+                try:
+                    report, complaint = process.communicate(timeout=patience)
+                except subprocess.TimeoutExpired:
+                    _kill(process)
+                    raise TimeoutError from None
+        if not report:
+            raise FailedError(complaint[-300:])
+        seconds, kibibytes = report.split()
+        contender.ended_peaks.append(int(kibibytes) * 1024)
+        return float(seconds)
 
-    frame = workload.table()
-    yield Contender(lambda: rebalance.resample(workload.method, frame, target=TARGET, **workload.fields).table)
+    contender = Contender(call)
+    yield contender
+
+
+def _our_arguments(workload: Workload, source: Path, result: Path) -> list:
+    flags = [part for name, text in as_form(workload.fields).items() for part in (f"--{name.replace('_', '-')}", text)]
+    return ["rebalance", *workload.operation.split("/"), source, "-o", result, *flags]
 
 
 @contextmanager
-def peer_call(workload: Workload, *_) -> Iterator[Contender]:
-    from benchmarks import peer
+def _caller(side: str) -> Iterator[Contender]:
+    """A Python process of its own, so that its memory is its own and a long call can be stopped."""
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    process = context.Process(target=in_process.serve, args=[side, theirs])
+    process.start()
 
-    frame = workload.table()
-    yield Contender(lambda: peer.resample(workload.method, frame))
+    def call(workload: Workload, source: Path, patience: float) -> float:
+        ours.send((workload.method, workload.fields, source))
+        ours.recv()
+        if not ours.poll(patience):
+            raise TimeoutError
+        if isinstance(answer := ours.recv(), str):
+            raise FailedError(answer)
+        return answer
+
+    try:
+        yield Contender(call, [psutil.Process(process.pid)])
+    finally:
+        _kill(psutil.Process(process.pid))
+        process.join()
 
 
-DOORS = {"http": (our_server, peer_server), "command": (our_command, peer_command), "call": (our_call, peer_call)}
+DOORS = {
+    "http": (our_server, peer_server),
+    "command": (
+        partial(_command, _our_arguments),
+        partial(_command, lambda workload, *paths: ["benchmarks.peer", workload.method, *paths]),
+    ),
+    "call": (partial(_caller, "ours"), partial(_caller, "peer")),
+}

@@ -1,15 +1,16 @@
 """How long diagnose, compare and auto take with their defaults: python -m benchmarks.deciding FILE [FILE ...]"""
 
 import sys
-import tempfile
 from pathlib import Path
 
-from benchmarks.matrix import timed
-from tests.service.servers import running_server
+from benchmarks.contenders import our_server
+from benchmarks.workloads import Workload
 
 if __name__ == "__main__":
     print("| Seconds | `diagnose` | `compare` | `auto` |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder, running_server(Path(folder)) as server:
+    with our_server() as server:
         for path in map(Path, sys.argv[1:]):
-            cells = [timed(server, route, path.read_bytes()) for route in ("diagnose", "compare", "resample/auto")]
+            cells = [
+                f"{server.call(Workload('', name, None), path, 600):.2f}" for name in ("diagnose", "compare", "auto")
+            ]
             print(f"| {path.name.partition('.')[0]} | " + " | ".join(cells) + " |", flush=True)

@@ -1,15 +1,17 @@
 """How time and memory grow with the input, and what a refusal costs: python -m benchmarks.growth"""
 
 import gzip
+import tempfile
 import time
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from benchmarks.contenders import FailedError, our_server
-from benchmarks.race import measure
+from benchmarks.race import afresh
 from benchmarks.workloads import Workload, generated
 from tests.support import parquet_bytes
 
@@ -42,14 +44,16 @@ def past_a_limit():
 
 if __name__ == "__main__":
     print("| Request | Time | Peak MiB |\n|---|---|---|")
-    for workload in SIZES:
-        found = measure(our_server, workload, workload.saved(), 300)
-        print(f"| `{workload.method}`, {workload.name} | {found.warm:.3g} s | {found.peak_bytes / 2**20:,.0f} |")
-    for name, content, fields in past_a_limit():
-        with our_server(Workload(name, "smote", None, fields=fields), content, 300) as server:
-            started, outcome = time.perf_counter(), "Refusing"
-            with suppress(FailedError):
-                server.call()
-                outcome = "ACCEPTING"
-            seconds = time.perf_counter() - started
-            print(f"| {outcome} {name} | {seconds:.2g} s | {server.peak_bytes() / 2**20:,.0f} |", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        for workload in SIZES:
+            found = afresh(our_server, workload, workload.save(Path(folder)), 300)
+            print(f"| `{workload.method}`, {workload.name} | {found.warm:.3g} s | {found.mebibytes} |")
+        for name, content, fields in past_a_limit():
+            (source := Path(folder, "past")).write_bytes(content)
+            with our_server() as server:
+                started, outcome = time.perf_counter(), "Refusing"
+                with suppress(FailedError):
+                    server.call(Workload(name, "smote", None, fields=fields), source, 300)
+                    outcome = "ACCEPTING"
+                seconds = time.perf_counter() - started
+                print(f"| {outcome} {name} | {seconds:.2g} s | {server.peak_bytes() / 2**20:,.0f} |", flush=True)

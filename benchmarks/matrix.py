@@ -1,37 +1,99 @@
-"""Every method and operation on every shape of table, once each over HTTP, to find what is slow:
+"""Every method and operation on every shape of table, beside the peer, to find what is slow:
 
-python -m benchmarks.matrix [seconds to wait]
+    python -m benchmarks.matrix [--doors http command call] [--patience 10] [--log FILE]
+
+A cell is the ratio, in bold where it misses its goal and with † where our memory is the greater. The peer gets three
+times as long as we took, and at least two seconds; ≥ says that it was stopped. Where it has no answer, the cell is our
+seconds. Each side is started once for a shape, and again after it is stopped.
 """
 
-import sys
+import argparse
+import json
 import tempfile
-import time
+from contextlib import ExitStack
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from benchmarks.contenders import as_form
-from benchmarks.workloads import SHAPES, Workload, needed_fields
-from rebalance.methods import METHODS
-from tests.service.servers import running_server
+from benchmarks.contenders import DOORS
+from benchmarks.measuring import TOO_LONG, Measured, measure, usual_goal
+from benchmarks.workloads import OPERATIONS, SHAPES, Workload, needed_fields
+from rebalance.operations.resample import RESAMPLERS
 
-ROUTES = [*(f"resample/{name}" for name in (*METHODS, "auto")), "diagnose", "compare"]
+BUDGET_SECONDS = 0.4
 
 
-def timed(server, route: str, content: bytes) -> str:
-    server.wait_until_warm()
-    started = time.perf_counter()
-    response = server.client.post(
-        f"/v1/{route}", files={"file": content}, data=as_form(needed_fields(route.split("/")[-1]))
-    )
-    if response.is_success:
-        return f"{time.perf_counter() - started:.2f}"
-    return "longer" if response.json()["code"] == "time_limit" else f"`{response.json()['code']}`"
+class Side(ExitStack):
+    """A contender that is replaced when a call had to be stopped."""
+
+    def __init__(self, start) -> None:
+        super().__init__()
+        self._start, self._contender = start, None
+
+    def measure(self, workload: Workload, source: Path, patience: float) -> Measured | str:
+        self._contender = self._contender or self.enter_context(self._start())
+        self._contender.forget_peak()
+        found = measure(self._contender, workload, source, patience, BUDGET_SECONDS)
+        if found == TOO_LONG:
+            self.close()
+            self._contender = None
+        return found
+
+
+def peers_patience(ours: Measured) -> float:
+    return max(3 * ours.warm, 2)
+
+
+def cell(ours: Measured | str, peer: Measured | str) -> str:
+    if isinstance(ours, str):
+        return ours
+    if peer == TOO_LONG:
+        return f"≥ {int(peers_patience(ours) / ours.warm + 1e-9)}×"
+    if isinstance(peer, str):
+        return f"{ours.warm:.2g} s"
+    ratio = peer.warm / ours.warm
+    text = f"{ratio:.1f}×" if ratio < 10 else f"{ratio:.0f}×"
+    return (f"**{text}**" if ratio < usual_goal(peer.warm) else text) + "†" * (ours.peak_bytes > peer.peak_bytes)
+
+
+def column(door: str, shape: Workload, source: Path, options: argparse.Namespace) -> list[str]:
+    cells = []
+    with Side(DOORS[door][0]) as our_side, Side(DOORS[door][1]) as peers_side:
+        for method in options.methods:
+            workload, peer = replace(shape, method=method, fields=needed_fields(method)), "none"
+            ours = our_side.measure(workload, source, options.patience)
+            if workload.has_peer and isinstance(ours, Measured):
+                peer = peers_side.measure(workload, source, peers_patience(ours))
+            cells.append(cell(ours, peer))
+            if options.log:
+                record = {"door": door, "shape": shape.name, "method": method, "ours": ours, "peer": peer}
+                with options.log.open("a") as log:
+                    print(json.dumps(record | {"cell": cells[-1]}, default=asdict), file=log)
+    return cells
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--doors", nargs="+", choices=DOORS, default=list(DOORS))
+    parser.add_argument("--methods", nargs="+", default=[*RESAMPLERS, *OPERATIONS])
+    parser.add_argument("--only", nargs="+", default=[""], help="the shapes whose name has one of these words")
+    parser.add_argument("--patience", type=float, default=10, help="seconds to wait for one call of ours")
+    parser.add_argument("--log", type=Path, help="gets each cell's seconds and peak memory, as JSON lines")
+    options = parser.parse_args()
+    shapes = [shape for shape in SHAPES if any(word in shape.name for word in options.only)]
+    with tempfile.TemporaryDirectory() as folder:
+        sources = [shape.save(Path(folder), str(number)) for number, shape in enumerate(shapes)]
+        for door in options.doors:
+            columns = [column(door, *pair, options) for pair in zip(shapes, sources, strict=True)]
+            print(
+                f"\n| {door} | "
+                + " | ".join(shape.name for shape in shapes)
+                + " |\n"
+                + "|---" * (len(shapes) + 1)
+                + "|"
+            )
+            for method, cells in zip(options.methods, zip(*columns, strict=True), strict=True):
+                print(f"| `{method}` | " + " | ".join(cells) + " |", flush=True)
 
 
 if __name__ == "__main__":
-    files = [Workload(name, "", table).saved() for name, table in SHAPES.items()]
-    print("| Seconds | " + " | ".join(SHAPES) + " |\n" + "|---" * (len(SHAPES) + 1) + "|")
-    patience = float(sys.argv[1]) if sys.argv[1:] else 60
-    with tempfile.TemporaryDirectory() as folder, running_server(Path(folder), max_job_seconds=patience) as server:
-        for route in ROUTES:
-            cells = [timed(server, route, content) for content in files]
-            print(f"| `{route.split('/')[-1]}` | " + " | ".join(cells) + " |", flush=True)
+    main()

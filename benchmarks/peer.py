@@ -52,9 +52,12 @@ def resample(method, frame):
     return x.assign(**{TARGET: y})
 
 
+def read(source, suffix):
+    return {".csv": pd.read_csv, ".parquet": pd.read_parquet, ".xlsx": pd.read_excel}[suffix](source)
+
+
 def resample_file(method, source, suffix):
-    read = {".csv": pd.read_csv, ".parquet": pd.read_parquet, ".xlsx": pd.read_excel}[suffix]
-    result, sink = resample(method, read(source)), io.BytesIO()
+    result, sink = resample(method, read(source, suffix)), io.BytesIO()
     {".csv": result.to_csv, ".parquet": result.to_parquet, ".xlsx": result.to_excel}[suffix](sink, index=False)
     return sink.getvalue()
 

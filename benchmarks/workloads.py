@@ -1,6 +1,5 @@
 """The tables that are timed. Public ones come from a data folder; without it, look-alikes are generated."""
 
-import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,9 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rebalance.methods import METHODS
-
 TARGET = "class"
+OPERATIONS = ("diagnose", "compare", "threshold", "calibrate")
 
 
 @dataclass(frozen=True)
@@ -20,14 +18,25 @@ class Workload:
     method: str
     table: Callable[[], pd.DataFrame]
     suffix: str = ".parquet"
-    goal: float | None = None  # Without one: 2× where the peer takes 0.05 s or more, and never slower.
+    goal: float | None = None  # Over HTTP. Without one: 2× where the peer takes 0.05 s or more, and never slower.
     fields: dict = field(default_factory=dict)
     clients: int = 1
+    doors: tuple[str, ...] = ("http", "command", "call")
 
-    def saved(self) -> bytes:
-        frame, sink = self.table(), io.BytesIO()
-        {".csv": frame.to_csv, ".parquet": frame.to_parquet, ".xlsx": frame.to_excel}[self.suffix](sink, index=False)
-        return sink.getvalue()
+    @property
+    def operation(self) -> str:
+        return self.method if self.method in OPERATIONS else f"resample/{self.method}"
+
+    @property
+    def has_peer(self) -> bool:
+        from benchmarks.peer_samplers import SAMPLERS
+
+        return self.method in (*SAMPLERS, "kernel-undersample")
+
+    def save(self, folder: Path, name: str = "table") -> Path:
+        frame, path = self.table(), folder / (name + self.suffix)
+        {".csv": frame.to_csv, ".parquet": frame.to_parquet, ".xlsx": frame.to_excel}[self.suffix](path, index=False)
+        return path
 
 
 def generated(sizes, numeric, categories=0, levels=12, decimals=None, missing=0.0, distinct=None):
@@ -62,13 +71,24 @@ def headline(data: Path | None) -> Iterator[Workload]:
     yield Workload("creditcard_fraud, CSV", "smote", fraud, ".csv", goal=10)
     yield Workload("minority of 50,000 × 30", "smote", partial(generated, (100_000, 50_000), 30), goal=4)
     yield Workload("adult, mixed types", "smote", public(data, "adult"), goal=30)
-    yield Workload("phoneme, 186 kernels", "kernel-undersample", public(data, "phoneme"), ".csv", 200, {"epsilon": 0.5})
-    yield Workload("creditcard_fraud", "tomek", fraud, goal=100)
-    yield Workload("creditcard_fraud", "enn", fraud, goal=40)
-    yield Workload("pima as CSV, 8 clients", "smote", public(data, "pima"), ".csv", goal=2, clients=8)
+    yield Workload(
+        "phoneme, 186 kernels",
+        "kernel-undersample",
+        public(data, "phoneme"),
+        ".csv",
+        200,
+        {"epsilon": 0.5},
+        doors=("http",),
+    )
+    yield Workload("creditcard_fraud", "tomek", fraud, goal=100, doors=("http",))
+    yield Workload("creditcard_fraud", "enn", fraud, goal=40, doors=("http",))
+    yield Workload("pima as CSV, 8 clients", "smote", public(data, "pima"), ".csv", goal=2, clients=8, doors=("http",))
+    yield Workload("pima as CSV", "smote", public(data, "pima"), ".csv", doors=("command", "call"))
 
 
 def every_method(_: Path | None) -> Iterator[Workload]:
+    from rebalance.methods import METHODS
+
     usual = ("20,000 × 20", partial(generated, (18_000, 2_000), 20))
     special = {
         "smote-nc": ("20,000 × 20, 8 of them text", partial(generated, (18_000, 2_000), 12, 8)),
@@ -83,30 +103,28 @@ def every_method(_: Path | None) -> Iterator[Workload]:
 
 def needed_fields(method: str) -> dict:
     steps = [{"method": "random-under", "ratio": 0.5}, {"method": "smote"}]
-    return {"chain": {"steps": steps}, "kernel-undersample": {"epsilon": 0.5}}.get(method, {})
+    scores = {"score": ["x0"], "positive": "1"}
+    return {
+        "chain": {"steps": steps},
+        "kernel-undersample": {"epsilon": 0.5},
+        "threshold": scores,
+        "calibrate": scores,
+    }.get(method, {})
 
 
-SHAPES = {
-    "200 × 10": partial(generated, (180, 20), 10, decimals=2),
-    "2 million × 10": partial(generated, (1_980_000, 20_000), 10),
-    "100,000 × 3": partial(generated, (90_000, 10_000), 3),
-    "3,000 × 2,000": partial(generated, (2_700, 300), 2_000),
-    "50 classes": partial(generated, (2_000, *range(100, 590, 10)), 20),
-    "nearly balanced": partial(generated, (10_500, 9_500), 20),
-    "mostly duplicates": partial(generated, (45_000, 5_000), 10, distinct=200),
-    "3,000 levels": partial(generated, (18_000, 2_000), 2, 8, levels=3_000),
-    "30% missing": partial(generated, (18_000, 2_000), 20, missing=0.3),
-}
+SHAPES = [
+    Workload("200 × 10", "", partial(generated, (180, 20), 10, decimals=2)),
+    Workload("2 million × 10", "", partial(generated, (1_980_000, 20_000), 10)),
+    Workload("100,000 × 3", "", partial(generated, (90_000, 10_000), 3)),
+    Workload("3,000 × 2,000", "", partial(generated, (2_700, 300), 2_000)),
+    Workload("50 classes", "", partial(generated, (2_000, *range(100, 590, 10)), 20)),
+    Workload("nearly balanced", "", partial(generated, (10_500, 9_500), 20)),
+    Workload("mostly duplicates", "", partial(generated, (45_000, 5_000), 10, distinct=200)),
+    Workload("3,000 levels", "", partial(generated, (18_000, 2_000), 2, 8, levels=3_000)),
+    Workload("30% missing", "", partial(generated, (18_000, 2_000), 20, missing=0.3)),
+    Workload("10,000 × 10, CSV", "", partial(generated, (9_000, 1_000), 10, decimals=3), ".csv"),
+    Workload("2,000 × 10, xlsx", "", partial(generated, (1_800, 200), 10, decimals=3), ".xlsx"),
+]
 
 
-def every_shape(_: Path | None, methods=("smote", "random-under", "enn")) -> Iterator[Workload]:
-    for name, table in SHAPES.items():
-        for method in methods:
-            yield Workload(name, method, table, fields=needed_fields(method))
-    for suffix in (".csv", ".xlsx"):
-        for method in methods:
-            table = partial(generated, (9_000, 1_000), 10, decimals=3)
-            yield Workload(f"10,000 × 10, {suffix[1:]}", method, table, suffix, fields=needed_fields(method))
-
-
-SUITES = {"headline": headline, "methods": every_method, "shapes": every_shape}
+SUITES = {"headline": headline, "methods": every_method}
