@@ -2,8 +2,8 @@
 
 import http.client
 import json
-import multiprocessing
 import os
+import select
 import socket
 import subprocess
 import sys
@@ -19,7 +19,6 @@ from pathlib import Path
 import httpx
 import psutil
 
-from benchmarks import in_process
 from benchmarks.workloads import TARGET, Workload
 from tests.service.servers import running_server, until
 
@@ -149,25 +148,22 @@ def _our_arguments(workload: Workload, source: Path, result: Path) -> list:
 @contextmanager
 def _caller(side: str) -> Iterator[Contender]:
     """A Python process of its own, so that its memory is its own and a long call can be stopped."""
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    process = context.Process(target=in_process.serve, args=[side, theirs])
-    process.start()
+    command = [sys.executable, "-m", "benchmarks.in_process", side]
+    with psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
 
-    def call(workload: Workload, source: Path, patience: float) -> float:
-        ours.send((workload.method, workload.fields, source))
-        ours.recv()
-        if not ours.poll(patience):
-            raise TimeoutError
-        if isinstance(answer := ours.recv(), str):
-            raise FailedError(answer)
-        return answer
+        def call(workload: Workload, source: Path, patience: float) -> float:
+            process.stdin.write(json.dumps([workload.method, workload.fields, str(source)]).encode() + b"\n")
+            process.stdout.readline()
+            if not select.select([process.stdout], [], [], patience)[0]:
+                raise TimeoutError
+            if isinstance(answer := json.loads(process.stdout.readline()), str):
+                raise FailedError(answer)
+            return answer
 
-    try:
-        yield Contender(call, [psutil.Process(process.pid)])
-    finally:
-        _kill(psutil.Process(process.pid))
-        process.join()
+        try:
+            yield Contender(call, [process])
+        finally:
+            _kill(process)
 
 
 DOORS = {

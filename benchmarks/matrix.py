@@ -4,7 +4,7 @@
 
 A cell is the ratio, in bold where it misses its goal and with † where our memory is the greater. The peer gets three
 times as long as we took, and at least two seconds; ≥ says that it was stopped. Where it has no answer, the cell is our
-seconds. Each side is started once for a shape, and again after it is stopped.
+seconds, and … is past our patience. Each side is started once for a shape, and again after it is stopped.
 """
 
 import argparse
@@ -20,6 +20,8 @@ from benchmarks.workloads import OPERATIONS, SHAPES, Workload, needed_fields
 from rebalance.operations.resample import RESAMPLERS
 
 BUDGET_SECONDS = 0.4
+# These come last, since scikit-learn would stay in the memory of all that follow.
+FITTING = ("instance-hardness", "calibrate", "compare", "auto")
 
 
 class Side(ExitStack):
@@ -45,7 +47,7 @@ def peers_patience(ours: Measured) -> float:
 
 def cell(ours: Measured | str, peer: Measured | str) -> str:
     if isinstance(ours, str):
-        return ours
+        return "…" if ours == TOO_LONG else ours
     if peer == TOO_LONG:
         return f"≥ {int(peers_patience(ours) / ours.warm + 1e-9)}×"
     if isinstance(peer, str):
@@ -74,7 +76,7 @@ def column(door: str, shape: Workload, source: Path, options: argparse.Namespace
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--doors", nargs="+", choices=DOORS, default=list(DOORS))
-    parser.add_argument("--methods", nargs="+", default=[*RESAMPLERS, *OPERATIONS])
+    parser.add_argument("--methods", nargs="+", default=sorted([*RESAMPLERS, *OPERATIONS], key=FITTING.__contains__))
     parser.add_argument("--only", nargs="+", default=[""], help="the shapes whose name has one of these words")
     parser.add_argument("--patience", type=float, default=10, help="seconds to wait for one call of ours")
     parser.add_argument("--log", type=Path, help="gets each cell's seconds and peak memory, as JSON lines")

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.contenders import Contender, FailedError
 from benchmarks.workloads import Workload
 
-FAILS, TOO_LONG = "fails", "too long"
+FAILS, REFUSED, TOO_LONG = "fails", "refused", "too long"
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ def measure(
             seconds.append(contender.call(workload, source, patience))
     except TimeoutError:
         return TOO_LONG
-    except (FailedError, ConnectionError):
-        return FAILS
+    except (FailedError, ConnectionError) as error:
+        return REFUSED if "its limit is" in str(error) else FAILS
     return Measured(seconds[0], statistics.median(seconds[1:] or seconds), contender.peak_bytes())
 
 

@@ -28,20 +28,12 @@ def resume_collecting() -> None:
     gc.set_threshold(10_000)
 
 
-def tune_arrow() -> None:
-    import pyarrow as pa
-
-    # It would start a thread to watch for Ctrl-C around every CSV block.
-    pa.enable_signal_handlers(False)
-    # Where pandas is installed, the first array imports it: 50 MB and 0.3 s for nothing. Arrow asks only once.
-    sys.meta_path.insert(0, hidden := _HiddenPandas())
-    try:
-        pa.array([0])
-    finally:
-        sys.meta_path.remove(hidden)
+def hide_pandas() -> None:
+    """Where it is installed, Arrow and scikit-learn would import it: 50 MB and 0.3 s for nothing."""
+    sys.meta_path.insert(0, _NoPandas())
 
 
-class _HiddenPandas:
+class _NoPandas:
     def find_spec(self, name: str, *_: object) -> None:
         if name == "pandas":
-            raise ModuleNotFoundError(name)
+            raise ModuleNotFoundError(name, name=name)

@@ -28,6 +28,7 @@ SHAPES = {
     "huge": lambda rng, n: Points.numeric(rng.normal(size=(n, 10)) * 1e140),
     "tiny": lambda rng, n: Points.numeric(rng.normal(size=(n, 10)) * 1e-150),
     "many magnitudes": lambda rng, n: Points.numeric(rng.normal(size=(n, 3)) * 10.0 ** rng.integers(-30, 30, (n, 1))),
+    "long rows": lambda rng, n: Points.numeric(rng.integers(4, size=(n, 103))),
     "one wild row": with_outlier,
     "mixed": lambda rng, n: mixed(rng, n, 3, 4, 5),
     "categories only": lambda rng, n: mixed(rng, n, 0, 6, 4),
@@ -39,6 +40,7 @@ def each_search(request, monkeypatch):
     monkeypatch.setattr(search, "WORTH_A_TREE", 10**9 if request.param == "tiles" else 1)
     monkeypatch.setattr(search, "_tree_is_cheaper", lambda *_, **__: request.param == "tree")
     monkeypatch.setattr(search, "TREE_QUERIES", 300)
+    monkeypatch.setattr(search, "CACHED_BYTES", 10_000)
     monkeypatch.setattr(tiles, "GROUP", 2 * tiles.TILE)
     with running(Runtime(threads=3)):
         yield

@@ -168,3 +168,29 @@ def test_a_terminal_gets_a_progress_bar_and_labels_as_text():
     assert b"100%" in shown
     assert rb"[red]:smile:\x1b]0;title\x07" in shown
     assert b"\x1b]" not in shown
+
+
+def test_a_threshold_for_margins_is_summarised():
+    Path("margins.csv").write_text("margin,y\n" + "".join(f"{i - 30.5},{int(i > 30)}\n" for i in range(40)))
+    ran = rebalance("threshold", "margins.csv", "--target", "y", "--score", "margin", "--positive", "1")
+    assert (ran.exit_code, "above 0," in ran.stdout) == (0, True)
+
+
+@pytest.mark.parametrize("flags", [["-o", "results/"], ["-o", "out.csv", "--report", "reports/"]])
+def test_a_folders_name_does_not_become_a_file(flags):
+    ran = rebalance(*SMOTE, *flags)
+    assert (ran.exit_code, files()) == (2, set())
+    assert "names a folder" in ran.stderr
+
+
+def test_every_method_runs_from_cached_loops_alone():
+    """The second process compiles nothing, so it shows a loop that needs the compiler to be set up."""
+    script = f"""
+import sys, rebalance
+from rebalance.methods import METHODS
+for method in METHODS.keys() - {{"chain"}}:
+    rebalance.resample(method, {str(SAMPLE)!r}, target="churned")
+print("numba.misc.cffiimpl" in sys.modules)
+"""
+    ran = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2)]
+    assert ran[1] == "False\n"

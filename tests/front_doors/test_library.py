@@ -122,3 +122,11 @@ def test_a_grid_search_tunes_it_inside_a_pipeline():
 def test_a_sampler_refuses_what_it_cannot_do(sampler, data, said):
     with pytest.raises(rebalance.InvalidInputError, match=said):
         sampler.fit_resample(data, Y)
+
+
+@pytest.mark.parametrize("method", ["class-weight", "smote"])
+def test_changing_the_frame_afterwards_leaves_the_result_alone(method):
+    columns = {name: values.copy() for name, values in COLUMNS.items()}
+    result = rebalance.resample(method, columns, target="y")
+    columns["x0"][:] = 0
+    assert (result.table["x0"].to_numpy()[:105] == COLUMNS["x0"]).all()

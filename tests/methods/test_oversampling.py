@@ -119,6 +119,16 @@ def test_support_vectors_are_libsvms_on_one_hot_columns(rows, c):
     assert (support_vectors(points, positive, 0.3, c) != theirs).sum() <= 0.02 * theirs.sum()
 
 
+def test_of_identical_rows_as_many_are_support_vectors_as_their_weight_takes():
+    rng, data = np.random.default_rng(0), blobs(60, 30)
+    source = rng.integers(90, size=900)
+    x, positive = matrix(data)[source], data["y"][source] == 1
+    svm = SVC(gamma=0.3, C=0.1, tol=1e-6).fit(x, positive)
+    needed = np.ceil(np.bincount(source[svm.support_], np.abs(svm.dual_coef_[0]), 90) / 0.1 - 1e-6)
+    found = np.bincount(source[support_vectors(Points.numeric(x), positive, 0.3, 0.1)], minlength=90)
+    assert np.abs(found - needed).sum() <= 0.02 * needed.sum()
+
+
 def test_a_kernel_so_narrow_that_rounding_shows_makes_every_row_a_support_vector():
     details = resample("svm-smote", blobs(40, 10), gamma=1e30).diagnostics["details"]
     assert details["support_vectors"] == {"1": 10}
@@ -238,4 +248,4 @@ def test_polynom_fit_cuts_each_line_into_equal_parts(topology, lines, each):
 def test_polynom_fit_follows_the_least_squares_curve():
     places = np.linspace(0, 3, 9)[1:-1]
     expected = [np.polyval(np.polyfit(range(4), column, 2), places) for column in CORNERS.T]
-    np.testing.assert_allclose(figure(7, topology="polynomial"), np.transpose(expected), atol=1e-9)
+    np.testing.assert_allclose(figure(7, topology="polynomial"), np.transpose(expected).clip(min=0), atol=1e-9)

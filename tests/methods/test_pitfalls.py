@@ -30,7 +30,7 @@ WITH_K = [name for name in OVER if "k" in METHODS[name].params.model_fields and 
 @pytest.mark.parametrize("method", OVER)
 def test_whole_numbers_are_rounded_and_not_cut_down(method):
     data = {"x": [0, 1, *range(5, 15)], "y": [1, 1] + [0] * 10}
-    assert resample(method, data, counts={1: 1002}).new("x").mean() == pytest.approx(0.5, abs=0.06)
+    assert (resample(method, data, counts={1: 1002}).new("x") == 0).mean() == pytest.approx(0.5, abs=0.06)
 
 
 @pytest.mark.parametrize("method", OVER)

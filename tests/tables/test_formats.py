@@ -14,6 +14,7 @@ import pyarrow as pa
 import pytest
 import xlsxwriter
 
+import rebalance
 from rebalance.errors import InvalidInputError, TooLargeError, UnsupportedFormatError
 from rebalance.tables import table as table_module
 from rebalance.tables.formats.delimited import decoding
@@ -286,9 +287,45 @@ def test_polars_categories_can_become_parquet():
     assert result.table["kind"].to_pylist()[:40] == ["a", "b"] * 20
 
 
-def test_a_named_range_index_is_not_dropped_in_silence():
-    frame = churn().set_axis(pd.RangeIndex(600, name="id"))
-    assert "'id'" in resample("random-under", frame.to_parquet()).warnings["index_dropped"]
+@pytest.mark.parametrize("name", ["id", "months"])
+def test_a_named_range_index_stays_with_its_rows(name):
+    frame = churn().set_axis(pd.RangeIndex(2200, 1000, -2, name=name))
+    in_process = rebalance.resample("random-under", frame, target="y").table.to_pandas()
+    for back in (pd.read_parquet(io.BytesIO(resample("random-under", frame.to_parquet()).content)), in_process):
+        assert (len(back), back.index.name) == (104, name)
+        pd.testing.assert_frame_equal(back, frame.loc[back.index])
+
+
+def test_a_named_range_index_of_other_rows_is_not_dropped_in_silence():
+    part = pa.Table.from_pandas(churn().set_axis(pd.RangeIndex(600, name="id")))[100:]
+    assert "'id'" in resample("random-under", part).warnings["index_dropped"]
+
+
+def test_error_cells_count_as_missing_and_come_back_as_errors():
+    sink = io.BytesIO()
+    with xlsxwriter.Workbook(sink, {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([("x", "y"), *((i / 4, "ab"[i % 3 == 0]) for i in range(12))]):
+            sheet.write_row(number, 0, row)
+        sheet.write_formula("A3", "=1/0", value="#DIV/0!")
+        sheet.write_formula("B4", "=NA()", value="#N/A")
+    result = resample("smote", sink.getvalue())
+    assert (result.diagnostics["columns"]["x"]["missing"], result.diagnostics["rows"]["unlabelled"]) == (1, 1)
+    back = openpyxl.load_workbook(io.BytesIO(result.content), data_only=True).active
+    assert [(back[cell].value, back[cell].data_type) for cell in ("A3", "B4")] == [("#DIV/0!", "e"), ("#N/A", "e")]
+
+
+def test_levels_past_what_their_codes_can_count_are_named():
+    def batch(first):
+        levels = pa.array([f"level {first + i}" for i in range(100)]).dictionary_encode()
+        return pa.record_batch({"kind": levels.cast(pa.dictionary(pa.int8(), pa.string())), "y": [0, 0, 0, 1] * 25})
+
+    sink = io.BytesIO()
+    with pa.ipc.new_stream(sink, batch(0).schema) as writer:
+        writer.write_batch(batch(0))
+        writer.write_batch(batch(100))
+    with pytest.raises(InvalidInputError, match="codes of 'kind'"):
+        resample("smote", sink.getvalue())
 
 
 def test_parquet_text_that_is_not_utf8_is_called_damaged():

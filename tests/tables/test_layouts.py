@@ -206,6 +206,15 @@ def test_spaces_and_unicode_form_do_not_split_a_category():
     assert resample("smote", text).diagnostics["columns"]["city"]["levels"] == 2
 
 
+@pytest.mark.parametrize("cities", [["Oslo", "oslo", "OSLO", "Rome"], ["Ürümqi", "ürümqi", "ÜRÜMQI", "Rome"]])
+def test_letter_case_splits_a_category_only_on_request(cities):
+    text = saved(make_rows(cities))
+    found, clean = resample("smote", text), resample("smote", saved(make_rows([*cities[:1] * 3, "Rome"])))
+    assert found.content.decode().lower() == clean.content.decode().lower()
+    assert (found.diagnostics["columns"]["city"]["levels"], found.diagnostics["mu"]) == (2, clean.diagnostics["mu"])
+    assert resample("smote", text, label_case="keep").diagnostics["columns"]["city"]["levels"] == 4
+
+
 def test_a_stray_nul_byte_is_named():
     with pytest.raises(RebalanceError, match="NUL"):
         resample("smote", CLEAN.replace("Oslo", "Os\0lo", 1))

@@ -3,6 +3,7 @@
 import datetime
 from decimal import Decimal
 from fractions import Fraction
+from itertools import combinations_with_replacement
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rebalance.errors import InvalidInputError
+from rebalance.tables import stacks
+from rebalance.tables.features.fitting import PLAIN_TYPES
 from tests.support import blobs, resample
 
 
@@ -146,3 +149,42 @@ def test_where_decimals_vary_a_class_keeps_its_mix_of_them():
     new = with_column(np.where(rng.random(3000) < 0.5, values.round(), values.round(2)), minority=1000)
     assert (new % 1 == 0).mean() == pytest.approx(0.5, abs=0.06)
     assert (new.round(2) == new).all()
+
+
+@pytest.mark.parametrize("method", ["rose", "svm-smote"])
+def test_rows_off_the_line_make_no_negative_count_and_no_share_above_one(method):
+    rng = np.random.default_rng(0)
+    data = blobs(400, 80, apart=3) | {
+        "count": rng.poisson(1, 480),
+        "share": rng.random(480),
+        "cost": rng.exponential(500, 480),
+    }
+    result = resample(method, data)
+    assert (result.new("count").min(), result.new("cost").min(), result.new("share").min()) == (0, 0, 0)
+    assert result.new("share").max() == 1
+    assert result.new("x0").min() < data["x0"][data["y"] == 1].min()
+
+
+@pytest.mark.parametrize("method", ["smote", "rose"])
+@pytest.mark.parametrize("text", [False, True])
+def test_columns_handled_together_come_out_as_they_do_alone(method, text, monkeypatch):
+    rng, data = np.random.default_rng(0), blobs(200, 40)
+    for number, kind in enumerate([np.int8, np.uint16, np.int32, np.int64, np.float32, np.float64] * 3):
+        values = rng.uniform(0, 120, 240).round(number % 4).astype(kind)
+        data[f"v{number}"] = pa.array(values, mask=rng.random(240) < 0.1 * (number % 5 == 0))
+    data = pa.table(data).to_pandas().to_csv(index=False) if text else data
+    together = resample(method, data)
+    monkeypatch.setattr(stacks, "LONG_COLUMN", 0)
+    alone = resample(method, data)
+    assert together.content == alone.content if text else together.table.equals(alone.table)
+
+
+@pytest.mark.parametrize("kinds", list(combinations_with_replacement(sorted(PLAIN_TYPES, key=str), 2)), ids=str)
+def test_no_mix_of_types_rounds_a_column_for_distances(kinds):
+    def ends(kind):
+        largest = 1e30 / 3 if pa.types.is_floating(kind) else min(np.iinfo(kind.to_pandas_dtype()).max, 2**51 + 1)
+        return pa.array([0, largest, 1, largest], kind)
+
+    data = {"a": ends(kinds[0]), "b": ends(kinds[1]), "y": [0, 0, 1, 1]}
+    columns = resample("class-weight", data, scale="range").diagnostics["columns"]
+    assert [2 * columns[name]["center"] for name in "ab"] == [data[name][1].as_py() for name in "ab"]

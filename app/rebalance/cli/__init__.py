@@ -9,7 +9,7 @@ from typer.core import TyperCommand
 from rebalance import __version__
 from rebalance.cli.serve import serve
 from rebalance.cli.worker import scheduler, worker
-from rebalance.process import ONE_THREAD, put_off_collecting
+from rebalance.process import ONE_THREAD, hide_pandas, put_off_collecting
 
 # Written out here, since reading them from the operations would import NumPy and Arrow.
 SUMMARIES = {
@@ -86,5 +86,6 @@ def _about(
 
 def main() -> None:
     put_off_collecting()
+    hide_pandas()
     os.environ.update(ONE_THREAD)
     app(prog_name="rebalance")

@@ -20,11 +20,17 @@ from rebalance.library.results import OnProgress
 from rebalance.library.saving import saving
 from rebalance.operations import Operation, execute
 from rebalance.operations.report import REPORT, report_fields
-from rebalance.process import tune_arrow
 from rebalance.tables.formats.plain import json_bytes
 from rebalance.tables.naming import fields_for_name
 
 PIPE = Path("-")
+
+
+def _file_path(text: str) -> Path:
+    """A path would forget its last slash, and a file would be made under the folder's name."""
+    if text.endswith("/"):
+        raise typer.BadParameter("it names a folder. Name a file in it.")
+    return Path(text)
 
 
 @dataclass(frozen=True)
@@ -34,9 +40,17 @@ class Invocation:
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The table, or - for standard input.")]
     out: Annotated[
         Path | None,
-        typer.Option("-o", "--out", metavar="PATH", help="Where the result goes. Its ending chooses the format."),
+        typer.Option(
+            "-o",
+            "--out",
+            parser=_file_path,
+            metavar="PATH",
+            help="Where the result goes. Its ending chooses the format.",
+        ),
     ] = None
-    report: Annotated[Path | None, typer.Option(metavar="PATH", help="Also write an HTML report.")] = None
+    report: Annotated[
+        Path | None, typer.Option(parser=_file_path, metavar="PATH", help="Also write an HTML report.")
+    ] = None
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")] = False
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the summary.")] = False
     quiet: Annotated[bool, typer.Option("-q", "--quiet", help="Show no progress, summary or warnings.")] = False
@@ -91,7 +105,6 @@ def _here(work: Work, folder: Path, on_progress: OnProgress | None) -> dict[str,
     def runtime() -> Runtime:
         return Runtime(scratch=folder / "scratch", on_progress=on_progress)
 
-    tune_arrow()
     found = execute(work.operation, work.fields, work.source, work.result, runtime()).diagnostics
     if work.report:
         execute(REPORT.name, report_fields(work.operation, work.fields, found), work.source, work.report, runtime())

@@ -90,7 +90,8 @@ def _compare(terminal: Terminal, found: Found) -> None:
 def _threshold(terminal: Terminal, found: Found) -> None:
     terminal.line(found["rule"], "bold")
     if scores := found.get("scores"):
-        rows = [(name, figure(found["default_scores"].get(name)), figure(score)) for name, score in scores.items()]
+        plain = found["default_scores"] or {}  # A margin has no likeliest class.
+        rows = [(name, figure(plain.get(name)), figure(score)) for name, score in scores.items()]
         terminal.table(["metric", "likeliest class", "this rule"], rows)
     else:
         _classes(terminal, {"predicted": found["predicted_counts"]})

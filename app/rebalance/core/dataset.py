@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from rebalance.core.classes import Classes
-from rebalance.core.points import Ints, Points
+from rebalance.core.points import Ints, Mask, Points
 from rebalance.core.runtime import Result, map_blocks
 from rebalance.errors import InvalidInputError
+
+# Takes ascending rows, counted from a block's start, or None for all.
+Loader = Callable[[Ints | None], Points]
 
 
 @dataclass(frozen=True)
@@ -18,8 +22,7 @@ class PointBlock:
 
     start: int
     labels: Ints
-    # Takes ascending rows, counted from the block's start, or None for all.
-    load: Callable[[Ints | None], Points]
+    load: Loader
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,15 @@ class Dataset:
     def rows_of(self, label: int) -> Ints:
         return np.flatnonzero(self.labels == label)
 
+    def loaders(self, keep: Mask | None) -> Iterator[Loader]:
+        """For each block that keeps any of its rows, the points of those."""
+        for block in self.blocks:
+            mask = None if keep is None else keep[block.start : block.start + len(block.labels)]
+            if mask is None or mask.all():
+                yield block.load
+            elif mask.any():
+                yield partial(_load_kept, block.load, mask)
+
     def require_features(self) -> None:
         if not self.columns:
             raise InvalidInputError(
@@ -62,6 +74,10 @@ class Dataset:
         asked = [(self.blocks[number], run) for number, run in rows_by_block(rows, [b.start for b in self.blocks])]
         loaded = map_blocks(lambda pair: pair[0].load(pair[1]), asked or [(self.blocks[0], rows)], local=True)
         return Points.joined(loaded, len(rows))
+
+
+def _load_kept(load: Loader, mask: Mask, rows: Ints | None) -> Points:
+    return load(np.flatnonzero(mask) if rows is None else np.flatnonzero(mask)[rows])
 
 
 def rows_by_block(rows: Ints, starts: Sequence[int]) -> list[tuple[int, Ints]]:

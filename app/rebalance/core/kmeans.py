@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from rebalance.core.compiled import compiled, compiled_sums
 from rebalance.core.neighbors import neighbors_among
-from rebalance.core.points import Floats, Ints, Points
+from rebalance.core.points import Floats, Ints, Points, Singles
 from rebalance.core.runtime import current
 
 MOST_ROUNDS = 100
@@ -90,48 +90,56 @@ def _seeds(points: Points, weights: Floats, k: int, rng: np.random.Generator) ->
     size = max(SEEDING_ROWS, SEEDING_ROWS_PER_CENTER * k)
     rows = np.arange(len(points)) if len(points) <= size else rng.choice(len(points), size, replace=False)
     sample = points[rows]
-    columns = sample.by_column()
     # Before the first seed every row is equally far, and farther than any two rows are apart.
-    widest = (np.ptp(sample.numbers, axis=0) ** 2).sum() + points.weight**2 * points.codes.shape[1]
-    nearest, draws, seeds = np.full(len(rows), widest), rng.random((k, SEEDING_TRIALS)), []
+    widest = (np.ptp(sample.numbers, axis=0) ** 2).sum() + points.weight**2 * points.codes.shape[1] or 1.0
+    # In that unit and from the middle, float32 is enough to draw by.
+    numbers = ((sample.numbers - np.median(sample.numbers[:64], axis=0)) / np.sqrt(widest)).astype(np.float32)
+    columns = np.ascontiguousarray(numbers.T), np.ascontiguousarray(sample.codes.T), points.weight**2 / widest
+    nearest, draws, seeds = np.ones(len(rows), np.float32), rng.random((k, SEEDING_TRIALS)), []
     for start in range(0, k, SEEDS_BETWEEN_CHECKS):
         lots = draws[start : start + SEEDS_BETWEEN_CHECKS]
-        seeds.append(_next_seeds(*columns, points.weight**2, weights[rows], nearest, lots))
+        seeds.append(_next_seeds(*columns, weights[rows].astype(np.float32), nearest, lots))
         current().check_in()
     return rows[np.concatenate(seeds)]
 
 
 @compiled_sums
-def _next_seeds(numbers: Floats, codes: Ints, mismatch: float, weights: Floats, nearest: Floats, lots: Floats) -> Ints:
+def _next_seeds(
+    numbers: Singles, codes: Ints, mismatch: float, weights: Singles, nearest: Singles, lots: Floats
+) -> Ints:
     """Each seed is the best of a few rows drawn by squared distance to the seeds so far, `nearest`.
 
     `numbers` and `codes` are columns × rows, so that the loops over rows run in vector lanes.
     """
-    count = len(weights)
-    seeds, ends = np.zeros(len(lots), np.int64), np.empty(count)
-    trial, best = np.empty(count), np.empty(count)
+    count, trials = len(weights), lots.shape[1]
+    seeds, drawn, ends = np.zeros(len(lots), np.int64), np.empty(trials, np.int64), np.empty(count)
+    tried, apart, none = np.empty((trials, count), np.float32), np.float32(mismatch), np.float32(0)
     for place in range(len(lots)):
-        total, least = 0.0, np.inf
+        total, least, best = 0.0, np.inf, 0
         for row in range(count):
             total += weights[row] * nearest[row]
             ends[row] = total
-        for lot in lots[place]:
-            seed = min(int(np.searchsorted(ends, lot * total, side="right")), count - 1)
-            trial[:] = 0
-            for column in range(len(numbers)):
-                value = numbers[column, seed]
+        for trial in range(trials):
+            drawn[trial] = min(int(np.searchsorted(ends, lots[place, trial] * total, side="right")), count - 1)
+        tried[:] = 0
+        for column in range(len(numbers)):  # Each column serves all the trials while it is in the cache.
+            for trial in range(trials):
+                value = numbers[column, drawn[trial]]
                 for row in range(count):
-                    trial[row] += (numbers[column, row] - value) ** 2
+                    offset = numbers[column, row] - value
+                    tried[trial, row] += offset * offset
+        for trial in range(trials):
             for column in range(len(codes)):
-                code = codes[column, seed]
+                code = codes[column, drawn[trial]]
                 for row in range(count):
-                    trial[row] += mismatch if codes[column, row] != code else 0.0
+                    tried[trial, row] += apart if codes[column, row] != code else none
             left = 0.0
             for row in range(count):
-                trial[row] = min(trial[row], nearest[row])
-                left += weights[row] * trial[row]
+                tried[trial, row] = min(tried[trial, row], nearest[row])
+                left += weights[row] * tried[trial, row]
             if left < least:
-                seeds[place], least, best, trial = seed, left, trial, best
+                least, best = left, trial
+        seeds[place] = drawn[best]
         for row in range(count):
-            nearest[row] = best[row]
+            nearest[row] = tried[best, row]
     return seeds

@@ -40,31 +40,55 @@ def precisions(confusion: Floats) -> Floats:
     return _share(_hits(confusion), confusion.sum(axis=-2))
 
 
-def decision_scores(confusion: Floats, positive: int | None) -> dict[str, Floats]:
-    """Of one confusion matrix, or of a stack of them. A class with no true row is left out of the means.
+def _g_mean(confusion: Floats, _: int | None) -> Floats:
+    present = confusion.sum(axis=-1) > 0
+    return (np.where(present, recalls(confusion), 1) ** (1 / present.sum(axis=-1, keepdims=True))).prod(axis=-1)
 
-    F1 is the positive class's, or without one the mean over the classes.
-    """
-    true, predicted, hits = confusion.sum(axis=-1), confusion.sum(axis=-2), _hits(confusion)
-    rows, present, recall = true.sum(axis=-1), true > 0, recalls(confusion)
-    classes = present.sum(axis=-1)
-    f1 = _share(2 * hits, true + predicted)
-    covariance = hits.sum(axis=-1) * rows - (true * predicted).sum(axis=-1)
+
+def _balanced_accuracy(confusion: Floats, _: int | None) -> Floats:
+    return _mean_over_classes(recalls(confusion), confusion)
+
+
+def _accuracy(confusion: Floats, _: int | None) -> Floats:
+    return _hits(confusion).sum(axis=-1) / confusion.sum(axis=-1).sum(axis=-1)
+
+
+def _f1(confusion: Floats, positive: int | None) -> Floats:
+    """The positive class's, or without one the mean over the classes."""
+    each = _share(2 * _hits(confusion), confusion.sum(axis=-1) + confusion.sum(axis=-2))
+    return _mean_over_classes(each, confusion) if positive is None else each[..., positive]
+
+
+def _mcc(confusion: Floats, _: int | None) -> Floats:
+    true, predicted = confusion.sum(axis=-1), confusion.sum(axis=-2)
+    covariance = _hits(confusion).sum(axis=-1) * true.sum(axis=-1) - (true * predicted).sum(axis=-1)
     true_spread, predicted_spread = (
         (counts * (counts.sum(axis=-1, keepdims=True) - counts)).sum(axis=-1) for counts in (true, predicted)
     )
-    return {
-        "g_mean": (np.where(present, recall, 1) ** (1 / classes[..., None])).prod(axis=-1),
-        "balanced_accuracy": recall.sum(axis=-1) / classes,
-        "accuracy": hits.sum(axis=-1) / rows,
-        "f1": f1.sum(axis=-1) / classes if positive is None else f1[..., positive],
-        "mcc": _share(covariance, np.sqrt(true_spread * predicted_spread)),
-    }
+    return _share(covariance, np.sqrt(true_spread * predicted_spread))
+
+
+def _mean_over_classes(values: Floats, confusion: Floats) -> Floats:
+    return values.sum(axis=-1) / (confusion.sum(axis=-1) > 0).sum(axis=-1)
+
+
+# Each is of one confusion matrix, or of a stack of them. A class with no true row is left out of the means.
+DECISION_SCORES: dict[str, Callable[[Floats, int | None], Floats]] = {
+    "g_mean": _g_mean,
+    "balanced_accuracy": _balanced_accuracy,
+    "accuracy": _accuracy,
+    "f1": _f1,
+    "mcc": _mcc,
+}
+
+
+def decision_scores(confusion: Floats, positive: int | None) -> dict[str, Floats]:
+    return {name: score(confusion, positive) for name, score in DECISION_SCORES.items()}
 
 
 def ranked_counts(is_positive: Mask, scores: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
     """Each distinct score, highest first, and the positives and the negatives that score at least that."""
-    order = np.argsort(-scores, kind="stable")
+    order = np.argsort(-scores)
     ranked = scores[order]
     ends = np.append(np.flatnonzero(ranked[1:] != ranked[:-1]), len(ranked) - 1)
     positives, negatives = (np.cumsum((weights * side)[order])[ends] for side in (is_positive, ~is_positive))

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from rebalance.core.compiled import compiled, inlined
 
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
+LONG_ROW = 100
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,12 @@ class Points:
         return Points(self.numbers[rows], self.codes[rows], self.weight)
 
     def at(self, rows: Ints | None) -> "Points":
-        return self if rows is None else self[rows]
+        """These rows, in the layout that the points have."""
+        if rows is None:
+            return self
+        if self.numbers.flags.c_contiguous and self.codes.flags.c_contiguous:
+            return self[rows]
+        return Points(self.numbers.T.take(rows, axis=1).T, self.codes.T.take(rows, axis=1).T, self.weight)
 
     @property
     def columns(self) -> int:
@@ -98,8 +105,16 @@ def _transpose(columns: Floats, rows: Floats) -> None:
 @inlined
 def squared_distance(a: Floats, a_codes: Ints, i: int, b: Floats, b_codes: Ints, j: int, mismatch: float) -> float:
     """The definition of distance, from row i of a to row j of b. `mismatch` is the weight squared."""
-    total = 0.0
-    for column in range(a.shape[1]):
+    # One running sum waits for each addition in turn, so a long row keeps four.
+    in_fours = a.shape[1] // 4 * 4 if a.shape[1] > LONG_ROW else 0
+    first = second = third = fourth = 0.0
+    for four in range(in_fours // 4):
+        first += (a[i, 4 * four] - b[j, 4 * four]) ** 2
+        second += (a[i, 4 * four + 1] - b[j, 4 * four + 1]) ** 2
+        third += (a[i, 4 * four + 2] - b[j, 4 * four + 2]) ** 2
+        fourth += (a[i, 4 * four + 3] - b[j, 4 * four + 3]) ** 2
+    total = (first + second) + (third + fourth)
+    for column in range(in_fours, a.shape[1]):
         difference = a[i, column] - b[j, column]
         total += difference * difference
     different = 0

@@ -4,14 +4,13 @@ The worst-placed few hundred rows are optimised together, and then matrix produc
 other rows what changed. So no kernel matrix is held, and categories need no one-hot columns.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rebalance.core.compiled import compiled
-from rebalance.core.points import Floats, Ints, Mask, Points
+from rebalance.core.points import Floats, Ints, Mask, Points, Singles
 from rebalance.core.runtime import current, map_blocks
 
 TOLERANCE = 1e-3  # scikit-learn's
@@ -19,9 +18,10 @@ WORKING_ROWS = 512
 MOST_ROUNDS = 20_000
 MOST_STEPS = 100 * WORKING_ROWS
 TILE_ROWS = 256
-BLOCK_ROWS = 8 * TILE_ROWS
+BLOCK_ROWS = 6 * TILE_ROWS
 
-Singles = NDArray[np.float32]
+# Up to this γ|x|², float32 products are far more exact than the tolerance.
+SMALL_NORM = 16
 
 
 def scale_gamma(points: Points) -> float:
@@ -46,15 +46,19 @@ class _Rbf:
         x = (points.numbers - points.numbers.mean(axis=0)) * np.sqrt(gamma)
         norms, ones = -np.einsum("ij,ij->i", x, x), np.ones(len(x))
         left, right = np.column_stack([2 * x, norms, ones]), np.column_stack([x, ones, norms])
+        if -norms.min() <= SMALL_NORM:
+            left, right = left.astype(np.float32), right.astype(np.float32)
         return cls(left, right, np.ascontiguousarray(points.codes.T), gamma * points.weight**2)
 
-    def between(self, rows: Ints, others: Ints | slice) -> Singles:
-        products = self.left[rows] @ self.right[others].T
-        codes = np.ascontiguousarray(self.codes[:, rows]), np.ascontiguousarray(self.codes[:, others])
-        exponents = _exponents(products, *codes, self.mismatch)
+    def of_rows(self, rows: Ints) -> tuple[Floats, Ints]:
+        return self.left[rows], np.ascontiguousarray(self.codes[:, rows])
+
+    def between(self, rows: tuple[Floats, Ints], others: Ints | slice) -> Singles:
+        products = rows[0] @ self.right[others].T
+        exponents = _exponents(products, rows[1], np.ascontiguousarray(self.codes[:, others]), self.mismatch)
         return np.exp(exponents, out=exponents)
 
-    def pull(self, rows: Ints, weights: Singles, start: int) -> Singles:
+    def pull(self, rows: tuple[Floats, Ints], weights: Singles, start: int) -> Singles:
         """What these weighted rows add to the decision value of a block of rows."""
         tiles = range(start, min(start + BLOCK_ROWS, len(self.right)), TILE_ROWS)
         return np.concatenate([weights @ self.between(rows, slice(at, at + TILE_ROWS)) for at in tiles])
@@ -76,9 +80,20 @@ def _exponents(products: Floats, codes: Ints, other_codes: Ints, mismatch: float
 
 def support_vectors(points: Points, positive: Mask, gamma: float, c: float) -> Mask:
     """Which rows have a weight in the SVM that parts the positive rows from the rest."""
+    # Identical rows of one side act as one row that may weigh as much as all of them.
+    first, group = replace(points, codes=np.column_stack([points.codes, positive])).distinct()
+    copies = np.bincount(group)
+    weights = _weights(points[first], positive[first], gamma, c * copies.astype(np.float64))
+    # As few copies carry that weight as it takes, the earliest first.
+    order, earlier = np.argsort(group, kind="stable"), np.empty(len(group))
+    earlier[order] = np.arange(len(group)) - (np.cumsum(copies) - copies)[group[order]]
+    return c * earlier < np.abs(weights)[group]
+
+
+def _weights(points: Points, positive: Mask, gamma: float, most: Floats) -> Floats:
     kernel = _Rbf.of(points, gamma)
-    high = np.where(positive, c, 0.0)
-    low, weights = high - c, np.zeros(len(points))
+    high = np.where(positive, most, 0.0)
+    low, weights = high - most, np.zeros(len(points))
     errors = np.where(positive, -1.0, 1.0)  # decision value, without its intercept, less the label
     recent: Ints = np.empty(0, np.int64)
     small = len(points) <= WORKING_ROWS
@@ -91,13 +106,13 @@ def support_vectors(points: Points, positive: Mask, gamma: float, c: float) -> M
         # The last round's rows stay in, or the rounds would undo each other.
         rows, recent = np.union1d(worst, recent), worst
         solved, enough = weights[rows], TOLERANCE / 2 if small else max(TOLERANCE / 2, gap / 10)
-        _optimise(kernel.between(rows, rows), solved, errors[rows], low[rows], high[rows], enough)
+        _optimise(kernel.between(kernel.of_rows(rows), rows), solved, errors[rows], low[rows], high[rows], enough)
         change = solved - weights[rows]
         weights[rows] = solved
-        pull = partial(kernel.pull, rows[change != 0], change[change != 0].astype(np.float32))
+        pull = partial(kernel.pull, kernel.of_rows(rows[change != 0]), change[change != 0].astype(np.float32))
         errors += np.concatenate(list(map_blocks(pull, range(0, len(points), BLOCK_ROWS), local=True)))
         current().check_in()
-    return weights != 0
+    return weights
 
 
 def _least(values: Floats) -> Ints:

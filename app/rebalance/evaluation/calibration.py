@@ -1,14 +1,17 @@
 """Turns the scores of a model trained on rebalanced rows back into true probabilities."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from rebalance.core.points import Floats, Ints
+from rebalance.core.runtime import map_blocks
 from rebalance.evaluation.scores import Scores
 
 # Holds the slope finite where the labelled rows are perfectly separated. Other fits hardly feel it.
 RIDGE = 0.01
+RUN = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Correction:
     def apply(self, logits: Floats) -> Floats:
         from scipy.special import softmax
 
-        return softmax(self.slope * logits + self.intercepts, axis=1)
+        return softmax(self.slope * np.asfortranarray(logits) + self.intercepts, axis=1)
 
 
 def by_priors(probabilities: Floats, factors: Floats) -> Floats:
@@ -48,21 +51,31 @@ def log_loss(probabilities: Floats, labels: Ints, weights: Floats | None = None)
 def fit_correction(logits: Floats, labels: Ints, weights: Floats) -> Correction:
     """The most likely one. The first class's intercept is 0."""
     from scipy.optimize import minimize
-    from scipy.special import log_softmax
 
     # Centred and scaled, so that the search takes the same steps whatever the scores' unit.
-    center, size = logits.mean(axis=0), float(np.abs(logits).max()) or 1.0
-    unit = size * float((logits / size).std(axis=0).max()) or 1.0
-    scaled, rows = (logits - center) / unit, np.arange(len(labels))
+    # As classes × rows, so that a sum over the classes adds whole arrays.
+    columns, rows = np.ascontiguousarray(logits.T), len(labels)
+    center, size = columns.mean(axis=1), float(np.abs(columns).max()) or 1.0
+    unit = size * float((columns / size).std(axis=1).max()) or 1.0
+    scaled = (columns - center[:, None]) / unit
+    # What the labels bring to the likelihood does not change from step to step.
+    own = np.append(weights @ scaled[labels, np.arange(rows)], np.bincount(labels, weights, len(columns)))
+
+    def expected(values: Floats, start: int) -> Floats:
+        """Over a run of rows, the weighted sums of the log partition and of its gradient."""
+        part, counted = scaled[:, start : start + RUN], weights[start : start + RUN]
+        exponents = values[0] * part + values[1:, None]
+        greatest = exponents.max(axis=0)
+        shares = np.exp(exponents - greatest)
+        totals = shares.sum(axis=0)
+        shares *= counted / totals
+        return np.array([counted @ (greatest + np.log(totals)), np.vdot(shares, part), *shares.sum(axis=1)])
 
     def loss(values: Floats) -> tuple[float, Floats]:
-        slope = values[0]
-        logs = log_softmax(slope * scaled + values[1:], axis=1)
-        errors = np.exp(logs)
-        errors[rows, labels] -= 1
-        errors *= weights[:, None]
-        gradient = np.append((errors * scaled).sum() + RIDGE * slope, errors.sum(axis=0))
-        return (RIDGE * slope**2 / 2 - weights @ logs[rows, labels]) / len(rows), gradient / len(rows)
+        sums = np.sum(list(map_blocks(partial(expected, values), range(0, rows, RUN), local=True)), axis=0)
+        gradient = sums[1:] - own
+        gradient[0] += RIDGE * values[0]
+        return (RIDGE * values[0] ** 2 / 2 + sums[0] - values @ own) / rows, gradient / rows
 
     start = np.append(0, np.log(np.bincount(labels, weights) / weights.sum()))
     found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-14, "gtol": 1e-10}).x

@@ -73,7 +73,7 @@ def _repeats_by_chance(data: Dataset) -> bool:
 
 def _groups(frame: Frame, group: str) -> Ints:
     values = column_of(frame.table.to_arrow([find_column(frame.table.names, group, "group")]), 0)
-    levels, places = levels_and_places(values)
+    levels, places = levels_and_places(values, frame.keeps_case)
     groups = pc.index_in(levels, levels.unique()).to_numpy()[places].astype(np.int64)
     # Rows with no group have nothing in common, so each is its own.
     alone = levels.is_null(nan_is_null=True).to_numpy(zero_copy_only=False)[places]

@@ -40,7 +40,8 @@ def sweep_two(is_positive: Mask, scores: Floats, weights: Floats) -> Sweep:
     between = np.minimum(distinct[:-1] / 2 + distinct[1:] / 2, np.nextafter(distinct[:-1], -np.inf))
     thresholds = np.concatenate([distinct[:1], between, np.nextafter(distinct[-1:], np.finfo(float).min)])
     found, alarms = np.append(0, found), np.append(0, alarms)
-    confusions = np.stack([alarms[-1] - alarms, alarms, found[-1] - found, found], axis=1).reshape(-1, 2, 2)
+    # Laid out cell by cell, so that a sum over the classes adds whole arrays.
+    confusions = np.moveaxis(np.array([[alarms[-1] - alarms, alarms], [found[-1] - found, found]]), -1, 0)
     return Sweep(thresholds[::-1], confusions[::-1])
 
 

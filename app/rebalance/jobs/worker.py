@@ -20,7 +20,7 @@ import pyarrow as pa
 from rebalance.core.runtime import Runtime
 from rebalance.jobs import pipe
 from rebalance.operations import warm_up
-from rebalance.process import resume_collecting
+from rebalance.process import hide_pandas, resume_collecting
 
 HEARTBEAT_SECONDS = 0.1
 # After such a task, freed memory goes back to the system. After a shorter one, the next can use it.
@@ -74,6 +74,7 @@ def main(server_pid: int) -> None:
     threading.Thread(target=link.beat, args=[server_pid], daemon=True).start()
 
     limits, run_task = pipe.read(sys.stdin.buffer)
+    hide_pandas()
     warm_up()
     resume_collecting()
     link.send("ready")

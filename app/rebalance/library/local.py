@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from rebalance.core.runtime import Runtime, running, stage
@@ -19,7 +20,7 @@ from rebalance.operations.resample import RESAMPLERS, resample_table
 from rebalance.operations.threshold import ThresholdReport
 from rebalance.tables.options import ReadFields
 from rebalance.tables.reading import Origin, read_table
-from rebalance.tables.table import Table
+from rebalance.tables.table import Table, take_rows
 
 
 def resample(method: str, data: Data, *, on_progress: OnProgress | None = None, **fields: Any) -> Result:
@@ -30,7 +31,7 @@ def resample(method: str, data: Data, *, on_progress: OnProgress | None = None, 
             table, origin = _read(data, request)
         parts, diagnostics = resample_table(RESAMPLERS[method], table, origin, request)
         with stage("write", until=1):
-            tables = {name: part.without_records().to_arrow() for name, part in parts.items()}
+            tables = {name: _own_copy(part.without_records()) for name, part in parts.items()}
     return Result.of(tables, diagnostics | {"timings": runtime.timings})
 
 
@@ -67,6 +68,12 @@ def _read(data: Data, fields: ReadFields) -> tuple[Table, Origin]:
     if not len(table):
         raise InvalidInputError("empty_file", "The table has no rows.")
     return Table.of(table), Origin("arrow")
+
+
+def _own_copy(table: Table) -> pa.Table:
+    """Joining blocks copies them. A lone block may share memory with the caller's frame, which can yet be changed."""
+    whole = table.to_arrow().replace_schema_metadata(table.schema.metadata)
+    return whole if len(table.blocks) > 1 or table.blocks[0].costly else take_rows(whole, np.arange(len(whole)))
 
 
 def _run(

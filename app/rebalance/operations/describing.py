@@ -39,8 +39,8 @@ def describe_resampling(step: Step, frame: Frame, done: list[Done]) -> dict[str,
     first, result = done[0], done[-1].result
     data = first.data
     if result.table is not frame.table:
-        known = zip(frame.labelled().table.blocks, first.data.blocks, strict=True)
-        data = first.features.dataset(result, {block: points.load for block, points in known})
+        # After one step, the result begins with the rows that it kept, whose points are known.
+        data = first.features.dataset(result, data.loaders(first.plan.keep) if len(done) == 1 else ())
     if selection := first.plan.selection:
         kernels = [selection.best.kernel]
         after = (

@@ -18,11 +18,12 @@ from rebalance.operations.operation import Answer, Operation
 from rebalance.tables.features.roles import Role, infer_roles
 from rebalance.tables.frame import Frame, label_rows
 from rebalance.tables.options import TableFields
+from rebalance.tables.pandas_index import with_named_range, without_range
 from rebalance.tables.reading import Origin, read_table
 from rebalance.tables.results.added_columns import with_provenance
 from rebalance.tables.table import Table
 from rebalance.tables.time_order import time_order
-from rebalance.tables.writing import needs_records, without_range_index
+from rebalance.tables.writing import needs_records
 
 RESAMPLERS: dict[str, Method] = METHODS | {AUTO.name: AUTO}
 
@@ -69,7 +70,7 @@ def resample_table(
     """
     fields: ResampleFields = request
     with stage("resample", until=0.8):
-        frame = label_rows(table, fields.target, fields, origin.layout)
+        frame = label_rows(with_named_range(table), fields.target, fields, origin.layout)
         if not needs_records(fields.output or origin.format, origin):
             frame = frame.without_records()
         roles, marked = infer_roles(frame, fields), with_provenance(frame) if fields.provenance else frame
@@ -102,4 +103,4 @@ def _resampled(method: Method, frame: Frame, roles: dict[str, Role], request: An
 def _finished(result: Frame, frame: Frame, fields: ResampleFields) -> Table:
     if fields.time_column:
         result = result.take(time_order(result.table, fields))
-    return result.table if result.labels is frame.labels else without_range_index(result.table)
+    return result.table if result.labels is frame.labels else without_range(result.table)

@@ -1,5 +1,6 @@
 """The threshold operation."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,6 +9,7 @@ from pydantic import Field, model_validator
 
 from rebalance.core.classes import Classes
 from rebalance.core.metrics import (
+    DECISION_SCORES,
     DecisionMetric,
     confusion_matrix,
     decision_scores,
@@ -49,15 +51,15 @@ class ThresholdRequest(ScoreFields):
     def goal(self) -> str:
         return "cost" if self.cost_fp else self.metric or "g_mean"
 
-    def measured(self, confusions: Floats, positive: int | None) -> dict[str, Floats]:
-        scores = decision_scores(confusions, positive)
+    def value(self, confusions: Floats, positive: int | None) -> Floats:
+        """Of the goal: the metric, or the cost per row."""
         if self.cost_fp and self.cost_fn and positive is not None:
             alarms, misses = confusions[..., 1 - positive, positive], confusions[..., positive, 1 - positive]
-            scores["cost"] = (self.cost_fp * alarms + self.cost_fn * misses) / confusions.sum(axis=(-2, -1))
-        return scores
+            return (self.cost_fp * alarms + self.cost_fn * misses) / confusions.sum(axis=(-2, -1))
+        return DECISION_SCORES[self.goal](confusions, positive)
 
     def merit(self, confusions: Floats, positive: int | None) -> Floats:
-        return self.measured(confusions, positive)[self.goal] * (-1 if self.cost_fp else 1)
+        return self.value(confusions, positive) * (-1 if self.cost_fp else 1)
 
 
 class CurvePoint(Part):
@@ -86,7 +88,7 @@ def _threshold(source: Path, request: ThresholdRequest, result: Path) -> Answer:
         scores = read_scores(table, request, origin.layout)
     with stage("threshold", until=1):
         positive = _positive(scores, request)
-        report, predicted, sweep = (_for_two if len(scores.names) == 2 else _for_many)(scores, request, positive)
+        report, predicted = (_for_two if len(scores.names) == 2 else _for_many)(scores, request, positive)
         report |= {
             "chosen_by": request.goal if request.target or request.cost_fp else "priors",
             "positive": scores.names[positive],
@@ -94,11 +96,10 @@ def _threshold(source: Path, request: ThresholdRequest, result: Path) -> Answer:
             "scores": None,
             "default_scores": None,
             "confusion": None,
-            "curve": [],
         }
-        if sweep:
+        if request.target:
             warn_of_few_labels(scores, "the threshold")
-            report |= _judged(scores, request, positive, predicted, sweep)
+            report |= _judged(scores, request, positive, predicted)
     return answer_json(report, origin, result)
 
 
@@ -118,8 +119,8 @@ def _per_class(scores: Scores) -> Floats:
     return np.hstack([-scores.values, scores.values]) if len(scores.columns) == 1 else scores.probabilities()
 
 
-def _for_two(scores: Scores, request: ThresholdRequest, positive: int) -> tuple[dict[str, Any], Ints, Sweep | None]:
-    sweep = None
+def _for_two(scores: Scores, request: ThresholdRequest, positive: int) -> tuple[dict[str, Any], Ints]:
+    curve = []
     if scores.labels is None:
         assert scores.train_shares is not None
         values, threshold = scores.probabilities()[:, positive], float(scores.train_shares[positive])
@@ -133,17 +134,18 @@ def _for_two(scores: Scores, request: ThresholdRequest, positive: int) -> tuple[
         sweep = sweep_two(labels == positive, values[known], weights)
         if positive != POSITIVE:
             sweep = Sweep(sweep.thresholds, sweep.confusions[:, ::-1, ::-1])
-        threshold = float(sweep.thresholds[sweep.best(lambda confusions: request.merit(confusions, positive))])
+        best = sweep.best(partial(request.merit, positive=positive))
+        threshold, curve = float(sweep.thresholds[best]), _curve(sweep, best, request, positive, positive)
     name, other = shown(scores.names[positive]), shown(scores.names[1 - positive])
     score = "its score" if len(scores.columns) == 1 else "its share of the two scores"
     # Short, unless rounding would move it past a score.
     short = f"{threshold:.6g}" if ((values > float(f"{threshold:.6g}")) == (values > threshold)).all() else threshold
     rule = f"Predict {name} when {score} is above {short}, and otherwise {other}."
-    return {"threshold": threshold, "rule": rule}, np.where(values > threshold, positive, 1 - positive), sweep
+    return {"threshold": threshold, "rule": rule, "curve": curve}, np.where(values > threshold, positive, 1 - positive)
 
 
-def _for_many(scores: Scores, request: ThresholdRequest, positive: int) -> tuple[dict[str, Any], Ints, Sweep | None]:
-    probabilities, thresholds, sweep = scores.probabilities(), scores.train_shares, None
+def _for_many(scores: Scores, request: ThresholdRequest, positive: int) -> tuple[dict[str, Any], Ints]:
+    probabilities, thresholds, curve = scores.probabilities(), scores.train_shares, []
     if scores.labels is not None:
         if len(scores.names) > MOST_TUNED_CLASSES:
             raise TooLargeError(
@@ -157,14 +159,16 @@ def _for_many(scores: Scores, request: ThresholdRequest, positive: int) -> tuple
         starts += [] if thresholds is None else [thresholds]
         tried = [confusion_matrix(labels, decide(probabilities[known], each), len(each), weights) for each in starts]
         start = starts[int(request.merit(np.stack(tried), None).argmax())]
-        thresholds = tune_thresholds(start, probabilities[known], labels, weights, lambda c: request.merit(c, None))
+        merit = partial(request.merit, positive=None)
+        thresholds = tune_thresholds(start, probabilities[known], labels, weights, merit)
         sweep = sweep_class(positive, thresholds, probabilities[known], labels, weights)
+        curve = _curve(sweep, sweep.best(merit), request, positive, None)
     assert thresholds is not None
     rule = "Predict the class with the greatest score ÷ threshold."
-    return {"threshold": scores.by_name(thresholds), "rule": rule}, decide(probabilities, thresholds), sweep
+    return {"threshold": scores.by_name(thresholds), "rule": rule, "curve": curve}, decide(probabilities, thresholds)
 
 
-def _judged(scores: Scores, request: ThresholdRequest, positive: int, predicted: Ints, sweep: Sweep) -> dict[str, Any]:
+def _judged(scores: Scores, request: ThresholdRequest, positive: int, predicted: Ints) -> dict[str, Any]:
     known, labels, weights = scores.truth()
     classes = len(scores.names)
     focus = positive if classes == 2 else None
@@ -172,28 +176,30 @@ def _judged(scores: Scores, request: ThresholdRequest, positive: int, predicted:
     def scored(decided: Ints) -> dict[str, float]:
         confusion = confusion_matrix(labels, decided[known], classes, weights)
         own = {"recall": recalls(confusion)[positive], "precision": precisions(confusion)[positive]}
-        return {name: float(value) for name, value in (request.measured(confusion, focus) | own).items()}
+        found = decision_scores(confusion, focus) | {request.goal: request.value(confusion, focus)} | own
+        return {name: float(value) for name, value in found.items()}
 
     rows = confusion_matrix(labels, predicted[known], classes).astype(np.int64)
     return {
         "scores": scored(predicted) | ranking_scores(labels, _per_class(scores)[known], focus, weights),
         "default_scores": scored(scores.probabilities().argmax(axis=1)) if scores.are_probabilities else None,
         "confusion": {name: scores.by_name(row) for name, row in zip(scores.names, rows, strict=True)},
-        "curve": _curve(sweep, request, positive, focus),
     }
 
 
-def _curve(sweep: Sweep, request: ThresholdRequest, positive: int, focus: int | None) -> list[dict[str, float]]:
+def _curve(
+    sweep: Sweep, best: int, request: ThresholdRequest, positive: int, focus: int | None
+) -> list[dict[str, float]]:
     """Evenly spaced in rows and in recall, so that a rare class's stretch is not passed over, and with the best."""
     steps, recall = np.linspace(0, 1, CURVE_POINTS // 2), recalls(sweep.confusions)[:, positive]
-    best, last = sweep.best(lambda confusions: request.merit(confusions, focus)), len(recall) - 1
+    last = len(recall) - 1
     by_recall = np.searchsorted(-recall, -steps[1:]).clip(max=last)
     points = np.unique(np.concatenate([(steps * last).astype(np.int64), by_recall, [best]]))
     confusions = sweep.confusions[points]
     others = np.delete(confusions, positive, axis=1)
     columns = {
         "threshold": sweep.thresholds[points],
-        "value": request.measured(confusions, focus)[request.goal],
+        "value": request.value(confusions, focus),
         "recall": recall[points],
         "precision": precisions(confusions)[:, positive],
         "false_positive_rate": others[:, :, positive].sum(axis=1) / others.sum(axis=(1, 2)),

@@ -4,16 +4,16 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from rebalance.core.neighbors import neighbors_within
 from rebalance.core.points import Points
 from rebalance.core.runtime import Runtime, running
 from rebalance.operations.registry import execute
-from rebalance.process import tune_arrow
 
 
 def warm_up() -> None:
-    tune_arrow()
+    pa.enable_signal_handlers(False)  # Or it would start a thread to watch for Ctrl-C around every CSV block.
     rng = np.random.default_rng(0)
     lines = [f"{rng.normal():.3f},{rng.integers(9)},{'abc'[i % 3]},{int(i % 4 == 0)}\n" for i in range(40)]
     with tempfile.TemporaryDirectory() as folder:

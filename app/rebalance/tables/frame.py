@@ -12,7 +12,7 @@ from rebalance.core.classes import Classes, canonical_label
 from rebalance.core.points import Ints, Mask
 from rebalance.core.runtime import current, warn
 from rebalance.errors import InvalidInputError, TooLargeError, listed, shown
-from rebalance.tables.cells.spelling import MISSING_LABELS, Booleans
+from rebalance.tables.cells.spelling import MISSING_LABELS, SHEET_ERRORS, Booleans
 from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.plain import as_text
 from rebalance.tables.options import ReadFields, find_column
@@ -29,6 +29,7 @@ class Frame:
     labels: Ints  # an index into `names` for each row, or NO_LABEL
     names: tuple[str, ...]
     layout: Layout | None = None  # of the text that the table was read from
+    keeps_case: bool = False  # whether categories that differ only in letter case are different
 
     @cached_property
     def classes(self) -> Classes:
@@ -69,7 +70,7 @@ def label_rows(table: Table, target: str, fields: ReadFields, layout: Layout | N
             "invalid_target", f"The target {shown(target)} is of type {kind}, which cannot hold labels."
         )
     spelling = layout.spellings[layout.names.index(target)] if layout else None
-    missing = {"", *(canonical_label(marker).lower() for marker in fields.missing or [])}
+    missing = {"", *(canonical_label(marker).lower() for marker in (*SHEET_ERRORS, *(fields.missing or [])))}
     found: dict[str, int] = {}
     counts: defaultdict[int, int] = defaultdict(int)
     labels = np.empty(len(table), np.int16)
@@ -98,7 +99,7 @@ def label_rows(table: Table, target: str, fields: ReadFields, layout: Layout | N
     renumbered = np.array([*(place[named[text]] for text in found), NO_LABEL], np.int16)
     for start, stop in pairwise(table.starts):
         labels[start:stop] = renumbered.take(labels[start:stop])
-    return Frame(table, target, labels, tuple(names), layout)
+    return Frame(table, target, labels, tuple(names), layout, fields.label_case == "keep")
 
 
 def _block_labels(target: str, booleans: Booleans | None, block: Block) -> tuple[list[str], Ints, list[int]]:

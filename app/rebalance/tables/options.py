@@ -58,7 +58,8 @@ class ReadFields(Fields):
     )
     sheet: str | None = Field(None, description="The worksheet of an xlsx file: its name, or its number from 1.")
     label_case: Literal["refuse", "merge", "keep"] = Field(
-        "refuse", description="What to do with labels that differ only in letter case."
+        "refuse",
+        description="For labels that differ only in letter case. Such categories are one, except with keep.",
     )
 
     def key_column(self) -> str | None:

@@ -186,7 +186,17 @@ def recut(parts: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
 
 
 def _in_one_piece(parts: list[pa.Table]) -> pa.Table:
-    return (parts[0] if len(parts) == 1 else pa.concat_tables(parts)).combine_chunks()
+    try:
+        return (parts[0] if len(parts) == 1 else pa.concat_tables(parts)).combine_chunks()
+    except pa.ArrowInvalid:
+        narrow = [f.name for f in parts[0].schema if pa.types.is_dictionary(f.type) and f.type.bit_width < 32]
+        if not narrow:
+            raise
+        raise InvalidInputError(
+            "too_many_levels",
+            f"The table's parts have more levels in all than the codes of {listed(narrow)} can count. "
+            "Store such a column as text, or with 32-bit codes.",
+        ) from None
 
 
 def store(table: pa.Table) -> Block:

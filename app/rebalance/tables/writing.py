@@ -1,11 +1,9 @@
 """Writes a table in any supported format."""
 
-import json
 from typing import Any, BinaryIO, Literal
 
 import pyarrow as pa
 
-from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, shown
 from rebalance.tables.formats.arrow import write_arrow
 from rebalance.tables.formats.delimited.writing import write_delimited
@@ -75,21 +73,3 @@ def with_diagnostics(table: Table, diagnostics: dict[str, Any]) -> Table:
     metadata = dict(table.schema.metadata or {})
     metadata[b"rebalance"] = json_bytes({key: value for key, value in diagnostics.items() if key != "timings"})
     return Table(table.schema.with_metadata(metadata), table.blocks)
-
-
-def without_range_index(table: Table) -> Table:
-    """pandas notes a range index in metadata alone, and other rows make that note false."""
-    metadata = table.schema.metadata or {}
-    try:
-        pandas = json.loads(metadata[b"pandas"])
-        for index in pandas["index_columns"]:
-            if isinstance(index, dict) and index["name"] is not None:
-                warn(
-                    "index_dropped",
-                    f"The index {shown(index['name'])} was saved as a range, not as a column, so it does not come "
-                    "back. Save it with index=True to keep it.",
-                )
-        pandas["index_columns"] = [index for index in pandas["index_columns"] if isinstance(index, str)]
-    except (KeyError, TypeError, ValueError):
-        return table
-    return Table(table.schema.with_metadata({**metadata, b"pandas": json.dumps(pandas)}), table.blocks)

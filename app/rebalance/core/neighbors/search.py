@@ -7,15 +7,17 @@ import numpy as np
 from rebalance.core.neighbors.ranking import Neighbors, with_copies
 from rebalance.core.neighbors.tiles import search_tiles
 from rebalance.core.neighbors.tree import Tree
-from rebalance.core.points import Ints, Points
+from rebalance.core.points import LONG_ROW, Ints, Points
 from rebalance.core.runtime import map_blocks
 
 # With fewer queries or points than this, building a tree costs more than it can save.
 WORTH_A_TREE = 1500
-MOST_TREE_COLUMNS = 100
+# Longer rows are summed in another order than the tree's bounds, and defeat a tree anyway.
+MOST_TREE_COLUMNS = LONG_ROW
 WORTH_FOLDING = 512
 PROBES = 24
 TREE_QUERIES = 2048
+CACHED_BYTES = 4 << 20
 
 
 def neighbors_within(points: Points, k: int, rows: Ints | None = None) -> Neighbors:
@@ -72,18 +74,23 @@ def _search(queries: Points | None, points: Points, k: int) -> Neighbors:
         return search_tiles(queries, points, np.arange(len(points)), k)
 
     tree = Tree.of(points)
+    # The rows that were asked about, in the order of what is found.
+    order = tree.rows if queries is None else None
     if _tree_is_cheaper(tree, asking, k, mutual=queries is None):
-        ordered = tree.points if queries is None else queries
-        runs = [ordered[start : start + TREE_QUERIES] for start in range(0, len(ordered), TREE_QUERIES)]
+        if queries is None:
+            asking = tree.points
+        elif points.numbers.nbytes > CACHED_BYTES:  # Queries that are near each other visit the same leaves.
+            asking, order = (near := Tree.of(queries)).points, near.rows
+        runs = [asking[start : start + TREE_QUERIES] for start in range(0, len(asking), TREE_QUERIES)]
         parts = [part for part, _ in map_blocks(partial(tree.search, k=k), runs, local=True)]
         found = Neighbors(np.concatenate([p.rows for p in parts]), np.concatenate([p.squared for p in parts]))
     else:
         # Leaf order helps the tiles too: it keeps far-apart clusters in separate groups.
         found = search_tiles(queries, tree.points, tree.rows, k)
-    if queries is not None:
+    if order is None:
         return found
-    place = np.empty_like(tree.rows)
-    place[tree.rows] = np.arange(len(place))
+    place = np.empty_like(order)
+    place[order] = np.arange(len(place))
     return found[place]
 
 

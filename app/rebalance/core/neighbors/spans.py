@@ -12,9 +12,9 @@ from rebalance.core.neighbors.search import without_self
 from rebalance.core.points import Ints, Points
 from rebalance.core.runtime import map_blocks
 
-SPAN_BYTES = 128 << 20
+SPAN_BYTES = 256 << 20
 # A search copies its span several times, so spans that are searched side by side are this much shorter.
-SHORTER = 8
+SHORTER = 16
 
 
 class Spans:

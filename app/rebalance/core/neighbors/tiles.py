@@ -10,11 +10,10 @@ from dataclasses import dataclass
 from math import sqrt
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rebalance.core.compiled import compiled, compiled_sums, inlined
 from rebalance.core.neighbors.ranking import Neighbors, offer
-from rebalance.core.points import Floats, Ints, Points, squared_distance
+from rebalance.core.points import Floats, Ints, Points, Singles, squared_distance
 from rebalance.core.runtime import current, map_blocks
 
 TILE = 256
@@ -24,7 +23,6 @@ SHARED_WORK = 10**8
 ROUNDOFF = 2.0**-24
 UNDERFLOW = 1e-30
 
-Singles = NDArray[np.float32]
 Arrays = tuple[Floats, Ints, Ints, Ints, Floats]
 
 

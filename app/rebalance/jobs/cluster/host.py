@@ -17,6 +17,7 @@ from rebalance.jobs.engine import Outcome, Task, WorkerLostError
 from rebalance.jobs.pool import LocalPool
 from rebalance.limits import Limits
 from rebalance.operations import warm_up
+from rebalance.process import hide_pandas
 
 # The Dask resource in which a worker states how many jobs it runs at once.
 JOBS = "rebalance-jobs"
@@ -102,6 +103,7 @@ def dask_setup(_worker: Any) -> None:
     """Dask calls this as a worker starts, before any block's thread could import the same modules."""
     configure_dask()
     warnings.simplefilter("ignore")  # A library's complaint may quote a cell.
+    hide_pandas()
     load_libraries()
     warm_up()
 

@@ -6,11 +6,13 @@ import numpy as np
 from pydantic import Field
 
 from rebalance.core.dataset import Dataset
-from rebalance.core.plan import Plan
-from rebalance.core.runtime import warn
+from rebalance.core.plan import Offspring, Plan
+from rebalance.core.runtime import map_blocks, warn
 from rebalance.errors import shown
 from rebalance.methods.method import Method, Step, SynthesisParams
-from rebalance.methods.over.growth import PartnerCount, growths, offspring
+from rebalance.methods.over.growth import Growth, PartnerCount, growths, offspring
+
+SMALL_CLASS = 2048
 
 
 class SmoteParams(SynthesisParams):
@@ -24,8 +26,7 @@ class SmoteParams(SynthesisParams):
 
 
 def smote(data: Dataset, params: SmoteParams) -> Plan:
-    new = []
-    for growth in growths(data, params, params.n):
+    def grown(growth: Growth) -> Offspring:
         if params.n and len(growth.rows) + growth.added > data.classes.counts.max():
             warn(
                 "exceeds_largest",
@@ -34,8 +35,13 @@ def smote(data: Dataset, params: SmoteParams) -> Plan:
             )
         if params.n and params.n < 1:
             growth = replace(growth, rows=np.sort(growth.rng.choice(growth.rows, growth.added, replace=False)))
-        new.append(offspring(data, growth.rows, growth.evenly(), params.k, growth.rng))
-    return Plan(new=new)
+        return offspring(data, growth.rows, growth.evenly(), params.k, growth.rng)
+
+    growing = growths(data, params, params.n)
+    # A large class shares its own search among the threads. Small ones are shared out whole.
+    sizes = [len(growth.rows) for growth in growing]
+    cells = sum(sizes) * data.columns if max(sizes, default=0) <= SMALL_CLASS else 0
+    return Plan(new=list(map_blocks(grown, growing, local=True, cells=cells)))
 
 
 def smote_step(params: SmoteParams) -> Step:

@@ -31,34 +31,37 @@ class NearMissParams(SizeParams):
 
 def near_miss(data: Dataset, params: NearMissParams) -> Plan:
     check_class_pairs(data, MOST_PAIRS)
-    keep, cutoffs = np.ones(len(data), bool), {}
-    for label, final in data.classes.lowered(params.ratio, params.counts, params.classes).items():
-        rows, name = data.rows_of(label), data.classes.names[label]
-        minority = data.points(opposing_rows(data, label))
-        if len(minority) < params.k:
-            warn("k_reduced", f"The minority has {len(minority)} rows, so k is {len(minority)}, not {params.k}.")
-        ranked, distances = _ranked(data.points(rows), minority, params)
-        picked = rows[ranked[:final]]
-        cutoffs[name] = float(distances[len(picked) - 1])
+    targets = data.classes.lowered(params.ratio, params.counts, params.classes)
+    members = {label: data.rows_of(label) for label in targets}
+    keep, cutoffs, distances = ~np.isin(data.labels, list(targets)), {}, np.full(len(data), np.nan)
+    minority = data.classes.smallest(warn_of_strays=False)
+    # All the larger classes are measured against the minority, so one search serves them.
+    for labels in filter(None, ([c for c in targets if c != minority], [c for c in targets if c == minority])):
+        opposed = data.points(opposing_rows(data, labels[0]))
+        rows = np.sort(np.concatenate([_candidates(data, members[label], opposed, params) for label in labels]))
+        distances[rows] = _mean_distances(data.points(rows), opposed, params)
+    for label, final in targets.items():
+        rows, name = members[label], data.classes.names[label]
+        listed = rows[~np.isnan(distances[rows])]
+        picked = listed[np.argsort(distances[listed] * (-1 if params.version == 3 else 1), kind="stable")[:final]]
+        cutoffs[name] = float(distances[picked[-1]])
         reason = f"has only {len(picked):,} rows on the shortlist (a greater m lengthens it)"
-        keep[rows] = False
         keep[picked] = keep[random_rest(name, rows, picked, final, class_rng(params.seed, label), reason)] = True
     return Plan(keep, details={"cutoff_distance": cutoffs})
 
 
-def _ranked(points: Points, minority: Points, params: NearMissParams) -> tuple[Ints, Floats]:
-    """The candidates, best first, and their mean distances."""
-    candidates = np.arange(len(points))
-    if params.version == 3:
-        candidates = np.unique(neighbors_among(minority, points, params.m).rows)
-        points = points[candidates]
+def _candidates(data: Dataset, rows: Ints, minority: Points, params: NearMissParams) -> Ints:
+    if params.version < 3:
+        return rows
+    return rows[np.unique(neighbors_among(minority, data.points(rows), params.m).rows)]
+
+
+def _mean_distances(points: Points, minority: Points, params: NearMissParams) -> Floats:
+    if len(minority) < params.k:
+        warn("k_reduced", f"The minority has {len(minority)} rows, so k is {len(minority)}, not {params.k}.")
     if params.version == 2:
-        squared = farthest_squared(points, minority, params.k)
-    else:
-        squared = neighbors_among(points, minority, params.k).squared
-    distances = np.sqrt(squared).mean(axis=1)
-    order = np.argsort(-distances if params.version == 3 else distances, kind="stable")
-    return candidates[order], distances[order]
+        return np.sqrt(farthest_squared(points, minority, params.k)).mean(axis=1)
+    return np.sqrt(neighbors_among(points, minority, params.k).squared).mean(axis=1)
 
 
 METHOD = Method(

@@ -7,32 +7,14 @@ from typing import Protocol
 import pyarrow as pa
 import pyarrow.compute as pc
 
+SHEET_ERRORS = frozenset(["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"])
+_SIGNS = frozenset(["none", "-", "--", "–", "—", "."])
 # These mean "missing" only in a column that is otherwise not text: NA is also Namibia.
-USUAL_MISSING = frozenset(
-    [
-        "",
-        "?",
-        "-",
-        "--",
-        "–",
-        "—",
-        ".",
-        "na",
-        "n/a",
-        "n.a.",
-        "#n/a",
-        "#na",
-        "<na>",
-        "nan",
-        "-nan",
-        "nat",
-        "null",
-        "none",
-        "\\n",
-    ]
+USUAL_MISSING = _SIGNS.union(
+    ["", "?", "na", "n/a", "n.a.", "#na", "<na>", "nan", "-nan", "nat", "null", "\\n"], map(str.lower, SHEET_ERRORS)
 )
 # As labels, the other markers are likelier to be classes: none, or - beside +.
-MISSING_LABELS = USUAL_MISSING - {"none", "-", "--", "–", "—", "."}
+MISSING_LABELS = USUAL_MISSING - _SIGNS
 NO_TEXT = pa.nulls(1, pa.string())[0]
 
 

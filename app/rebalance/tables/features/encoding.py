@@ -1,8 +1,9 @@
 """Turns a table's columns into points. Missing cells are filled in here for distances, never in the table."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rebalance.core.compiled import compiled
-from rebalance.core.dataset import Dataset, PointBlock
+from rebalance.core.dataset import Dataset, Loader, PointBlock
 from rebalance.core.points import Floats, Ints, Points
 from rebalance.core.runtime import map_blocks
 from rebalance.tables.cells.column import Misfit, Reader
@@ -57,6 +58,9 @@ class NumericFeature(NamedTuple):
     center: float = 0.0
     scale: float = 1.0
     two_valued: bool = False
+    # Where a row that is placed off its parents' line must stop.
+    least: float = -np.inf
+    most: float = np.inf
 
     def numbers(self, part: pa.Table) -> pa.Array:
         return self.reading.numbers(part, [self.name])
@@ -107,13 +111,14 @@ class RawColumns:
     categories: list[tuple[pa.Array, Ints]]  # each one's levels, and each row's place among them
 
     @classmethod
-    def of(cls, part: pa.Table, numeric: Sequence[NumericFeature], categorical: Sequence[str]) -> "RawColumns":
+    def of(
+        cls, part: pa.Table, numeric: Sequence[NumericFeature], categorical: Sequence[str], keeps_case: bool
+    ) -> "RawColumns":
         columns = [column_of(part, name) for name in categorical]
-        levels = map_blocks(levels_and_places, columns, local=True, cells=len(part) * len(columns))
+        levels = map_blocks(
+            partial(levels_and_places, keeps_case=keeps_case), columns, local=True, cells=len(part) * len(columns)
+        )
         return cls(unscaled_numbers(part, numeric), list(levels))
-
-
-Loader = Callable[[Ints | None], Points]
 
 
 @dataclass(frozen=True)
@@ -121,40 +126,41 @@ class Features:
     numeric: Sequence[NumericFeature]
     categories: Sequence[CategoryFeature]
     weight: float
+    keeps_case: bool
     columns: dict[str, dict[str, Any]]  # for the diagnostics
 
     @cached_property
     def scaling(self) -> Floats:
-        """numeric columns × (median, centre, scale)."""
-        return np.array([(f.median, f.center, f.scale) for f in self.numeric]).reshape(-1, 3)
+        """numeric columns × (median, centre, scale, least, most)."""
+        return np.array([(f.median, f.center, f.scale, f.least, f.most) for f in self.numeric]).reshape(-1, 5)
 
     def points(self, part: pa.Table) -> Points:
-        return self.encoded(RawColumns.of(part, self.numeric, [feature.name for feature in self.categories]))
+        return self.encoded(
+            RawColumns.of(part, self.numeric, [feature.name for feature in self.categories], self.keeps_case)
+        )
 
     def encoded(self, raw: RawColumns) -> Points:
         """Scales `raw` in place."""
         _scale(raw.numbers, self.scaling)
         codes = np.empty((len(self.categories), raw.numbers.shape[1]), np.int32)
         for out, feature, (levels, places) in zip(codes, self.categories, raw.categories, strict=True):
-            # All levels that the fit never saw share one more code.
-            known = pc.index_in(levels, feature.levels).fill_null(len(feature.levels))
-            np.take(known.to_numpy() + feature.first_code, places, out=out)
+            if not levels.equals(feature.levels):  # All levels that the fit never saw share one more code.
+                places = pc.index_in(levels, feature.levels).fill_null(len(feature.levels)).to_numpy().take(places)
+            np.add(places, feature.first_code, out=out)
         return Points(raw.numbers.T, codes.T, self.weight)
 
-    def dataset(self, frame: Frame, known: Mapping[Block, Loader] | None = None) -> Dataset:
-        """The frame's labelled rows. `known` has the blocks whose points are already made."""
-        frame, loaders = frame.labelled(), dict(known or {})
+    def dataset(self, frame: Frame, known: Iterable[Loader] = ()) -> Dataset:
+        """The frame's labelled rows. `known` gives the points of their first blocks, where those are made already."""
+        frame, loaders = frame.labelled(), list(known)
         table, width = frame.table, len(self.numeric) + len(self.categories)
-        new = [block for block in table.blocks if block not in loaders]
+        new = table.blocks[len(loaders) :]
         if worth_keeping(cells := sum(block.rows for block in new) * width):
             made = map_blocks(lambda block: self._load(block, None), new, local=True, cells=cells)
-            loaders |= {block: points.at for block, points in zip(new, made, strict=True)}
-        blocks = [
-            PointBlock(
-                start, frame.labels[start : start + block.rows], loaders.get(block) or partial(self._load, block)
-            )
-            for block, start in zip(table.blocks, table.starts, strict=False)
-        ]
+            loaders += [points.at for points in made]
+        else:
+            loaders += [partial(self._load, block) for block in new]
+        runs = zip(pairwise(table.starts), loaders, strict=True)
+        blocks = [PointBlock(start, frame.labels[start:stop], load) for (start, stop), load in runs]
         return Dataset(frame.labels, frame.classes, blocks, width)
 
     def _load(self, block: Block, rows: Ints | None) -> Points:
@@ -168,18 +174,22 @@ class Features:
 @compiled
 def _scale(columns: Floats, fitted: Floats) -> None:
     for column in range(len(columns)):
-        middle, center, scale = fitted[column]
+        middle, center, scale = fitted[column, :3]
         half = 0.5 if scale > 1e300 else 1.0  # or the subtraction could overflow
         for row in range(columns.shape[1]):
             value = columns[column, row] if abs(columns[column, row]) < np.inf else middle
             columns[column, row] = (value * half - center * half) / (scale * half)
 
 
-def levels_and_places(values: pa.Array) -> tuple[pa.Array, Ints]:
+def levels_and_places(values: pa.Array, keeps_case: bool) -> tuple[pa.Array, Ints]:
     """A column's distinct values, and each row's place among them. Spaces and Unicode form do not count."""
     encoded = as_levels(values)
     levels = encoded.dictionary
     if is_text(levels.type):
-        levels = pc.utf8_trim_whitespace(levels)
-        levels = pc.utf8_normalize(levels, "NFD") if pc.string_is_ascii(levels).false_count else levels
+        plain = not pc.string_is_ascii(levels).false_count
+        levels = (
+            pc.ascii_trim_whitespace(levels) if plain else pc.utf8_normalize(pc.utf8_trim_whitespace(levels), "NFD")
+        )
+        if not keeps_case:
+            levels = pc.ascii_lower(levels) if plain else pc.utf8_lower(levels)
     return levels, encoded.indices.to_numpy()

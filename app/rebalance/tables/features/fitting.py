@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from rebalance.core.dataset import Dataset
-from rebalance.core.points import Floats
+from rebalance.core.points import Floats, Mask
 from rebalance.core.runtime import map_blocks
 from rebalance.tables.features.encoding import (
     CategoryFeature,
@@ -54,7 +54,9 @@ def fit_features(frame: Frame, roles: dict[str, Role], scale: Scale) -> tuple[Fe
     categorical = [name for name, role in roles.items() if role.kind == "categorical"]
     small = worth_keeping(len(table) * (len(numeric) + len(categorical)))
     others = [name for name, role in roles.items() if role.kind != "numeric"]
-    surveys = list(map_blocks(partial(_survey, numeric, categorical, others, small), table.blocks, local=small))
+    surveys = list(
+        map_blocks(partial(_survey, numeric, categorical, others, frame.keeps_case, small), table.blocks, local=small)
+    )
     moments = reduce(Moments.merged, (survey.moments for survey in surveys))
     levels = [pa.concat_arrays(list(parts)).unique() for parts in zip(*(s.levels for s in surveys), strict=True)]
 
@@ -82,12 +84,12 @@ def fit_features(frame: Frame, roles: dict[str, Role], scale: Scale) -> tuple[Fe
         categories.append(CategoryFeature(name, found, code))
         columns[name]["levels"] = len(found)
         code += len(found) + 1
-    features = Features(fitted, categories, (median(deviations) if deviations else 0) or 1.0, columns)
+    features = Features(fitted, categories, (median(deviations) if deviations else 0) or 1.0, frame.keeps_case, columns)
 
-    known = {}
-    for block, raw in zip(table.blocks, raws, strict=False):
+    known = []
+    for raw in raws:
         numbers = raw.numbers if all(used_numbers) else raw.numbers[used_numbers]
-        known[block] = features.encoded(RawColumns(numbers, list(compress(raw.categories, used_categories)))).at
+        known.append(features.encoded(RawColumns(numbers, list(compress(raw.categories, used_categories)))).at)
     return features, features.dataset(frame, known)
 
 
@@ -128,10 +130,10 @@ def _origins(values: pa.Array, columns: int) -> Iterator[tuple[int, int]]:
 
 
 def _survey(
-    numeric: list[NumericFeature], categorical: list[str], others: list[str], keep: bool, block: Block
+    numeric: list[NumericFeature], categorical: list[str], others: list[str], keeps_case: bool, keep: bool, block: Block
 ) -> _Survey:
     part = block.load()
-    raw = RawColumns.of(part, numeric, categorical)
+    raw = RawColumns.of(part, numeric, categorical, keeps_case)
     nulls = [part.column(name).null_count for name in others]
     return _Survey(Moments.of(raw.numbers), [levels for levels, _ in raw.categories], nulls, raw if keep else None)
 
@@ -171,6 +173,14 @@ def _scaled(
             np.full(len(numeric), 1.0 if safe else 2.0 ** np.floor(np.log2(largest) - 1)),
         )
     scales = np.where(scales > 0, scales, 1.0)
-    each = zip(numeric, medians.tolist(), centers.tolist(), scales.tolist(), two_valued.tolist(), strict=True)
+    bounds = _natural_bounds(moments, np.array([bool(feature.reading.origin) for feature in numeric], bool))
+    each = zip(numeric, *(values.tolist() for values in (medians, centers, scales, two_valued, *bounds)), strict=True)
     fitted = [NumericFeature(f.name, f.reading, *rest) for (f, *rest), use in zip(each, used, strict=True) if use]
     return fitted, (moments.deviation / scales)[used].tolist()
+
+
+def _natural_bounds(moments: Moments, shifted: Mask) -> tuple[Floats, Floats]:
+    """No age is negative, and no share is above 1 or 100%. A column that keeps to such a bound is held to it."""
+    positive = (moments.low >= 0) & ~shifted
+    most = np.where(moments.high <= 1, 1.0, np.where(moments.high <= 100, 100.0, np.inf))
+    return np.where(positive, 0.0, -np.inf), np.where(positive, most, np.inf)

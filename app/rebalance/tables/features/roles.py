@@ -1,6 +1,5 @@
 """What each column is for: a number, a category, the target, or only carried along."""
 
-import json
 import re
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -17,6 +16,7 @@ from rebalance.tables.cells.spelling import USUAL_MISSING
 from rebalance.tables.cells.typed import TextTable, type_columns
 from rebalance.tables.frame import Frame
 from rebalance.tables.options import TableFields, find_column
+from rebalance.tables.pandas_index import index_columns
 from rebalance.tables.table import Table, column_of
 from rebalance.tables.ticks import decoded, is_number, is_text, to_ticks
 
@@ -45,7 +45,7 @@ def infer_roles(frame: Frame, fields: TableFields) -> dict[str, Role]:
     """Constant and empty columns are found later, when the features are fitted."""
     table = frame.labelled().table
     stated = _stated_roles(table, frame.target, fields)
-    kinds, indexes = dict(zip(table.schema.names, table.schema.types, strict=True)), _pandas_indexes(table)
+    kinds, indexes = dict(zip(table.schema.names, table.schema.types, strict=True)), index_columns(table)
     roles = {
         name: stated.get(name)
         or (Role("ignored", "index") if name in indexes else _by_content(name, kinds[name], table))
@@ -123,15 +123,6 @@ def text_reader(table: Table, name: str, fields: TableFields) -> Reader:
     text = TextTable(table.blocks, split, lambda block, row: f"row {table.starts[block] + row + 1:,}")
     spelling = type_columns(text, [column])[1][0]
     return Reader(spelling or Numbers(), column.extra_missing)
-
-
-def _pandas_indexes(table: Table) -> set[str]:
-    unnamed = {name for name in table.names[:1] if name in ("", "Unnamed: 0")}
-    try:
-        listed_there = json.loads((table.schema.metadata or {})[b"pandas"])["index_columns"]
-        return unnamed | {index for index in listed_there if isinstance(index, str)}
-    except (KeyError, TypeError, ValueError):
-        return unnamed
 
 
 def _by_content(name: str, kind: pa.DataType, table: Table) -> Role:

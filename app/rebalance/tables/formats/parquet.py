@@ -62,7 +62,12 @@ def write_parquet(table: Table, parts: Iterable[pa.Table], sink: BinaryIO) -> No
     first = next(parts := iter(parts), None)
     parts = parts if first is None else chain([first], parts)
     # Measurements seldom repeat and hardly compress, and trying both is most of the time that writing takes.
-    plain = _seldom_repeating(first) if first is not None and table.cells > 10_000 else set()
+    plain: set[str] = set()
+    if first is not None and table.cells > 10_000:
+        last = table.blocks[-1]  # New rows need not repeat where the old ones do.
+        plain = _seldom_repeating(first)
+        if len(table.blocks) > 1 and not last.costly and len(plain) < first.num_columns / 2:
+            plain |= _seldom_repeating(last.load()) if last.rows >= GLANCE_ROWS else set()
     schema = pa.schema(map(_writable, table.schema), table.schema.metadata)
     leaves = _leaf_paths(schema)
     with pq.ParquetWriter(

@@ -14,7 +14,7 @@ from rebalance.core.plan import NewRows, Offspring, Plan
 from rebalance.core.points import Ints, Mask
 from rebalance.core.runtime import map_blocks
 from rebalance.errors import InvalidInputError, shown
-from rebalance.tables.features.encoding import Features, NumericFeature, feature_stacks, worth_keeping
+from rebalance.tables.features.encoding import Features, NumericFeature, feature_stacks
 from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.delimited.splitting import written_cells
 from rebalance.tables.formats.delimited.writing import as_records, spelled_cells
@@ -47,8 +47,6 @@ def apply_plan(frame: Frame, features: Features, plan: Plan, all_digits: bool = 
         keep = frame.labels == NO_LABEL
         keep[~keep] = plan.keep
         kept = frame.filter(keep)
-        if worth_keeping(kept.table.cells):
-            kept = replace(kept, table=kept.table.stored())
     batches = [batch for batch in plan.new if len(batch)]
     if not batches:
         return kept
@@ -162,9 +160,9 @@ class _RowMaker:
         for places, blender in self.blenders:
             placed = None
             if rows.numbers is not None:
-                _, centers, scales = self.features.scaling[places].T[:, :, None]
+                _, centers, scales, least, most = self.features.scaling[places].T[:, :, None]
                 with np.errstate(over="ignore"):
-                    placed = rows.numbers.T[places] * scales + centers
+                    placed = np.clip(rows.numbers.T[places] * scales + centers, least, most)
             for place, (made, copied) in zip(places, blender.blend(rows, placed), strict=True):
                 found[numeric[place].name] = numeric[place], made, copied
         return found

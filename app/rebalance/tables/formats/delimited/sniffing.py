@@ -1,6 +1,5 @@
 """Works out a text file's layout from its first lines."""
 
-import io
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -13,6 +12,7 @@ from rebalance.tables.table import check_columns
 
 DELIMITERS = ",;\t|"
 _DECLARED = re.compile(r'"?sep=([\t !#-/:-@\[-`{-~])"?[,;\t|]*[\r\n]', re.IGNORECASE)
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
 _QUOTED = re.compile('"[^"]*"')
 # No standard reader accepts this, so it cannot be a path that ends in a backslash.
 _SPARK_ESCAPE = r'(?:^|{0})"[^"\n]*\\"[^"{0}\r\n]'
@@ -69,7 +69,7 @@ def _first_lines(text: str, key: str | None, skip: int) -> tuple[list[str], int]
     as_word = rf'^[^,;\t|]*(?<![^\s"]){name}(?![^\s"])[^,;\t|]*$'
     signs = [as_cell, as_word, "[,;\t|]"] if name else ["[,;\t|]"]
     for sign in [*signs, r"\S"]:
-        pattern, stream, lines = re.compile(sign, re.IGNORECASE), io.StringIO(text, newline=""), []
+        pattern, stream, lines = re.compile(sign, re.IGNORECASE), (line[0] for line in _LINE.finditer(text)), []
         for number, line in enumerate(islice(stream, _MOST_LINES_ABOVE)):
             lines.append(line)
             if number >= skip and not line.startswith("# ") and pattern.search(line):

@@ -12,6 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from rebalance.errors import InvalidInputError, shown
+from rebalance.tables.cells.spelling import SHEET_ERRORS
 from rebalance.tables.formats.plain import as_text
 
 MAX_TEXT = 32_767
@@ -26,11 +27,17 @@ class EveryDigit(float):
         return repr(float(self)).removesuffix(".0")
 
 
+class SheetError(str):
+    """One of SHEET_ERRORS."""
+
+
 def written_cell(cell: Any) -> str:
     if type(cell) is float:
         return repr(cell).removesuffix(".0")
     if type(cell) is str:
         return cell and '"' + cell.replace('"', '""') + '"'
+    if error := getattr(cell, "value", None):
+        return error if error in SHEET_ERRORS else "#VALUE!"  # As older versions of Excel show the newer errors.
     return repr(cell / datetime.timedelta(days=1)) if type(cell) is datetime.timedelta else str(cell)
 
 
@@ -40,6 +47,8 @@ def cell_from_record(text: str) -> Any:
     try:
         return _float(text)
     except ValueError:
+        if text in SHEET_ERRORS:
+            return SheetError(text)
         return {"True": True, "False": False, "": None}.get(text, text and _moment(text))
 
 

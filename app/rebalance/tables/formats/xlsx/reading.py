@@ -30,7 +30,7 @@ def read_xlsx(path: Path, fields: ReadFields) -> tuple[Table, Layout]:
             name = _choose_sheet(workbook, fields)
             sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
             # Empty columns to the left are no part of the table, but empty rows above count in line numbers.
-            rows: list[list[Any]] = [[]] * (sheet.start or (0, 0))[0] + sheet.to_python()
+            rows: list[list[Any]] = [[]] * (sheet.start or (0, 0))[0] + sheet.to_python(preserve_errors=True)
     except CalamineError as error:
         raise InvalidInputError("damaged_file", f"The workbook cannot be read: {error}.") from None
     text = "".join([",".join(map(written_cell, row)) + "\n" for row in rows])

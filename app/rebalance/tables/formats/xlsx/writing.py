@@ -11,7 +11,7 @@ from rebalance.core.runtime import current
 from rebalance.errors import TooLargeError
 from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.delimited.splitting import written_cells, written_rows
-from rebalance.tables.formats.xlsx.cells import EveryDigit, cell_from_record, cells_from_values
+from rebalance.tables.formats.xlsx.cells import EveryDigit, SheetError, cell_from_record, cells_from_values
 from rebalance.tables.table import RECORD, Table, column_of
 from rebalance.tables.ticks import decoded
 
@@ -43,6 +43,7 @@ def write_xlsx(table: Table, parts: Iterable[pa.Table], layout: Layout | None, s
         formats = {kind: workbook.add_format({"num_format": code}) for kind, code in _FORMATS.items()}
         # Never `write`, which takes text that begins with = for a formula.
         writers = {str: sheet.write_string, bool: sheet.write_boolean, EveryDigit: sheet.write_number}
+        writers[SheetError] = lambda row, column, error: sheet.write_formula(row, column, error, value=str(error))
         headers = [_header(table, layout)] if layout is None or layout.header else []
         rows = (row for part in parts for row in zip(*_sheet_columns(part, layout), strict=True))
         for number, row in enumerate(row for source in (headers, rows) for row in source):
