@@ -9,7 +9,6 @@ ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_
 # Arrow, NumPy and all threads reuse each other's freed blocks, where each would otherwise fault in pages of its own.
 ONE_HEAP = {
     "ARROW_DEFAULT_MEMORY_POOL": "system",
-    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # New pages come 2 MiB at a time, where the system allows it.
     "MALLOC_ARENA_MAX": "1",
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(64 << 20),

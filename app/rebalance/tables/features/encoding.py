@@ -22,6 +22,8 @@ from rebalance.tables.ticks import as_levels, decoded, is_text, offsets_from, to
 
 Scale = Literal["standard", "range", "none"]
 KEPT_CELLS = 1 << 23
+# For large arrays that come and go. They are aligned, and the system's heap would not reuse the holes that they leave.
+_PASSING = pa.mimalloc_memory_pool()
 
 
 def worth_keeping(cells: int) -> bool:
@@ -85,7 +87,7 @@ def unscaled_numbers(part: pa.Table, features: Sequence[NumericFeature]) -> Floa
     plain = [place for place, feature in enumerate(features) if feature.reading.as_stored and len(part)]
     if plain:  # In one call, which is quick for a wide table and leaves other threads free for a long one.
         [batch] = part.select([features[place].name for place in plain]).combine_chunks().to_batches()
-        found = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
+        found = batch.to_tensor(null_to_nan=True, row_major=False, memory_pool=_PASSING).to_numpy().T
         if len(plain) == len(features):
             return found.astype(np.float64, copy=False)
     numbers = np.empty((len(features), len(part)))

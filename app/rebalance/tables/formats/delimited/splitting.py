@@ -14,13 +14,19 @@ from rebalance.tables.stacks import unstacked
 from rebalance.tables.table import RECORD, column_of
 from rebalance.tables.ticks import cast, from_ticks, to_ticks
 
+FEW_ROWS = 2048
+
 
 def split_cells(block: pa.Table, layout: Layout) -> list[pa.Array]:
     """The text of each column."""
     records = column_of(block, RECORD)
-    # Arrow's reader knows neither spaces before a quote nor a backslash that escapes only quotes.
-    awkward = (layout.spaced or layout.backslashes) and b'"' in record_bytes(records).to_pybytes()
-    return (None if awkward else _split_quickly(records, layout)) or _split_each(block, layout)
+    quoted = b'"' in record_bytes(records).to_pybytes()
+    if quoted and (layout.spaced or layout.backslashes):
+        # Arrow's reader knows neither spaces before a quote nor a backslash that escapes only quotes.
+        return _split_each(block, layout)
+    # It is the quicker way for many rows, but hands even a few to a thread of its own.
+    simple = not (quoted or layout.trailing) and len(records) < FEW_ROWS
+    return (_split_at_every_mark if simple else _split_quickly)(records, layout) or _split_each(block, layout)
 
 
 def written_cells(records: pa.Array, layout: Layout) -> list[pa.Array]:
