@@ -18,6 +18,7 @@ import rebalance
 from rebalance.errors import InvalidInputError, TooLargeError, UnsupportedFormatError
 from rebalance.tables import table as table_module
 from rebalance.tables.formats.delimited import decoding
+from rebalance.tables.size_limits import check_unpacked_size
 from tests.support import SAMPLE, arrow_bytes, blobs, parquet_bytes, resample
 
 
@@ -256,7 +257,7 @@ def test_limits(data, limits, code):
 
 def test_a_compressed_file_is_measured_before_much_of_it_is_kept(monkeypatch, tmp_path):
     monkeypatch.setattr(decoding, "MEASURE_FIRST_BYTES", 1000)
-    monkeypatch.setattr(decoding, "check_unpacked_size", lambda size: table_module.check_unpacked_size(size * 1000))
+    monkeypatch.setattr(decoding, "check_unpacked_size", lambda size: check_unpacked_size(size * 1000))
     (tmp_path / "bomb").write_bytes(gzip.compress(b"1,0\n" * 10**7, 1))
     with pytest.raises(TooLargeError):
         next(decoding.utf8_chunks(tmp_path / "bomb", "gzip", decoding.Encoding()))

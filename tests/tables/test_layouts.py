@@ -202,7 +202,7 @@ def test_a_named_delimiter_is_used():
 
 
 def test_spaces_and_unicode_form_do_not_split_a_category():
-    text = saved(make_rows(["Z\u00fcrich", "Zu\u0308rich", "Z\u00fcrich ", "Oslo"]))
+    text = saved(make_rows(["Z\u00fcrich", "\uff3au\u0308rich", "Z\u00fcrich ", "Oslo"]))
     assert resample("smote", text).diagnostics["columns"]["city"]["levels"] == 2
 
 

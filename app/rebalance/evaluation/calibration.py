@@ -53,7 +53,7 @@ def fit_correction(logits: Floats, labels: Ints, weights: Floats) -> Correction:
     from scipy.optimize import minimize
 
     # Centred and scaled, so that the search takes the same steps whatever the scores' unit.
-    # As classes × rows, so that a sum over the classes adds whole arrays.
+    # They are classes × rows here, so that a sum over the classes adds whole arrays.
     columns, rows = np.ascontiguousarray(logits.T), len(labels)
     center, size = columns.mean(axis=1), float(np.abs(columns).max()) or 1.0
     unit = size * float((columns / size).std(axis=1).max()) or 1.0

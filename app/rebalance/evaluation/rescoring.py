@@ -10,7 +10,8 @@ from rebalance.tables.cells.numbers import Numbers
 from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.delimited.splitting import written_cells
 from rebalance.tables.formats.delimited.writing import as_cells, as_records
-from rebalance.tables.table import RECORD, Table, column_of
+from rebalance.tables.parts import column_of
+from rebalance.tables.table import RECORD, Table
 
 
 def with_scores(table: Table, layout: Layout | None, scores: Scores, probabilities: Floats) -> Table:

@@ -13,7 +13,7 @@ from rebalance.core.points import Floats, Ints, Mask
 from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.methods.method import Label
-from rebalance.tables.features.encoding import NumericFeature, Reading, unscaled_numbers
+from rebalance.tables.features.numbers import NumericFeature, Reading, unscaled_numbers
 from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.frame import NO_LABEL, Frame, label_rows
 from rebalance.tables.options import ReadFields, find_column

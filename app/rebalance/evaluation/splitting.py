@@ -17,7 +17,7 @@ from rebalance.tables.features.fitting import fit_features
 from rebalance.tables.features.roles import Role
 from rebalance.tables.frame import NO_LABEL, Frame
 from rebalance.tables.options import TableFields, find_column
-from rebalance.tables.table import column_of
+from rebalance.tables.parts import column_of
 from rebalance.tables.time_order import times
 
 # With no more distinct rows than this, a repeat is another observation and not a copy.

@@ -9,7 +9,7 @@ from rebalance.core.runtime import warn
 from rebalance.errors import shown
 from rebalance.tables.features.roles import Role
 from rebalance.tables.frame import Frame
-from rebalance.tables.table import column_of
+from rebalance.tables.parts import column_of
 from rebalance.tables.ticks import decoded, is_number, is_text, to_ticks
 
 _TIME_NAME = re.compile(r"time|date|(?:^|[^a-z])(?:year|quarter|month|week|day|period|epoch|step|ts)(?:[^a-z]|$)|_at$")

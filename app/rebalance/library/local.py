@@ -19,8 +19,9 @@ from rebalance.operations.diagnose import Diagnosis
 from rebalance.operations.resample import RESAMPLERS, resample_table
 from rebalance.operations.threshold import ThresholdReport
 from rebalance.tables.options import ReadFields
+from rebalance.tables.parts import take_rows
 from rebalance.tables.reading import Origin, read_table
-from rebalance.tables.table import Table, take_rows
+from rebalance.tables.table import Table
 
 
 def resample(method: str, data: Data, *, on_progress: OnProgress | None = None, **fields: Any) -> Result:

@@ -16,8 +16,9 @@ from rebalance.operations.operation import Answer, Operation
 from rebalance.tables.formats.plain import as_text
 from rebalance.tables.frame import label_rows
 from rebalance.tables.options import ReadFields, matching_columns
+from rebalance.tables.parts import column_of, take_values
 from rebalance.tables.reading import Origin, read_table
-from rebalance.tables.table import Table, column_of, take_values
+from rebalance.tables.table import Table
 from rebalance.tables.ticks import decoded
 
 SAMPLE_CELLS, FEWEST_SAMPLE_ROWS = 4_000_000, 200

@@ -12,11 +12,13 @@ from rebalance.core.classes import Classes, canonical_label
 from rebalance.core.points import Ints, Mask
 from rebalance.core.runtime import current, warn
 from rebalance.errors import InvalidInputError, TooLargeError, listed, shown
+from rebalance.tables.blocks import Block
 from rebalance.tables.cells.spelling import MISSING_LABELS, SHEET_ERRORS, Booleans
 from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.plain import as_text
 from rebalance.tables.options import ReadFields, find_column
-from rebalance.tables.table import Block, Table, column_of
+from rebalance.tables.parts import column_of
+from rebalance.tables.table import Table
 from rebalance.tables.ticks import as_levels, decoded
 
 NO_LABEL = -1

@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from rebalance.errors import InvalidInputError, shown
+from rebalance.tables.blocks import expect_bytes
 from rebalance.tables.formats.arrow import read_arrow
 from rebalance.tables.formats.delimited.decoding import Encoding, utf8_chunks
 from rebalance.tables.formats.delimited.layout import Layout
@@ -20,7 +21,7 @@ from rebalance.tables.formats.parquet import read_parquet
 from rebalance.tables.formats.parquet_folder import files_in, read_parquet_folder
 from rebalance.tables.formats.xlsx.reading import read_xlsx
 from rebalance.tables.options import ReadFields
-from rebalance.tables.table import Table, expect_bytes
+from rebalance.tables.table import Table
 
 # The zip reader has no error of its own for a feature that it lacks.
 _DAMAGE = (

@@ -6,7 +6,8 @@ import pyarrow.compute as pc
 from rebalance.core.points import Ints
 from rebalance.tables.features.roles import text_reader
 from rebalance.tables.options import TableFields, find_column
-from rebalance.tables.table import Table, column_of
+from rebalance.tables.parts import column_of
+from rebalance.tables.table import Table
 from rebalance.tables.ticks import decoded, is_text, to_ticks
 
 

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 
 from rebalance.core.runtime import map_blocks, warn
 from rebalance.errors import InvalidInputError, shown
+from rebalance.tables.blocks import Block
 from rebalance.tables.cells.column import Column, Misfit, Reader
 from rebalance.tables.cells.dates import Dates, date_spellings
 from rebalance.tables.cells.numbers import Numbers, number_spellings
 from rebalance.tables.cells.spelling import filled_cells, matches
-from rebalance.tables.table import Block
 
 FEW_WORDS, FEW_CELLS, MANY_VALUES, STRAY_SHARE = 3, 8, 10, 0.05
 

@@ -8,13 +8,15 @@ import pyarrow as pa
 
 from rebalance.core.runtime import map_blocks
 from rebalance.errors import InvalidInputError, shown
+from rebalance.tables.blocks import Block, store
 from rebalance.tables.cells.column import Column, Misfit, Reader
 from rebalance.tables.cells.dates import Dates
 from rebalance.tables.cells.numbers import Numbers
 from rebalance.tables.cells.spelling import Spelling
 from rebalance.tables.cells.strays import check_strays
+from rebalance.tables.parts import column_of
 from rebalance.tables.stacks import stacked, stacks, unstacked
-from rebalance.tables.table import RECORD, Block, Table, column_of, store
+from rebalance.tables.table import RECORD, Table
 
 # Splits a block into its columns' text.
 Split = Callable[[pa.Table], list[pa.Array]]

@@ -13,21 +13,13 @@ import pyarrow as pa
 from rebalance.core.dataset import Dataset
 from rebalance.core.points import Floats, Mask
 from rebalance.core.runtime import map_blocks
-from rebalance.tables.features.encoding import (
-    CategoryFeature,
-    Features,
-    NumericFeature,
-    RawColumns,
-    Reading,
-    Scale,
-    feature_stacks,
-    unscaled_numbers,
-    worth_keeping,
-)
+from rebalance.tables.blocks import Block
+from rebalance.tables.features.encoding import CategoryFeature, Features, RawColumns, Scale, worth_keeping
 from rebalance.tables.features.moments import Moments
+from rebalance.tables.features.numbers import NumericFeature, Reading, feature_stacks, unscaled_numbers
 from rebalance.tables.features.roles import SAMPLE_ROWS, Role
 from rebalance.tables.frame import Frame
-from rebalance.tables.table import GLANCE_ROWS, Block, Table
+from rebalance.tables.table import GLANCE_ROWS, Table
 from rebalance.tables.ticks import tick_size, to_ticks
 
 # Beyond these, squares leave the range of a float.

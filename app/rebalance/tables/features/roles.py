@@ -17,7 +17,8 @@ from rebalance.tables.cells.typed import TextTable, type_columns
 from rebalance.tables.frame import Frame
 from rebalance.tables.options import TableFields, find_column
 from rebalance.tables.pandas_index import index_columns
-from rebalance.tables.table import Table, column_of
+from rebalance.tables.parts import column_of
+from rebalance.tables.table import Table
 from rebalance.tables.ticks import decoded, is_number, is_text, to_ticks
 
 SAMPLE_ROWS = 1_000_000

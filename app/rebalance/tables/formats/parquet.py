@@ -11,8 +11,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rebalance.core.runtime import WORTH_THREADS
+from rebalance.tables.parts import column_of
+from rebalance.tables.size_limits import check_columns, check_unpacked_size
 from rebalance.tables.stacks import stacked, stacks
-from rebalance.tables.table import GLANCE_ROWS, Table, block_rows, check_columns, check_unpacked_size, column_of
+from rebalance.tables.table import GLANCE_ROWS, Table, block_rows
 
 ROW_GROUP_BYTES = 32 << 20
 

@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from rebalance.core.points import Floats, Ints
 from rebalance.errors import InvalidInputError, listed
+from rebalance.tables.blocks import Block
 from rebalance.tables.frame import NO_LABEL, Frame
-from rebalance.tables.table import Block, Table
+from rebalance.tables.table import Table
 
 SYNTHETIC, SOURCE_ROW, NEIGHBOR_ROW = "_synthetic", "_source_row", "_neighbor_row"
 

@@ -14,24 +14,17 @@ from rebalance.core.plan import NewRows, Offspring, Plan
 from rebalance.core.points import Ints, Mask
 from rebalance.core.runtime import map_blocks
 from rebalance.errors import InvalidInputError, shown
-from rebalance.tables.features.encoding import Features, NumericFeature, feature_stacks
+from rebalance.tables.blocks import Block, store
+from rebalance.tables.features.encoding import Features
+from rebalance.tables.features.numbers import NumericFeature, feature_stacks
 from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.delimited.splitting import written_cells
 from rebalance.tables.formats.delimited.writing import as_records, spelled_cells
 from rebalance.tables.frame import NO_LABEL, Frame
+from rebalance.tables.parts import column_of, take_rows, take_values
 from rebalance.tables.results.added_columns import NEIGHBOR_ROW, SOURCE_ROW, SYNTHETIC
 from rebalance.tables.results.blending import Blender
-from rebalance.tables.table import (
-    GLANCE_ROWS,
-    RECORD,
-    Block,
-    Table,
-    block_rows,
-    column_of,
-    store,
-    take_rows,
-    take_values,
-)
+from rebalance.tables.table import GLANCE_ROWS, RECORD, Table, block_rows
 from rebalance.tables.ticks import decoded
 
 Batches = Sequence[NewRows | Offspring]
@@ -128,8 +121,7 @@ class _RowMaker:
         return store(part), self.labels[rows.parent]
 
     def _blended(self, rows: NewRows) -> pa.Table:
-        nearer = np.where(rows.gap > 0.5, rows.neighbor, rows.parent)
-        from_parent, from_nearer = pa.array(rows.parent), pa.array(nearer)
+        from_parent, from_nearer = pa.array(rows.parent), pa.array(np.where(rows.gap > 0.5, rows.neighbor, rows.parent))
         donors = dict.fromkeys((feature.name for feature in self.features.numeric), from_nearer)
         for i, category in enumerate(self.features.categories):
             donors[category.name] = (

@@ -9,7 +9,7 @@ import pyarrow as pa
 from rebalance.core.compiled import compiled
 from rebalance.core.plan import NewRows
 from rebalance.core.points import Floats, Ints, Mask
-from rebalance.tables.features.encoding import Reading
+from rebalance.tables.features.numbers import Reading
 from rebalance.tables.results.digits import (
     ALL,
     DECIMALS,

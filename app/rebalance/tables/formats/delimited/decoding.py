@@ -13,7 +13,7 @@ import pyarrow as pa
 from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, shown
 from rebalance.tables.formats.detection import unsupported
-from rebalance.tables.table import check_unpacked_size
+from rebalance.tables.size_limits import check_unpacked_size
 
 CHUNK_BYTES = 4 << 20
 SAMPLE_BYTES = 1 << 16

@@ -8,6 +8,7 @@ from itertools import chain
 import pyarrow as pa
 
 from rebalance.errors import InvalidInputError
+from rebalance.tables.blocks import store
 from rebalance.tables.cells.column import Column, Use
 from rebalance.tables.cells.typed import TextTable, type_columns
 from rebalance.tables.formats.delimited.decoding import Encoding
@@ -16,7 +17,8 @@ from rebalance.tables.formats.delimited.records import LINE, record_tables
 from rebalance.tables.formats.delimited.sniffing import find_layout
 from rebalance.tables.formats.delimited.splitting import split_cells, written_rows
 from rebalance.tables.options import ReadFields, matching_columns
-from rebalance.tables.table import RECORD, Table, block_rows, recut, store
+from rebalance.tables.parts import recut
+from rebalance.tables.table import RECORD, Table, block_rows
 
 # The first guess at each column's spelling comes from these. Every other row then tests it.
 SAMPLE_ROWS = 64

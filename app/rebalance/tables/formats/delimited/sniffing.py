@@ -8,7 +8,7 @@ from rebalance.errors import InvalidInputError, listed
 from rebalance.tables.formats.delimited.header import ROWS_SEEN, Head, Row, has_row_names
 from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.options import ReadFields
-from rebalance.tables.table import check_columns
+from rebalance.tables.size_limits import check_columns
 
 DELIMITERS = ",;\t|"
 _DECLARED = re.compile(r'"?sep=([\t !#-/:-@\[-`{-~])"?[,;\t|]*[\r\n]', re.IGNORECASE)

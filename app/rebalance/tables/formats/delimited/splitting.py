@@ -10,28 +10,26 @@ import pyarrow.csv
 from rebalance.errors import InvalidInputError, shown
 from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.delimited.records import LINE, record_bytes, unclosed_quote
+from rebalance.tables.parts import column_of
 from rebalance.tables.stacks import unstacked
-from rebalance.tables.table import RECORD, column_of
+from rebalance.tables.table import RECORD
 from rebalance.tables.ticks import cast, from_ticks, to_ticks
 
-FEW_ROWS = 2048
+# Arrow's reader is the quicker for more than this, but hands even a few rows to a thread of its own.
+FEW_BYTES = 1 << 16
 
 
 def split_cells(block: pa.Table, layout: Layout) -> list[pa.Array]:
     """The text of each column."""
     records = column_of(block, RECORD)
-    quoted = b'"' in record_bytes(records).to_pybytes()
-    if quoted and (layout.spaced or layout.backslashes):
-        # Arrow's reader knows neither spaces before a quote nor a backslash that escapes only quotes.
-        return _split_each(block, layout)
-    # It is the quicker way for many rows, but hands even a few to a thread of its own.
-    simple = not (quoted or layout.trailing) and len(records) < FEW_ROWS
-    return (_split_at_every_mark if simple else _split_quickly)(records, layout) or _split_each(block, layout)
+    # Arrow's reader knows neither spaces before a quote nor a backslash that escapes only quotes.
+    awkward = (layout.spaced or layout.backslashes) and b'"' in record_bytes(records).to_pybytes()
+    return (None if awkward else _split_quickly(records, layout, '"')) or _split_each(block, layout)
 
 
 def written_cells(records: pa.Array, layout: Layout) -> list[pa.Array]:
     """Each column just as it is written, so that a copy reads like its original to any reader."""
-    cells = _split_at_every_mark(records, layout)
+    cells = _split_quickly(records, layout, quote=False)
     if cells and not (b'"' in record_bytes(records).to_pybytes() and any(map(_is_cut_in_quotes, cells))):
         return cells
     rows = written_rows(records.to_pylist(), layout)
@@ -45,31 +43,23 @@ def written_rows(records: list[str], layout: Layout) -> list[list[str]]:
     return [cell.findall(record.strip(None if aligned else "\r\n") + layout.delimiter) for record in records]
 
 
-def _split_at_every_mark(records: pa.Array, layout: Layout) -> list[pa.Array] | None:
-    """None unless each row has the table's number of delimiters."""
-    rows = pc.split_pattern(cast(pc.ascii_rtrim(records, "\r\n"), pa.string()), layout.delimiter)
-    count, starts = len(layout.names), to_ticks(rows.offsets)[0]
-    if layout.delimiter == " " or (np.diff(starts) != count + layout.trailing).any():
-        return None
-    cells = rows.values.take(from_ticks(np.add.outer(np.arange(count), starts[:-1]).ravel(), pa.int64()))
-    return unstacked(pc.ascii_ltrim(cells, " ") if layout.spaced else cells, count)
-
-
 def _is_cut_in_quotes(cells: pa.Array) -> bool:
     return bool(pc.match_substring_regex(cells, r'^"(?:[^"]|"")*$|\\"').true_count)
 
 
-def _split_quickly(records: pa.Array, layout: Layout) -> list[pa.Array] | None:
+def _split_quickly(records: pa.Array, layout: Layout, quote: str | bool) -> list[pa.Array] | None:
     """None unless all rows have the length of the first."""
     if layout.delimiter == " ":
         return None
     data, count = record_bytes(records), len(layout.names)
+    if data.size < FEW_BYTES and not layout.trailing and not (quote and b'"' in data.to_pybytes()):
+        return _split_at_every_mark(records, layout)
     names = [str(i) for i in range(count + layout.trailing)]
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=min(data.size + 1, 2**31 - 1)),
-            pyarrow.csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=True),
+            pyarrow.csv.ParseOptions(delimiter=layout.delimiter, quote_char=quote, newlines_in_values=True),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid:
@@ -78,6 +68,15 @@ def _split_quickly(records: pa.Array, layout: Layout) -> list[pa.Array] | None:
     if len(table) != len(records) or any(record_bytes(extra).to_pybytes().strip() for extra in cells[count:]):
         return None
     return [pc.ascii_ltrim(column, " ") for column in cells[:count]] if layout.spaced else cells[:count]
+
+
+def _split_at_every_mark(records: pa.Array, layout: Layout) -> list[pa.Array] | None:
+    rows = pc.split_pattern(cast(pc.ascii_rtrim(records, "\r\n"), pa.string()), layout.delimiter)
+    count, starts = len(layout.names), to_ticks(rows.offsets)[0]
+    if (np.diff(starts) != count).any():
+        return None
+    cells = rows.values.take(from_ticks(np.add.outer(np.arange(count), starts[:-1]).ravel(), pa.int64()))
+    return unstacked(pc.ascii_ltrim(cells, " ") if layout.spaced else cells, count)
 
 
 def _split_each(block: pa.Table, layout: Layout) -> list[pa.Array]:

@@ -8,14 +8,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rebalance.errors import InvalidInputError, shown
+from rebalance.tables.blocks import Block
 from rebalance.tables.cells.spelling import concatenated
 from rebalance.tables.formats.delimited.decoding import Encoding
 from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.delimited.records import record_bytes
 from rebalance.tables.formats.delimited.splitting import written_cells, written_rows
 from rebalance.tables.formats.plain import as_text
+from rebalance.tables.parts import column_of
 from rebalance.tables.stacks import stacked, stacks, unstacked
-from rebalance.tables.table import RECORD, Block, Table, column_of
+from rebalance.tables.table import RECORD, Table
 from rebalance.tables.ticks import cast
 
 

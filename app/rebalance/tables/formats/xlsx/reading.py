@@ -12,7 +12,8 @@ from rebalance.tables.formats.delimited.reading import read_rows
 from rebalance.tables.formats.delimited.sniffing import find_layout
 from rebalance.tables.formats.xlsx.cells import written_cell
 from rebalance.tables.options import ReadFields, folded
-from rebalance.tables.table import Table, check_unpacked_size
+from rebalance.tables.size_limits import check_unpacked_size
+from rebalance.tables.table import Table
 
 BYTES_PER_CELL = 48
 _LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')

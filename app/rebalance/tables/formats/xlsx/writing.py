@@ -12,7 +12,8 @@ from rebalance.errors import TooLargeError
 from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.delimited.splitting import written_cells, written_rows
 from rebalance.tables.formats.xlsx.cells import EveryDigit, SheetError, cell_from_record, cells_from_values
-from rebalance.tables.table import RECORD, Table, column_of
+from rebalance.tables.parts import column_of
+from rebalance.tables.table import RECORD, Table
 from rebalance.tables.ticks import decoded
 
 MAX_ROWS, MAX_COLUMNS = 1_048_576, 16_384
