@@ -1,13 +1,19 @@
 """Neither where the blocks are kept nor how the input is cut changes a row."""
 
 import gc
+import tracemalloc
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
+from rebalance.core.classes import Classes
+from rebalance.core.dataset import Dataset, PointBlock
 from rebalance.core.kernels import selection
+from rebalance.core.kernels.linear import linear_separability
 from rebalance.core.neighbors import spans
+from rebalance.core.points import Points
 from rebalance.core.runtime import Runtime, map_blocks, running, warn, warnings_so_far
 from rebalance.errors import TooLargeError
 from rebalance.limits import Limits
@@ -71,3 +77,18 @@ def test_warnings_from_blocks_come_in_the_blocks_order():
     with running(Runtime(threads=3)):
         list(map_blocks(work, range(8)))
         assert [warning["message"] for warning in warnings_so_far()] == list("01234567")
+
+
+def test_the_separability_holds_one_count_of_the_levels_and_not_one_for_each_block():
+    levels, labels = 100_000, np.arange(8) % 2
+    points = Points(np.zeros((8, 0)), np.arange(levels - 8, levels, dtype=np.int32)[:, None])
+    blocks = [PointBlock(8 * number, labels, partial(points.at)) for number in range(100)]
+    data = Dataset(np.tile(labels, 100), Classes(("a", "b"), np.array([400, 400])), blocks, 1)
+    linear_separability(data, 1)
+    tracemalloc.start()
+    try:
+        linear_separability(data, 1)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert 16 * levels < peak < 10 * 16 * levels

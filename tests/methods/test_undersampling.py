@@ -107,3 +107,12 @@ def test_drawing_with_replacement_repeats_rows_as_often_as_chance_does():
     drawn = result.column("_source_row")[result.column("y") == 0]
     assert len(drawn) == 900
     assert len(set(drawn)) == pytest.approx(1000 * (1 - np.exp(-0.9)), abs=30)
+
+
+@pytest.mark.parametrize("far", [1e9, 1e25, 3.4e38])
+def test_centroids_find_every_clump_beside_one_wild_cell(far):
+    rng = np.random.default_rng(0)
+    x = np.repeat(np.arange(20) * 100.0, 30) + rng.normal(size=600)
+    data = {"x": [*x, far, *rng.normal(size=21)], "y": [0] * 601 + [1] * 21}
+    centers = resample("cluster-centroids", data, scale="none").new("x")
+    assert sorted((centers[centers < 1e6] / 100).round()) == list(range(20))

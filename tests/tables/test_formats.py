@@ -19,7 +19,7 @@ from rebalance.errors import InvalidInputError, TooLargeError, UnsupportedFormat
 from rebalance.tables import table as table_module
 from rebalance.tables.formats.delimited import decoding
 from rebalance.tables.size_limits import check_unpacked_size
-from tests.support import SAMPLE, arrow_bytes, blobs, parquet_bytes, resample
+from tests.support import SAMPLE, arrow_bytes, blobs, parquet_bytes, resample, run
 
 
 def churn():
@@ -297,6 +297,24 @@ def test_a_named_range_index_stays_with_its_rows(name):
         pd.testing.assert_frame_equal(back, frame.loc[back.index])
 
 
+def test_every_operation_can_name_a_range_index():
+    data = churn().set_axis(pd.RangeIndex(600, name="id")).to_parquet()
+    assert run("diagnose", data, target="y", time_column="id").diagnostics["columns"]["id"]["reason"] == "time_column"
+    assert run("preview", data).diagnostics["columns"][-1]["name"] == "id"
+
+
+def test_nested_nanoseconds_are_written_with_every_digit():
+    moment = pa.timestamp("ns")
+    nested = {
+        "list": pa.array([[1]] * 40, pa.list_(moment)),
+        "struct": pa.array([{"at": 1}] * 40, pa.struct([("at", moment)])),
+        "map": pa.array([[("at", 1)]] * 40, pa.map_(pa.string(), moment)),
+    }
+    row = json.loads(resample("smote", blobs(30, 10) | nested, output="json").content)["rows"][-1]
+    text = "1970-01-01 00:00:00.000000001"
+    assert (row["list"], row["struct"], row["map"]) == ([text], {"at": text}, [["at", text]])
+
+
 def test_a_named_range_index_of_other_rows_is_not_dropped_in_silence():
     part = pa.Table.from_pandas(churn().set_axis(pd.RangeIndex(600, name="id")))[100:]
     assert "'id'" in resample("random-under", part).warnings["index_dropped"]
@@ -306,10 +324,16 @@ def test_error_cells_count_as_missing_and_come_back_as_errors():
     sink = io.BytesIO()
     with xlsxwriter.Workbook(sink, {"in_memory": True}) as book:
         sheet = book.add_worksheet()
-        for number, row in enumerate([("x", "y"), *((i / 4, "ab"[i % 3 == 0]) for i in range(12))]):
+        for number, row in enumerate(
+            [("x", "y", "n", "word"), *((i / 4, "ab"[i % 3 == 0], i, "cd"[i % 2]) for i in range(12))]
+        ):
             sheet.write_row(number, 0, row)
         sheet.write_formula("A3", "=1/0", value="#DIV/0!")
         sheet.write_formula("B4", "=NA()", value="#N/A")
+        sheet.write_formula("C5", "=NA()", value="#N/A")
+        sheet.write_formula("D5", "=NA()", value="#N/A")
+    typed = resample("class-weight", sink.getvalue(), ignore=["n"], output="arrow").table
+    assert (typed["n"][2:5].to_pylist(), typed["word"][2:5].to_pylist()) == ([2, None, 4], ["c", None, "c"])
     result = resample("smote", sink.getvalue())
     assert (result.diagnostics["columns"]["x"]["missing"], result.diagnostics["rows"]["unlabelled"]) == (1, 1)
     back = openpyxl.load_workbook(io.BytesIO(result.content), data_only=True).active

@@ -212,7 +212,12 @@ def test_letter_case_splits_a_category_only_on_request(cities):
     found, clean = resample("smote", text), resample("smote", saved(make_rows([*cities[:1] * 3, "Rome"])))
     assert found.content.decode().lower() == clean.content.decode().lower()
     assert (found.diagnostics["columns"]["city"]["levels"], found.diagnostics["mu"]) == (2, clean.diagnostics["mu"])
+    assert "label_case=keep" in found.warnings["levels_merged"]
     assert resample("smote", text, label_case="keep").diagnostics["columns"]["city"]["levels"] == 4
+
+
+def test_a_column_that_varies_only_by_case_keeps_its_levels():
+    assert resample("smote", saved(make_rows(["mW", "MW"] * 2))).diagnostics["columns"]["city"]["levels"] == 2
 
 
 def test_a_stray_nul_byte_is_named():

@@ -165,6 +165,20 @@ def test_rows_off_the_line_make_no_negative_count_and_no_share_above_one(method)
     assert result.new("x0").min() < data["x0"][data["y"] == 1].min()
 
 
+def test_neither_rounding_nor_a_wide_type_lets_a_row_pass_a_bound():
+    rng = np.random.default_rng(0)
+    shares, amounts = rng.beta(2, 0.6, 560) * 100, rng.exponential(20, 560).round(2)
+    data = blobs(500, 60) | {
+        "uneven": np.where(rng.random(560) < 0.5, shares.round(), shares.round(2)),
+        "off_by_a_bit": shares.round() * 0.01,
+        "decimal": pa.array([Decimal(str(amount)) for amount in amounts], pa.decimal128(38, 18)),
+        "duration": pa.array((amounts * 1e15).astype(np.int64), pa.duration("ns")),
+    }
+    result = resample("rose", data)
+    assert (result.new("uneven").max(), result.new("off_by_a_bit").max()) == (100, 1)
+    assert (result.new("decimal").min(), result.new("duration").astype(np.int64).min()) == (0, 0)
+
+
 @pytest.mark.parametrize("method", ["smote", "rose"])
 @pytest.mark.parametrize("text", [False, True])
 def test_columns_handled_together_come_out_as_they_do_alone(method, text, monkeypatch):

@@ -1,13 +1,14 @@
 """k-means on mixed rows: a centre has its rows' mean numbers and their commonest categories."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rebalance.core.compiled import compiled, compiled_sums
 from rebalance.core.neighbors import neighbors_among
-from rebalance.core.points import Floats, Ints, Points, Singles
+from rebalance.core.points import Floats, Ints, Points
 from rebalance.core.runtime import current
 
 MOST_ROUNDS = 100
@@ -17,6 +18,7 @@ SEEDING_ROWS = 32_768
 SEEDING_ROWS_PER_CENTER = 32
 SEEDING_TRIALS = 3
 SEEDS_BETWEEN_CHECKS = 256
+AnyFloats = NDArray[np.floating[Any]]
 
 
 @dataclass(frozen=True)
@@ -92,20 +94,27 @@ def _seeds(points: Points, weights: Floats, k: int, rng: np.random.Generator) ->
     sample = points[rows]
     # Before the first seed every row is equally far, and farther than any two rows are apart.
     widest = (np.ptp(sample.numbers, axis=0) ** 2).sum() + points.weight**2 * points.codes.shape[1] or 1.0
-    # In that unit and from the middle, float32 is enough to draw by.
-    numbers = ((sample.numbers - np.median(sample.numbers[:64], axis=0)) / np.sqrt(widest)).astype(np.float32)
-    columns = np.ascontiguousarray(numbers.T), np.ascontiguousarray(sample.codes.T), points.weight**2 / widest
-    nearest, draws, seeds = np.ones(len(rows), np.float32), rng.random((k, SEEDING_TRIALS)), []
+    numbers = (sample.numbers - np.median(sample.numbers[:64], axis=0)) / np.sqrt(widest)
+    # In that unit float32 is enough to draw by, unless some rows are very near beside the widest.
+    few = numbers[:: len(numbers) // 24 + 1]
+    apart = ((few[:, None] - few) ** 2).sum(axis=2)
+    kind: Any = np.float32 if apart[apart > 0].min(initial=1) > 1e-8 else np.float64
+    columns = (
+        np.ascontiguousarray(numbers.T, kind),
+        np.ascontiguousarray(sample.codes.T),
+        kind(points.weight**2 / widest),
+    )
+    nearest, draws, seeds = np.ones(len(rows), kind), rng.random((k, SEEDING_TRIALS)), []
     for start in range(0, k, SEEDS_BETWEEN_CHECKS):
         lots = draws[start : start + SEEDS_BETWEEN_CHECKS]
-        seeds.append(_next_seeds(*columns, weights[rows].astype(np.float32), nearest, lots))
+        seeds.append(_next_seeds(*columns, weights[rows].astype(kind), nearest, lots))
         current().check_in()
     return rows[np.concatenate(seeds)]
 
 
 @compiled_sums
 def _next_seeds(
-    numbers: Singles, codes: Ints, mismatch: float, weights: Singles, nearest: Singles, lots: Floats
+    numbers: AnyFloats, codes: Ints, mismatch: Any, weights: AnyFloats, nearest: AnyFloats, lots: Floats
 ) -> Ints:
     """Each seed is the best of a few rows drawn by squared distance to the seeds so far, `nearest`.
 
@@ -113,7 +122,7 @@ def _next_seeds(
     """
     count, trials = len(weights), lots.shape[1]
     seeds, drawn, ends = np.zeros(len(lots), np.int64), np.empty(trials, np.int64), np.empty(count)
-    tried, apart, none = np.empty((trials, count), np.float32), np.float32(mismatch), np.float32(0)
+    tried = np.empty((trials, count), numbers.dtype)
     for place in range(len(lots)):
         total, least, best = 0.0, np.inf, 0
         for row in range(count):
@@ -132,7 +141,7 @@ def _next_seeds(
             for column in range(len(codes)):
                 code = codes[column, drawn[trial]]
                 for row in range(count):
-                    tried[trial, row] += apart if codes[column, row] != code else none
+                    tried[trial, row] += mismatch * (codes[column, row] != code)
             left = 0.0
             for row in range(count):
                 tried[trial, row] = min(tried[trial, row], nearest[row])

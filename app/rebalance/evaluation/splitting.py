@@ -12,7 +12,7 @@ from rebalance.core.points import Ints, Mask, Points
 from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.evaluation.time_hints import warn_if_in_time_order
-from rebalance.tables.features.encoding import levels_and_places
+from rebalance.tables.features.encoding import levels_and_places, lower_case
 from rebalance.tables.features.fitting import fit_features
 from rebalance.tables.features.roles import Role
 from rebalance.tables.frame import NO_LABEL, Frame
@@ -73,7 +73,8 @@ def _repeats_by_chance(data: Dataset) -> bool:
 
 def _groups(frame: Frame, group: str) -> Ints:
     values = column_of(frame.table.to_arrow([find_column(frame.table.names, group, "group")]), 0)
-    levels, places = levels_and_places(values, frame.keeps_case)
+    levels, places = levels_and_places(values)
+    levels = levels if frame.keeps_case else lower_case(levels)
     groups = pc.index_in(levels, levels.unique()).to_numpy()[places].astype(np.int64)
     # Rows with no group have nothing in common, so each is its own.
     alone = levels.is_null(nan_is_null=True).to_numpy(zero_copy_only=False)[places]

@@ -19,6 +19,7 @@ from rebalance.operations.diagnose import Diagnosis
 from rebalance.operations.resample import RESAMPLERS, resample_table
 from rebalance.operations.threshold import ThresholdReport
 from rebalance.tables.options import ReadFields
+from rebalance.tables.pandas_index import with_named_range
 from rebalance.tables.parts import take_rows
 from rebalance.tables.reading import Origin, read_table
 from rebalance.tables.table import Table
@@ -68,7 +69,7 @@ def _read(data: Data, fields: ReadFields) -> tuple[Table, Origin]:
     table = to_arrow(data)
     if not len(table):
         raise InvalidInputError("empty_file", "The table has no rows.")
-    return Table.of(table), Origin("arrow")
+    return with_named_range(Table.of(table)), Origin("arrow")
 
 
 def _own_copy(table: Table) -> pa.Table:

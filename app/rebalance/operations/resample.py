@@ -18,7 +18,7 @@ from rebalance.operations.operation import Answer, Operation
 from rebalance.tables.features.roles import Role, infer_roles
 from rebalance.tables.frame import Frame, label_rows
 from rebalance.tables.options import TableFields
-from rebalance.tables.pandas_index import with_named_range, without_range
+from rebalance.tables.pandas_index import without_range
 from rebalance.tables.reading import Origin, read_table
 from rebalance.tables.results.added_columns import with_provenance
 from rebalance.tables.table import Table
@@ -70,7 +70,7 @@ def resample_table(
     """
     fields: ResampleFields = request
     with stage("resample", until=0.8):
-        frame = label_rows(with_named_range(table), fields.target, fields, origin.layout)
+        frame = label_rows(table, fields.target, fields, origin.layout)
         if not needs_records(fields.output or origin.format, origin):
             frame = frame.without_records()
         roles, marked = infer_roles(frame, fields), with_provenance(frame) if fields.provenance else frame

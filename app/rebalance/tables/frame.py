@@ -13,7 +13,7 @@ from rebalance.core.points import Ints, Mask
 from rebalance.core.runtime import current, warn
 from rebalance.errors import InvalidInputError, TooLargeError, listed, shown
 from rebalance.tables.blocks import Block
-from rebalance.tables.cells.spelling import MISSING_LABELS, SHEET_ERRORS, Booleans
+from rebalance.tables.cells.spelling import MISSING_LABELS, Booleans
 from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.plain import as_text
 from rebalance.tables.options import ReadFields, find_column
@@ -72,7 +72,7 @@ def label_rows(table: Table, target: str, fields: ReadFields, layout: Layout | N
             "invalid_target", f"The target {shown(target)} is of type {kind}, which cannot hold labels."
         )
     spelling = layout.spellings[layout.names.index(target)] if layout else None
-    missing = {"", *(canonical_label(marker).lower() for marker in (*SHEET_ERRORS, *(fields.missing or [])))}
+    missing = {"", *(canonical_label(marker).lower() for marker in fields.missing or [])}
     found: dict[str, int] = {}
     counts: defaultdict[int, int] = defaultdict(int)
     labels = np.empty(len(table), np.int16)

@@ -21,6 +21,7 @@ from rebalance.tables.formats.parquet import read_parquet
 from rebalance.tables.formats.parquet_folder import files_in, read_parquet_folder
 from rebalance.tables.formats.xlsx.reading import read_xlsx
 from rebalance.tables.options import ReadFields
+from rebalance.tables.pandas_index import with_named_range
 from rebalance.tables.table import Table
 
 # The zip reader has no error of its own for a feature that it lacks.
@@ -76,7 +77,7 @@ def read_table(path: Path, fields: ReadFields) -> tuple[Table, Origin]:
         raise InvalidInputError("damaged_file", f"The file is damaged or cut short: {reason}.") from None
     if not len(table):
         raise InvalidInputError("empty_file", "The table has no rows.")
-    return table, origin
+    return with_named_range(table), origin
 
 
 def _read(path: Path, fields: ReadFields) -> tuple[Table, Origin]:

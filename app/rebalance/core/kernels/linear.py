@@ -1,9 +1,7 @@
 """The linear kernel needs no pairs: its centres are plain means, found in a pass over the blocks."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import compress
+from functools import cached_property, partial, reduce
 from math import sqrt
 from typing import NamedTuple
 
@@ -40,16 +38,25 @@ class Centers:
 
 
 class _Totals(NamedTuple):
-    """Of one block, for each side."""
+    """Of some blocks, for each side."""
 
     rows: Ints
     sums: Floats
     levels: Floats
     weight: float
 
+    def plus(self, other: "_Totals") -> "_Totals":
+        shorter, longer = sorted((self.levels, other.levels), key=np.size)
+        levels = longer.copy()
+        levels[:, : shorter.shape[1]] += shorter
+        return _Totals(self.rows + other.rows, self.sums + other.sums, levels, self.weight)
+
+    def centers(self) -> Centers:
+        return Centers(self.rows, self.sums / self.rows[:, None], self.levels / self.rows[:, None], self.weight)
+
 
 def centers(data: Dataset, minority: int) -> Centers:
-    return _centers(list(data.map(partial(_totals, minority))))
+    return reduce(_Totals.plus, data.map(partial(_totals, minority))).centers()
 
 
 def linear_separability(data: Dataset, minority: int) -> Separability:
@@ -61,20 +68,14 @@ def before_and_after(before: Dataset, after: Dataset, minority: int) -> tuple[Se
     both = (before,) if after is before else (before, after)
     blocks = list({block.load: block for data in both for block in data.blocks}.values())
     passing = partial(map_blocks, cells=sum(len(block.labels) for block in blocks) * before.columns)
-    totals = dict(zip((block.load for block in blocks), passing(partial(_totals, minority), blocks), strict=True))
-    found = [_centers([totals[block.load] for block in data.blocks]) for data in both]
     held = [{block.load for block in data.blocks} for data in both]
-    asked = [(block, [block.load in loads for loads in held]) for block in blocks]
+    asked = [(block, [place for place, loads in enumerate(held) if block.load in loads]) for block in blocks]
+    totals: dict[int, _Totals] = {}
+    for (_, places), part in zip(asked, passing(partial(_totals, minority), blocks), strict=True):
+        totals |= {place: totals[place].plus(part) if place in totals else part for place in places}
+    found = [totals[place].centers() for place in range(len(both))]
     radii = sum(passing(partial(_radii, found, minority), asked), np.zeros((len(both), 2, 2)))
     return _separability(found[0], radii[0]), _separability(found[-1], radii[-1])
-
-
-def _centers(parts: Sequence[_Totals]) -> Centers:
-    rows, levels = sum(part.rows for part in parts), np.zeros((2, max(part.levels.shape[1] for part in parts)))
-    for part in parts:
-        levels[:, : part.levels.shape[1]] += part.levels
-    sizes = np.reshape(rows, (2, 1))
-    return Centers(sizes[:, 0], sum(part.sums for part in parts) / sizes, levels / sizes, parts[0].weight)
 
 
 def _separability(found: Centers, radii: Floats) -> Separability:
@@ -95,11 +96,11 @@ def _totals(minority: int, block: PointBlock) -> _Totals:
     return _Totals(np.array([len(sides) - inside, inside]), sums, levels, points.weight)
 
 
-def _radii(found: list[Centers], minority: int, asked: tuple[PointBlock, list[bool]]) -> Floats:
+def _radii(found: list[Centers], minority: int, asked: tuple[PointBlock, list[int]]) -> Floats:
     """For each dataset that has the block, each side's sum of distances to its centre, and of their squares."""
-    block, is_in = asked
+    block, places = asked
     points, sides, radii = block.load(None), _sides(block, minority), np.zeros((len(found), 2, 2))
-    for place in compress(range(len(found)), is_in):
+    for place in places:
         squared = found[place].squared_distances(points, sides)
         radii[place] = _sums(np.array([np.sqrt(squared), squared]), np.empty((0, 0), np.int32), sides)[0].T
     return radii

@@ -34,6 +34,7 @@ class CategoryFeature:
     name: str
     levels: pa.Array  # A missing cell is a level too.
     first_code: int
+    in_lower_case: bool
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,9 @@ class RawColumns:
     categories: list[tuple[pa.Array, Ints]]  # each one's levels, and each row's place among them
 
     @classmethod
-    def of(
-        cls, part: pa.Table, numeric: Sequence[NumericFeature], categorical: Sequence[str], keeps_case: bool
-    ) -> "RawColumns":
+    def of(cls, part: pa.Table, numeric: Sequence[NumericFeature], categorical: Sequence[str]) -> "RawColumns":
         columns = [column_of(part, name) for name in categorical]
-        levels = map_blocks(
-            partial(levels_and_places, keeps_case=keeps_case), columns, local=True, cells=len(part) * len(columns)
-        )
+        levels = map_blocks(levels_and_places, columns, local=True, cells=len(part) * len(columns))
         return cls(unscaled_numbers(part, numeric), list(levels))
 
 
@@ -59,24 +56,22 @@ class Features:
     numeric: Sequence[NumericFeature]
     categories: Sequence[CategoryFeature]
     weight: float
-    keeps_case: bool
     columns: dict[str, dict[str, Any]]  # for the diagnostics
 
     @cached_property
     def scaling(self) -> Floats:
-        """numeric columns × (median, centre, scale, least, most)."""
-        return np.array([(f.median, f.center, f.scale, f.least, f.most) for f in self.numeric]).reshape(-1, 5)
+        """numeric columns × (median, centre, scale)."""
+        return np.array([(f.median, f.center, f.scale) for f in self.numeric]).reshape(-1, 3)
 
     def points(self, part: pa.Table) -> Points:
-        return self.encoded(
-            RawColumns.of(part, self.numeric, [feature.name for feature in self.categories], self.keeps_case)
-        )
+        return self.encoded(RawColumns.of(part, self.numeric, [feature.name for feature in self.categories]))
 
     def encoded(self, raw: RawColumns) -> Points:
         """Scales `raw` in place."""
         _scale(raw.numbers, self.scaling)
         codes = np.empty((len(self.categories), raw.numbers.shape[1]), np.int32)
         for out, feature, (levels, places) in zip(codes, self.categories, raw.categories, strict=True):
+            levels = lower_case(levels) if feature.in_lower_case else levels
             if not levels.equals(feature.levels):  # All levels that the fit never saw share one more code.
                 places = pc.index_in(levels, feature.levels).fill_null(len(feature.levels)).to_numpy().take(places)
             np.add(places, feature.first_code, out=out)
@@ -107,20 +102,24 @@ class Features:
 @compiled
 def _scale(columns: Floats, fitted: Floats) -> None:
     for column in range(len(columns)):
-        middle, center, scale = fitted[column, :3]
+        middle, center, scale = fitted[column]
         half = 0.5 if scale > 1e300 else 1.0  # or the subtraction could overflow
         for row in range(columns.shape[1]):
             value = columns[column, row] if abs(columns[column, row]) < np.inf else middle
             columns[column, row] = (value * half - center * half) / (scale * half)
 
 
-def levels_and_places(values: pa.Array, keeps_case: bool) -> tuple[pa.Array, Ints]:
-    """A column's distinct values, and each row's place among them. Spaces, Unicode form and case do not count."""
+def levels_and_places(values: pa.Array) -> tuple[pa.Array, Ints]:
+    """A column's distinct values, and each row's place among them. Spaces and Unicode form do not count."""
     encoded = as_levels(values)
     levels = encoded.dictionary
     if is_text(levels.type):
         plain = not pc.string_is_ascii(levels).false_count
         levels = pc.utf8_trim_whitespace(levels if plain else pc.utf8_normalize(levels, "NFKD"))
-        if not keeps_case:
-            levels = pc.ascii_lower(levels) if plain else pc.utf8_lower(levels)
     return levels, encoded.indices.to_numpy()
+
+
+def lower_case(levels: pa.Array) -> pa.Array:
+    if not is_text(levels.type):
+        return levels
+    return pc.utf8_lower(levels) if pc.string_is_ascii(levels).false_count else pc.ascii_lower(levels)

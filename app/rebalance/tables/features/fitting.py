@@ -9,18 +9,20 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rebalance.core.dataset import Dataset
-from rebalance.core.points import Floats, Mask
-from rebalance.core.runtime import map_blocks
+from rebalance.core.points import Floats
+from rebalance.core.runtime import map_blocks, warn
+from rebalance.errors import listed, shown
 from rebalance.tables.blocks import Block
-from rebalance.tables.features.encoding import CategoryFeature, Features, RawColumns, Scale, worth_keeping
+from rebalance.tables.features.encoding import CategoryFeature, Features, RawColumns, Scale, lower_case, worth_keeping
 from rebalance.tables.features.moments import Moments
 from rebalance.tables.features.numbers import NumericFeature, Reading, feature_stacks, unscaled_numbers
 from rebalance.tables.features.roles import SAMPLE_ROWS, Role
 from rebalance.tables.frame import Frame
 from rebalance.tables.table import GLANCE_ROWS, Table
-from rebalance.tables.ticks import tick_size, to_ticks
+from rebalance.tables.ticks import to_ticks
 
 # Beyond these, squares leave the range of a float.
 SAFE_MAGNITUDES = (1e-100, 1e100)
@@ -46,9 +48,7 @@ def fit_features(frame: Frame, roles: dict[str, Role], scale: Scale) -> tuple[Fe
     categorical = [name for name, role in roles.items() if role.kind == "categorical"]
     small = worth_keeping(len(table) * (len(numeric) + len(categorical)))
     others = [name for name, role in roles.items() if role.kind != "numeric"]
-    surveys = list(
-        map_blocks(partial(_survey, numeric, categorical, others, frame.keeps_case, small), table.blocks, local=small)
-    )
+    surveys = list(map_blocks(partial(_survey, numeric, categorical, others, small), table.blocks, local=small))
     moments = reduce(Moments.merged, (survey.moments for survey in surveys))
     levels = [pa.concat_arrays(list(parts)).unique() for parts in zip(*(s.levels for s in surveys), strict=True)]
 
@@ -67,22 +67,41 @@ def fit_features(frame: Frame, roles: dict[str, Role], scale: Scale) -> tuple[Fe
         numeric, moments, used_numbers, _medians(numeric, moments, table, raws), len(table), scale
     )
     for feature in fitted:
-        origin = feature.reading.origin and feature.reading.origin * tick_size(feature.numbers(table.glance).type)
+        origin = feature.reading.shift
         columns[feature.name] |= {"center": origin + feature.center, "scale": feature.scale}
         if missing[feature.name]:
             columns[feature.name]["median"] = origin + feature.median
     categories, code = [], 0
     for name, found in compress(zip(categorical, levels, strict=True), used_categories):
-        categories.append(CategoryFeature(name, found, code))
+        merged = None if frame.keeps_case else _merged_by_case(name, found)
+        found = found if merged is None else merged
+        categories.append(CategoryFeature(name, found, code, in_lower_case=merged is not None))
         columns[name]["levels"] = len(found)
         code += len(found) + 1
-    features = Features(fitted, categories, (median(deviations) if deviations else 0) or 1.0, frame.keeps_case, columns)
+    features = Features(fitted, categories, (median(deviations) if deviations else 0) or 1.0, columns)
 
     known = []
     for raw in raws:
         numbers = raw.numbers if all(used_numbers) else raw.numbers[used_numbers]
         known.append(features.encoded(RawColumns(numbers, list(compress(raw.categories, used_categories)))).at)
     return features, features.dataset(frame, known)
+
+
+def _merged_by_case(name: str, levels: pa.Array) -> pa.Array | None:
+    """The levels in lower case, if some differ by that alone. Where all do, their case is what the column says."""
+    lowered = lower_case(levels)
+    merged = levels if lowered.equals(levels) else lowered.unique()
+    if len(merged) == len(levels) or len(merged) - merged.null_count < 2:
+        return None
+    counted = lowered.value_counts()
+    repeated = counted.field("values")[int(counted.field("counts").to_numpy().argmax())]
+    spellings = listed(levels.filter(pc.equal(lowered, repeated)).to_pylist(), 3)
+    warn(
+        "levels_merged",
+        f"In column {shown(name)}, spellings such as {spellings} count as one category. "
+        "If they are not, send label_case=keep.",
+    )
+    return merged
 
 
 def _described(role: Role, kind: pa.DataType, missing: int, rows: int, used: bool) -> dict[str, Any]:
@@ -103,10 +122,11 @@ def _unfitted(table: Table, types: dict[str, pa.DataType], roles: dict[str, Role
             features.append(NumericFeature(name, shared.get(kind) or Reading(role.reader, role.placeholders)))
     counts = [i for i, feature in enumerate(features) if not pa.types.is_floating(types[feature.name])]
     for places, reading, names in feature_stacks([features[i] for i in counts], GLANCE_ROWS):
-        for place, origin in _origins(reading.numbers(table.glance, names), len(names)):
-            features[counts[places[place]]] = NumericFeature(
-                names[place], replace(reading, origin=origin, as_stored=False)
-            )
+        values = reading.numbers(table.glance, names)
+        for place, origin in _origins(values, len(names)):
+            shift = origin / 10.0 ** getattr(values.type, "scale", 0)
+            shifted = replace(reading, origin=origin, shift=shift, as_stored=False)
+            features[counts[places[place]]] = NumericFeature(names[place], shifted)
     return features
 
 
@@ -122,10 +142,10 @@ def _origins(values: pa.Array, columns: int) -> Iterator[tuple[int, int]]:
 
 
 def _survey(
-    numeric: list[NumericFeature], categorical: list[str], others: list[str], keeps_case: bool, keep: bool, block: Block
+    numeric: list[NumericFeature], categorical: list[str], others: list[str], keep: bool, block: Block
 ) -> _Survey:
     part = block.load()
-    raw = RawColumns.of(part, numeric, categorical, keeps_case)
+    raw = RawColumns.of(part, numeric, categorical)
     nulls = [part.column(name).null_count for name in others]
     return _Survey(Moments.of(raw.numbers), [levels for levels, _ in raw.categories], nulls, raw if keep else None)
 
@@ -165,14 +185,14 @@ def _scaled(
             np.full(len(numeric), 1.0 if safe else 2.0 ** np.floor(np.log2(largest) - 1)),
         )
     scales = np.where(scales > 0, scales, 1.0)
-    bounds = _natural_bounds(moments, np.array([bool(feature.reading.origin) for feature in numeric], bool))
+    bounds = _natural_bounds(moments, np.array([feature.reading.shift for feature in numeric]))
     each = zip(numeric, *(values.tolist() for values in (medians, centers, scales, two_valued, *bounds)), strict=True)
     fitted = [NumericFeature(f.name, f.reading, *rest) for (f, *rest), use in zip(each, used, strict=True) if use]
     return fitted, (moments.deviation / scales)[used].tolist()
 
 
-def _natural_bounds(moments: Moments, shifted: Mask) -> tuple[Floats, Floats]:
+def _natural_bounds(moments: Moments, shifts: Floats) -> tuple[Floats, Floats]:
     """No age is negative, and no share is above 1 or 100%. A column that keeps to such a bound is held to it."""
-    positive = (moments.low >= 0) & ~shifted
-    most = np.where(moments.high <= 1, 1.0, np.where(moments.high <= 100, 100.0, np.inf))
+    positive, high = moments.low + shifts >= 0, moments.high + shifts
+    most = np.where(high <= 1, 1.0, np.where(high <= 100, 100.0, np.inf))
     return np.where(positive, 0.0, -np.inf), np.where(positive, most, np.inf)

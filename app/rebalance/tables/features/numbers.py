@@ -24,6 +24,7 @@ class Reading:
     reader: Reader | None = None
     placeholders: tuple[float, ...] = ()  # values that stand for a missing one, such as -999
     origin: int = 0  # Subtracted exactly from counts that a float would round.
+    shift: float = 0.0  # The origin in the column's own unit.
     as_stored: bool = False  # The stored values are the numbers, in a type that Arrow makes floats of.
 
     def numbers(self, part: pa.Table, names: Sequence[str]) -> pa.Array:

@@ -26,8 +26,24 @@ def as_text(values: pa.Array) -> pa.Array:
         return pc.if_else(pc.is_nan(values), "NaN", _FLOATS.format(values))
     if is_text(kind) or pa.types.is_primitive(kind) or pa.types.is_decimal(kind):
         return values.cast(pa.string())
-    texts = (None if value is None else json_bytes(value).decode() for value in values.to_pylist())
+    texts = (None if value is None else json_bytes(value).decode() for value in _python_values(values))
     return pa.array([text and (text[1:-1] if text[0] == '"' else text) for text in texts], pa.string())
+
+
+def _python_values(values: pa.Array) -> list[Any]:
+    return (values.cast(_nanoseconds_as_text(values.type)) if "[ns" in str(values.type) else values).to_pylist()
+
+
+def _nanoseconds_as_text(kind: pa.DataType) -> pa.DataType:
+    """Python's own times have no room for them."""
+    inner = [kind.field(i).with_type(_nanoseconds_as_text(kind.field(i).type)) for i in range(kind.num_fields)]
+    if pa.types.is_struct(kind):
+        return pa.struct(inner)
+    if pa.types.is_map(kind):
+        return pa.map_(*inner[0].type)
+    if inner and not pa.types.is_union(kind):
+        return pa.large_list(inner[0])
+    return pa.string() if getattr(kind, "unit", None) == "ns" else kind
 
 
 def _json_values(values: pa.Array) -> list[Any]:
@@ -38,7 +54,7 @@ def _json_values(values: pa.Array) -> list[Any]:
         return pc.if_else(pc.is_nan(values), None, values).to_pylist()
     if pa.types.is_timestamp(values.type):
         return pc.replace_substring(as_text(values), " ", "T").to_pylist()
-    return (as_text(values) if pa.types.is_temporal(values.type) else values).to_pylist()
+    return _python_values(as_text(values) if pa.types.is_temporal(values.type) else values)
 
 
 def json_rows(part: pa.Table) -> bytes:

@@ -23,7 +23,7 @@ from rebalance.tables.formats.delimited.writing import as_records, spelled_cells
 from rebalance.tables.frame import NO_LABEL, Frame
 from rebalance.tables.parts import column_of, take_rows, take_values
 from rebalance.tables.results.added_columns import NEIGHBOR_ROW, SOURCE_ROW, SYNTHETIC
-from rebalance.tables.results.blending import Blender
+from rebalance.tables.results.blending import Blender, Placed
 from rebalance.tables.table import GLANCE_ROWS, RECORD, Table, block_rows
 from rebalance.tables.ticks import decoded
 
@@ -152,9 +152,10 @@ class _RowMaker:
         for places, blender in self.blenders:
             placed = None
             if rows.numbers is not None:
-                _, centers, scales, least, most = self.features.scaling[places].T[:, :, None]
+                _, centers, scales = self.features.scaling[places].T[:, :, None]
+                bounds = np.array([(numeric[place].least, numeric[place].most) for place in places])
                 with np.errstate(over="ignore"):
-                    placed = np.clip(rows.numbers.T[places] * scales + centers, least, most)
+                    placed = Placed(rows.numbers.T[places] * scales + centers, bounds)
             for place, (made, copied) in zip(places, blender.blend(rows, placed), strict=True):
                 found[numeric[place].name] = numeric[place], made, copied
         return found

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import isfinite
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +26,13 @@ from rebalance.tables.results.digits import (
 )
 from rebalance.tables.stacks import unstacked
 from rebalance.tables.ticks import Values, from_ticks, tick_range, tick_size, to_ticks
+
+
+class Placed(NamedTuple):
+    """Where rows lie that are off the line between their parents."""
+
+    numbers: Floats
+    bounds: Floats  # columns × (least, most)
 
 
 @dataclass(frozen=True)
@@ -53,11 +62,8 @@ class Blender:
             largest = float(np.finfo(values.dtype).max)
             return cls(kind, usable, _Floats(values.astype(np.float64), styles, OwnDigits.of(values, styles), largest))
 
-    def blend(self, rows: NewRows, placed: Floats | None) -> list[tuple[pa.Array, Mask | None]]:
-        """For each column, the new values, and the rows that must take the nearer parent's cell instead.
-
-        `placed` is where the rows lie, if they are off the line between their parents.
-        """
+    def blend(self, rows: NewRows, placed: Placed | None) -> list[tuple[pa.Array, Mask | None]]:
+        """For each column, the new values, and the rows that must take the nearer parent's cell instead."""
         with np.errstate(all="ignore"):
             values = self.arithmetic.blend(rows, placed)
             made = unstacked(from_ticks(values.ravel(), self.type), len(values))
@@ -74,13 +80,13 @@ class _Floats:
     own: OwnDigits
     largest: float
 
-    def blend(self, rows: NewRows, placed: Floats | None) -> Floats:
+    def blend(self, rows: NewRows, placed: Placed | None) -> Floats:
         # From Arrow's pool, which keeps its pages from one job to the next where NumPy would fault in new ones.
         made = np.frombuffer(pa.allocate_buffer(8 * len(self.values) * len(rows))).reshape(-1, len(rows))
         if placed is not None:
-            made[:] = placed
-        lines, reach = (rows.parent, rows.neighbor, rows.gap), 0.0 if placed is None else self.largest
-        _blend_floats(made, self.values, self.styles, tuple(self.own), lines, reach)
+            made[:] = placed.numbers
+        bounds = np.empty((0, 2)) if placed is None else placed.bounds.clip(-self.largest, self.largest)
+        _blend_floats(made, self.values, self.styles, tuple(self.own), (rows.parent, rows.neighbor, rows.gap), bounds)
         return made
 
 
@@ -91,15 +97,15 @@ def _blend_floats(
     styles: Ints,
     digits: tuple[Values, ...],
     lines: tuple[Ints, Ints, Floats],
-    reach: float,
+    bounds: Floats,
 ) -> None:
-    """Rows are put between their parents, unless they are placed already and may go as far as ±`reach`."""
+    """Rows are put between their parents, unless they are placed already and have `bounds`."""
     (parent, neighbor, gap), (own_decimals, residues, varied, missed) = lines, digits
     low, high, decimals = np.empty(len(gap)), np.empty(len(gap)), np.empty(len(gap), np.int64)
     for column in range(len(made)):
         out, values, style, own = made[column], sources[column], styles[column], own_decimals[column]
-        if reach:
-            low[:], high[:] = -reach, reach
+        if len(bounds):
+            low[:], high[:] = bounds[column, 0], bounds[column, 1]
         else:
             for i in range(len(gap)):  # Unsigned, since a negative index would have to be tested for.
                 a, b = values[np.uint64(parent[i])], values[np.uint64(neighbor[i])]
@@ -131,9 +137,9 @@ class _Ticks:
     origin: int
     step: int
 
-    def blend(self, rows: NewRows, placed: Floats | None) -> Values:
+    def blend(self, rows: NewRows, placed: Placed | None) -> Values:
         if placed is not None:
-            return self._at(self.values.take(rows.parent, axis=1), placed)
+            return self._at(self.values.take(rows.parent, axis=1), *placed)
         if self.values.dtype == object or self.step >= 2**63:  # Only decimals, which are never stacked.
             ends = zip(self.values[0, rows.parent].tolist(), self.values[0, rows.neighbor].tolist(), strict=True)
             return np.array(
@@ -155,8 +161,8 @@ class _Ticks:
         moved = min(round(gap * (abs(end - start) / self.step)) * self.step, abs(end - start))
         return start - moved if end < start else start + moved
 
-    def _at(self, parent: Values, placed: Floats) -> Values:
-        """In whole steps from the parent, and within what the type can hold."""
+    def _at(self, parent: Values, placed: Floats, bounds: Floats) -> Values:
+        """In whole steps from the parent, and within the bounds and what the type can hold."""
         low, high = tick_range(self.type)
         # Python's integers only where a float or the type's range could be too small.
         small = (
@@ -172,8 +178,13 @@ class _Ticks:
         away = placed / tick_size(self.type) - (start - self.origin).astype(np.float64)
         steps = np.rint(np.nan_to_num(away / self.step))
         moved = start + (steps.astype(np.int64) if small else np.frompyfunc(int, 1, 1)(steps)) * self.step
-        bounds = (max(low, -(2**62)), min(high, 2**62)) if small else (low, high)
-        ticks = np.minimum(np.maximum(moved, bounds[0]), bounds[1])
+        low, high = (max(low, -(2**62)), min(high, 2**62)) if small else (low, high)
+        unit = 10 ** max(getattr(self.type, "scale", 0), 0)
+        ends = [
+            [min(max(int(end) * unit if isfinite(end) else end, low), high) for end in pair] for pair in bounds.tolist()
+        ]
+        least, most = np.array(ends, moved.dtype).T[:, :, None]
+        ticks = np.minimum(np.maximum(moved, least), most)
         return ticks if small or pa.types.is_decimal(self.type) else ticks.astype(parent.dtype)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rebalance.errors import InvalidInputError, listed, shown
+from rebalance.tables.cells.spelling import SHEET_ERRORS
 from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.delimited.reading import read_rows
 from rebalance.tables.formats.delimited.sniffing import find_layout
@@ -35,6 +36,8 @@ def read_xlsx(path: Path, fields: ReadFields) -> tuple[Table, Layout]:
     except CalamineError as error:
         raise InvalidInputError("damaged_file", f"The workbook cannot be read: {error}.") from None
     text = "".join([",".join(map(written_cell, row)) + "\n" for row in rows])
+    if errors := [error for error in SHEET_ERRORS if error in text]:  # In a sheet they are no text, in any column.
+        fields = fields.model_copy(update={"missing": [*(fields.missing or []), *errors]})
     layout, rest = find_layout(text.encode(), fields, delimiter=",")
     body = rows[layout.lines_before_rows :]
     numbers = frozenset(
