@@ -25,7 +25,7 @@ from tests.service.servers import running_server
 
 COLUMNS, MINORITY_SHARE, CHUNK_ROWS = 30, 0.002, 250_000
 STREAMED = [name for name, method in METHODS.items() if method.streams]
-USUAL = ["smote", "random-over", "random-under", "class-weight", "kernel-undersample", "tomek"]
+USUAL = ["smote", "random-under", "kernel-undersample"]
 
 
 def generated(folder: Path, rows: int, kind: str = "parquet") -> Path:

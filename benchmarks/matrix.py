@@ -77,10 +77,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--doors", nargs="+", choices=DOORS, default=list(DOORS))
     parser.add_argument("--methods", nargs="+", default=sorted([*RESAMPLERS, *OPERATIONS], key=FITTING.__contains__))
+    parser.add_argument("--without", nargs="+", default=[], help="methods to leave out")
     parser.add_argument("--only", nargs="+", default=[""], help="the shapes whose name has one of these words")
     parser.add_argument("--patience", type=float, default=10, help="seconds to wait for one call of ours")
     parser.add_argument("--log", type=Path, help="gets each cell's seconds and peak memory, as JSON lines")
     options = parser.parse_args()
+    options.methods = [method for method in options.methods if method not in options.without]
     shapes = [shape for shape in SHAPES if any(word in shape.name for word in options.only)]
     with tempfile.TemporaryDirectory() as folder:
         sources = [shape.save(Path(folder), str(number)) for number, shape in enumerate(shapes)]

@@ -1,6 +1,6 @@
 """Races the service against FastAPI around pandas and imbalanced-learn. Run it from the checkout:
 
-    python -m benchmarks.race [headline|methods] [--data FOLDER] [--doors http command call]
+    python -m benchmarks.race [--data FOLDER] [--doors http command call]
 
 It prints a Markdown table. Each side starts afresh for each row, answers once (the "first" column), and
 is then timed warm: the median of up to seven calls, from the first byte sent to the last byte received.
@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.contenders import DOORS
 from benchmarks.measuring import TOO_LONG, Measured, measure, usual_goal
-from benchmarks.workloads import SUITES, Workload
+from benchmarks.workloads import Workload, headline
 
 
 def afresh(start, workload: Workload, source: Path, patience: float) -> Measured | str:
@@ -36,7 +36,6 @@ def row(workload: Workload, door: str, ours: Measured | str, peer: Measured | st
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("suite", nargs="?", choices=SUITES, default="headline")
     parser.add_argument("--data", type=Path, help="a folder with creditcard_fraud, adult, phoneme and pima as CSV")
     parser.add_argument("--doors", nargs="+", choices=DOORS, default=list(DOORS))
     parser.add_argument("--only", nargs="+", default=[""], help="the rows whose method or table has one of these words")
@@ -45,14 +44,14 @@ def main() -> None:
     print(
         "| Door | Method | Table | Peer | Ours | Ratio | Goal | Our first | Peer MiB | Our MiB |\n" + "|---" * 10 + "|"
     )
-    for workload in SUITES[options.suite](options.data):
+    for workload in headline(options.data):
         if not any(word in f"{workload.method} {workload.name}" for word in options.only):
             continue
         with tempfile.TemporaryDirectory() as folder:
             arguments = workload, workload.save(Path(folder)), options.patience
             for door in (door for door in options.doors if door in workload.doors):
                 ours, peer = DOORS[door]
-                measured = afresh(ours, *arguments), afresh(peer, *arguments) if workload.has_peer else "none"
+                measured = afresh(ours, *arguments), afresh(peer, *arguments)
                 print(row(workload, door, *measured), flush=True)
 
 

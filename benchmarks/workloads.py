@@ -86,21 +86,6 @@ def headline(data: Path | None) -> Iterator[Workload]:
     yield Workload("pima as CSV", "smote", public(data, "pima"), ".csv", doors=("command", "call"))
 
 
-def every_method(_: Path | None) -> Iterator[Workload]:
-    from rebalance.methods import METHODS
-
-    usual = ("20,000 × 20", partial(generated, (18_000, 2_000), 20))
-    special = {
-        "smote-nc": ("20,000 × 20, 8 of them text", partial(generated, (18_000, 2_000), 12, 8)),
-        "smote-n": ("20,000 × 10, all text", partial(generated, (18_000, 2_000), 0, 10)),
-        "condensed-nn": ("2,000 × 20", partial(generated, (1_800, 200), 20)),
-        "kernel-undersample": ("2,000 × 20", partial(generated, (1_800, 200), 20)),
-    }
-    for method in METHODS:
-        name, table = special.get(method, usual)
-        yield Workload(name, method, table, fields=needed_fields(method))
-
-
 def needed_fields(method: str) -> dict:
     steps = [{"method": "random-under", "ratio": 0.5}, {"method": "smote"}]
     scores = {"score": ["x0"], "positive": "1"}
@@ -114,6 +99,7 @@ def needed_fields(method: str) -> dict:
 
 SHAPES = [
     Workload("200 × 10", "", partial(generated, (180, 20), 10, decimals=2)),
+    Workload("20,000 × 20", "", partial(generated, (18_000, 2_000), 20)),
     Workload("2 million × 10", "", partial(generated, (1_980_000, 20_000), 10)),
     Workload("100,000 × 3", "", partial(generated, (90_000, 10_000), 3)),
     Workload("3,000 × 2,000", "", partial(generated, (2_700, 300), 2_000)),
@@ -125,6 +111,3 @@ SHAPES = [
     Workload("10,000 × 10, CSV", "", partial(generated, (9_000, 1_000), 10, decimals=3), ".csv"),
     Workload("2,000 × 10, xlsx", "", partial(generated, (1_800, 200), 10, decimals=3), ".xlsx"),
 ]
-
-
-SUITES = {"headline": headline, "methods": every_method}
