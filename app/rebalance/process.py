@@ -6,11 +6,13 @@ import sys
 
 # Our threads own the cores. A library reads these as it is loaded.
 ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"], "1")
+# An array of this size or more is mapped on its own, and goes back to the system when it is freed.
+MAPPED_BYTES = 32 << 20
 # Arrow, NumPy and all threads reuse each other's freed blocks, where each would otherwise fault in pages of its own.
 ONE_HEAP = {
     "ARROW_DEFAULT_MEMORY_POOL": "system",
     "MALLOC_ARENA_MAX": "1",
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(MAPPED_BYTES),
     "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
 }
 

@@ -130,3 +130,13 @@ def test_changing_the_frame_afterwards_leaves_the_result_alone(method):
     result = rebalance.resample(method, columns, target="y")
     columns["x0"][:] = 0
     assert (result.table["x0"].to_numpy()[:105] == COLUMNS["x0"]).all()
+
+
+@pytest.mark.parametrize("index", [None, pd.RangeIndex(105, name="id"), pd.Index(range(0, 210, 2)).astype(float)])
+def test_a_wide_frame_of_numbers_comes_back_as_it_was(index):
+    rng, kinds = np.random.default_rng(0), ["float64", "int8", "float32", "uint64"]
+    frame = pd.DataFrame({f"v{i}": rng.uniform(0, 99, 105).astype(kinds[i % 4]) for i in range(120)} | {"y": Y}, index)
+    frame.iloc[3, 4] = np.nan
+    result = rebalance.resample("class-weight", frame, target="y")
+    pd.testing.assert_frame_equal(result.table.to_pandas(), frame)
+    assert result.table["v4"].null_count == 1

@@ -7,9 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
 import pyarrow as pa
 
 from rebalance.errors import InvalidInputError, shown
+from rebalance.tables.stacks import unstacked
+
+WIDE = 100
 
 
 class ArrowExportable(Protocol):
@@ -32,15 +36,33 @@ def to_arrow(data: Any) -> pa.Table:
     if isinstance(data, pa.Table):
         return data
     try:
-        # Left to itself, Arrow starts a pool of threads for a frame of any length.
-        few = frame_library(data) == "pandas" and data.ndim == 2 and data.size < 1_000_000
-        return pa.Table.from_pandas(data, nthreads=1) if few else pa.table(data)
+        return _from_pandas(data) if frame_library(data) == "pandas" and data.ndim == 2 else pa.table(data)
     except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
         raise InvalidInputError(
             "invalid_table",
             f"This {type(data).__name__} cannot be read as a table: {shown(error, 200)}. "
             "Give a path, a data frame or an Arrow table, with one type in each column.",
         ) from None
+
+
+def _from_pandas(frame: Any) -> pa.Table:
+    if frame.shape[1] < WIDE or not _is_plain(frame):
+        # Left to itself, Arrow starts a pool of threads for a frame of any length.
+        return pa.Table.from_pandas(frame, nthreads=1 if frame.size < 1_000_000 else None)
+    # Arrow would make a pandas object of every column, which takes longer than the resampling.
+    kinds, columns = frame.dtypes.tolist(), dict[int, pa.Array]()
+    for kind in set(kinds):
+        places = [place for place, own in enumerate(kinds) if own == kind]
+        values = pa.array(frame.iloc[:, places].to_numpy().ravel(order="F"), from_pandas=True)
+        columns |= zip(places, unstacked(values, len(places)), strict=True)
+    return pa.Table.from_arrays([columns[place] for place in range(len(kinds))], frame.columns.tolist())
+
+
+def _is_plain(frame: Any) -> bool:
+    """NumPy numbers under text names, with no index of its own: it needs no notes to become the same frame again."""
+    numeric = all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in set(frame.dtypes))
+    counted = getattr(frame.index, "step", 0) == 1 and frame.index.start == 0 and frame.index.name is None
+    return numeric and counted and frame.columns.name is None and all(type(name) is str for name in frame.columns)
 
 
 @contextmanager

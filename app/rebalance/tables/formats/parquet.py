@@ -37,9 +37,14 @@ def _opened(path: Path, int96_unit: str) -> pq.ParquetFile:
 
 
 def _parts(file: pq.ParquetFile, schema: pa.Schema) -> Iterator[pa.Table]:
-    threads = file.metadata.num_rows * file.metadata.num_columns >= WORTH_THREADS
+    rows, size = file.metadata.num_rows, block_rows(len(schema))
+    threads = rows * file.metadata.num_columns >= WORTH_THREADS
     with file:
-        for batch in file.iter_batches(block_rows(len(schema)), use_threads=threads):
+        # Reading in batches keeps a decoder open for every column, which outweighs a short, wide table itself.
+        batches = (
+            file.iter_batches(size, use_threads=threads) if rows > size else file.read(use_threads=threads).to_batches()
+        )
+        for batch in batches:
             batch.validate(full=True)  # The reader lets through text that is not UTF-8.
             yield pa.Table.from_batches([batch])
 
