@@ -131,7 +131,7 @@ def _command(arguments: Callable[[Workload, Path, Path], list]) -> Iterator[Cont
                     _kill(process)
                     raise TimeoutError from None
         if not report:
-            raise FailedError(complaint[-300:])
+            raise FailedError(complaint)
         seconds, kibibytes = report.split()
         contender.ended_peaks.append(int(kibibytes) * 1024)
         return float(seconds)
