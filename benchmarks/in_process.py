@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pandas as pd
 
-TARGET = "class"
+from benchmarks.workloads import TARGET
 
 
 def serve(call):

@@ -27,6 +27,11 @@ def block_rows(columns: int) -> int:
     return min(MOST_BLOCK_ROWS, 1 << max(8, 22 + (columns >= 1024) - columns.bit_length()))
 
 
+def glance_rows(columns: int) -> int:
+    """Enough rows to see what each column is like."""
+    return GLANCE_ROWS if columns < 256 else GLANCE_ROWS // 4
+
+
 @dataclass(frozen=True)
 class Table:
     schema: pa.Schema
@@ -48,6 +53,10 @@ class Table:
     @cached_property
     def names(self) -> list[str]:
         return [name for name in self.schema.names if name != RECORD]
+
+    @cached_property
+    def types(self) -> dict[str, pa.DataType]:
+        return dict(zip(self.schema.names, self.schema.types, strict=True))
 
     def __len__(self) -> int:
         return self.starts[-1]
@@ -110,8 +119,7 @@ class Table:
 
     @cached_property
     def glance(self) -> pa.Table:
-        """Enough rows to see what each column is like."""
-        return self.sample(GLANCE_ROWS if len(self.names) < 256 else GLANCE_ROWS // 4)
+        return self.sample(glance_rows(len(self.names)))
 
     def to_arrow(self, columns: list[str] | None = None) -> pa.Table:
         return self._joined((_gathered(columns, (block, None)) for block in self.blocks), columns)

@@ -43,8 +43,7 @@ class _Survey:
 def fit_features(frame: Frame, roles: dict[str, Role], scale: Scale) -> tuple[Features, Dataset]:
     """The features, and the frame in their terms."""
     table = frame.labelled().table
-    types = dict(zip(table.schema.names, table.schema.types, strict=True))
-    numeric = _unfitted(table, types, roles)
+    numeric = _unfitted(table, roles)
     categorical = [name for name, role in roles.items() if role.kind == "categorical"]
     small = worth_keeping(len(table) * (len(numeric) + len(categorical)))
     others = [name for name, role in roles.items() if role.kind != "numeric"]
@@ -58,7 +57,8 @@ def fit_features(frame: Frame, roles: dict[str, Role], scale: Scale) -> tuple[Fe
     varies |= {name: len(found) > 1 for name, found in zip(categorical, levels, strict=True)}
     used = {name for name in varies if varies[name] or roles[name].stated}
     columns = {
-        name: _described(role, types[name], missing[name], len(table), name in used) for name, role in roles.items()
+        name: _described(role, table.types[name], missing[name], len(table), name in used)
+        for name, role in roles.items()
     }
 
     used_numbers, used_categories = [f.name in used for f in numeric], [name in used for name in categorical]
@@ -111,16 +111,16 @@ def _described(role: Role, kind: pa.DataType, missing: int, rows: int, used: boo
     return found | {"reason": role.reason} if role.reason else found
 
 
-def _unfitted(table: Table, types: dict[str, pa.DataType], roles: dict[str, Role]) -> list[NumericFeature]:
+def _unfitted(table: Table, roles: dict[str, Role]) -> list[NumericFeature]:
     shared: dict[pa.DataType, Reading] = {}
     features = []
     for name, role in roles.items():
         if role.kind == "numeric":
-            kind = types[name]
+            kind = table.types[name]
             if kind in PLAIN_TYPES and kind not in shared:
                 shared[kind] = Reading(placeholders=role.placeholders, as_stored=not role.placeholders)
             features.append(NumericFeature(name, shared.get(kind) or Reading(role.reader, role.placeholders)))
-    counts = [i for i, feature in enumerate(features) if not pa.types.is_floating(types[feature.name])]
+    counts = [i for i, feature in enumerate(features) if not pa.types.is_floating(table.types[feature.name])]
     for places, reading, names in feature_stacks([features[i] for i in counts], GLANCE_ROWS):
         values = reading.numbers(table.glance, names)
         for place, origin in _origins(values, len(names)):

@@ -46,10 +46,9 @@ def infer_roles(frame: Frame, fields: TableFields) -> dict[str, Role]:
     """Constant and empty columns are found later, when the features are fitted."""
     table = frame.labelled().table
     stated = _stated_roles(table, frame.target, fields)
-    kinds, indexes = dict(zip(table.schema.names, table.schema.types, strict=True)), index_columns(table)
+    indexes = index_columns(table)
     roles = {
-        name: stated.get(name)
-        or (Role("ignored", "index") if name in indexes else _by_content(name, kinds[name], table))
+        name: stated.get(name) or (Role("ignored", "index") if name in indexes else _by_content(name, table))
         for name in table.names
     }
     if not any(role.kind in ("numeric", "categorical") for role in roles.values()):
@@ -126,8 +125,8 @@ def text_reader(table: Table, name: str, fields: TableFields) -> Reader:
     return Reader(spelling or Numbers(), column.extra_missing)
 
 
-def _by_content(name: str, kind: pa.DataType, table: Table) -> Role:
-    if pa.types.is_floating(kind) and not _ID_NAME.search(name):
+def _by_content(name: str, table: Table) -> Role:
+    if pa.types.is_floating(table.types[name]) and not _ID_NAME.search(name):
         return _NUMERIC
     values = column_of(table.glance, name)
     if pa.types.is_dictionary(values.type) and _is_flat(values.type.value_type, "categorical"):

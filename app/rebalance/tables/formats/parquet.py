@@ -14,7 +14,7 @@ from rebalance.core.runtime import WORTH_THREADS
 from rebalance.tables.parts import column_of
 from rebalance.tables.size_limits import check_columns, check_unpacked_size
 from rebalance.tables.stacks import stacked, stacks
-from rebalance.tables.table import GLANCE_ROWS, Table, block_rows
+from rebalance.tables.table import GLANCE_ROWS, Table, block_rows, glance_rows
 
 ROW_GROUP_BYTES = 32 << 20
 
@@ -105,7 +105,7 @@ def _writable(field: pa.Field) -> pa.Field:
 
 def _seldom_repeating(part: pa.Table) -> set[str]:
     """The float columns in which under a quarter of the first values are repeats."""
-    sample = part[: GLANCE_ROWS if part.num_columns < 256 else GLANCE_ROWS // 4]
+    sample = part[: glance_rows(part.num_columns)]
     floats = [field for field in sample.schema if pa.types.is_floating(field.type)]
     found = set()
     for places in stacks((field.type for field in floats), len(sample)):
