@@ -6,15 +6,11 @@ import pyarrow.compute as pc
 
 from rebalance.core.points import Floats
 from rebalance.evaluation.scores import Scores
-from rebalance.tables.cells.numbers import Numbers
-from rebalance.tables.formats.delimited.layout import Layout
-from rebalance.tables.formats.delimited.splitting import written_cells
-from rebalance.tables.formats.delimited.writing import as_cells, as_records
 from rebalance.tables.parts import column_of
-from rebalance.tables.table import RECORD, Table
+from rebalance.tables.table import Table, marked_edited
 
 
-def with_scores(table: Table, layout: Layout | None, scores: Scores, probabilities: Floats) -> Table:
+def with_scores(table: Table, scores: Scores, probabilities: Floats) -> Table:
     """A row that lacks a score stays as it was. A score column that held no floats becomes float64."""
     values = np.zeros((len(table), len(scores.columns)))
     values[scores.complete] = probabilities[:, -len(scores.columns) :]
@@ -27,18 +23,6 @@ def with_scores(table: Table, layout: Layout | None, scores: Scores, probabiliti
             kind = field.type if pa.types.is_floating(field.type) else pa.float64()
             new = pc.if_else(changed, pa.array(column), old.cast(pa.float64(), safe=False)).cast(kind)
             part = part.set_column(part.schema.get_field_index(name), field.with_type(kind), new)
-        if layout and RECORD in part.schema.names and len(part):
-            records = pc.if_else(changed, _records(part, layout, scores.columns), column_of(part, RECORD))
-            part = part.set_column(part.schema.get_field_index(RECORD), part.schema.field(RECORD), records)
-        return part
+        return marked_edited(part)
 
     return table.transform(change)
-
-
-def _records(part: pa.Table, layout: Layout, columns: list[str]) -> pa.Array:
-    cells = written_cells(column_of(part, RECORD), layout)
-    for name in columns:
-        place = layout.names.index(name)
-        spelling = Numbers(decimal=getattr(layout.spellings[place], "decimal", "."), least_decimals=1)
-        cells[place] = as_cells(spelling.format(column_of(part, name)), layout, layout.quoted[place])
-    return as_records(cells, layout)

@@ -13,8 +13,8 @@ from rebalance.core.points import Floats, Ints, Mask
 from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.methods.method import Label
+from rebalance.tables.cells.spelling import Spelling
 from rebalance.tables.features.numbers import NumericFeature, Reading, unscaled_numbers
-from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.frame import NO_LABEL, Frame, label_rows
 from rebalance.tables.options import ReadFields, find_column
 from rebalance.tables.table import Table
@@ -90,9 +90,9 @@ class Scores:
         return None if values is None else dict(zip(self.names, values.tolist(), strict=True))
 
 
-def read_scores(table: Table, fields: ScoreFields, layout: Layout | None) -> Scores:
+def read_scores(table: Table, fields: ScoreFields, spellings: Mapping[str, Spelling | None]) -> Scores:
     columns = [find_column(table.names, name, "score") for name in fields.score]
-    frame = label_rows(table, fields.target, fields, layout) if fields.target else None
+    frame = label_rows(table, fields.target, fields, spellings) if fields.target else None
     if len({canonical_label(name) for name in columns} - {frame and frame.target}) < len(columns):
         raise InvalidInputError("conflicting_roles", "A column is named twice in score, or in both score and target.")
     values = _numbers(table, columns)

@@ -9,19 +9,17 @@ import numpy as np
 import pyarrow as pa
 
 from rebalance.core.runtime import Runtime, running, stage
-from rebalance.errors import InvalidInputError, unknown_method
+from rebalance.errors import unknown_method
 from rebalance.fields import parse_values
 from rebalance.library.frames import Data, as_file, temporary_folder, to_arrow
 from rebalance.library.results import Calibrated, OnProgress, Result, asking_for_arrow, given, read_tables
 from rebalance.operations import OPERATIONS, Operation, execute
 from rebalance.operations.compare import Comparison
 from rebalance.operations.diagnose import Diagnosis
+from rebalance.operations.preparing import prepare
 from rebalance.operations.resample import RESAMPLERS, resample_table
 from rebalance.operations.threshold import ThresholdReport
-from rebalance.tables.options import ReadFields
-from rebalance.tables.pandas_index import with_named_range
 from rebalance.tables.parts import take_rows
-from rebalance.tables.reading import Origin, read_table
 from rebalance.tables.table import Table
 
 
@@ -29,11 +27,10 @@ def resample(method: str, data: Data, *, on_progress: OnProgress | None = None, 
     """Rebalance a file or a data frame, in memory. `fields` are those of POST /v1/resample/{method}."""
     request: Any = parse_values(method_operation(method).params, asking_for_arrow(given(fields)))
     with running(Runtime(on_progress=on_progress)) as runtime:
-        with stage("read", until=0.3):
-            table, origin = _read(data, request)
-        parts, diagnostics = resample_table(RESAMPLERS[method], table, origin, request)
+        source = Path(data) if isinstance(data, str | os.PathLike) else to_arrow(data)
+        parts, diagnostics = resample_table(RESAMPLERS[method], prepare(source, request), request)
         with stage("write", until=1):
-            tables = {name: _own_copy(part.without_records()) for name, part in parts.items()}
+            tables = {name: _own_copy(part) for name, part in parts.items()}
     return Result.of(tables, diagnostics | {"timings": runtime.timings})
 
 
@@ -61,15 +58,6 @@ def method_operation(method: str) -> Operation:
     if method not in RESAMPLERS:
         raise unknown_method(method, RESAMPLERS)
     return OPERATIONS[f"resample/{method}"]
-
-
-def _read(data: Data, fields: ReadFields) -> tuple[Table, Origin]:
-    if isinstance(data, str | os.PathLike):
-        return read_table(Path(data), fields)
-    table = to_arrow(data)
-    if not len(table):
-        raise InvalidInputError("empty_file", "The table has no rows.")
-    return with_named_range(Table.of(table)), Origin("arrow")
 
 
 def _own_copy(table: Table) -> pa.Table:

@@ -6,7 +6,7 @@ from typing import Any
 from rebalance.core.runtime import current, warnings_so_far
 from rebalance.operations.operation import Answer
 from rebalance.tables.formats.plain import json_bytes
-from rebalance.tables.reading import Origin
+from rebalance.tables.formats.reading import Origin
 
 
 def answer_json(report: dict[str, Any], origin: Origin, result: Path) -> Answer:

@@ -14,8 +14,7 @@ from rebalance.evaluation.rescoring import with_scores
 from rebalance.evaluation.scores import ScoreFields, Scores, read_scores, warn_of_few_labels
 from rebalance.operations.delivering import OutputFields, deliver
 from rebalance.operations.operation import Answer, Operation
-from rebalance.tables.reading import read_table
-from rebalance.tables.writing import needs_records
+from rebalance.tables.formats.reading import read_table
 
 
 class CalibrateRequest(ScoreFields, OutputFields):
@@ -43,12 +42,10 @@ class CalibrateRequest(ScoreFields, OutputFields):
 def _calibrate(source: Path, request: CalibrateRequest, result: Path) -> Answer:
     with stage("read", until=0.4):
         table, origin = read_table(source, request)
-        scores = read_scores(table, request, origin.layout)
+        scores = read_scores(table, request, origin.spellings)
     with stage("calibrate", until=0.7):
         corrected, correction = _corrected(scores, request)
-        if not needs_records(request.output or origin.format, origin):
-            table = table.without_records()
-        table = with_scores(table, origin.layout, scores, corrected)
+        table = with_scores(table, scores, corrected)
     diagnostics = {
         "method": "calibrate",
         "params": {"correction": correction["kind"], "score": scores.columns},

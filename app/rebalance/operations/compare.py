@@ -12,10 +12,8 @@ from rebalance.evaluation.trials import TrialParams, make_bench
 from rebalance.operations.answering import answer_json
 from rebalance.operations.diagnostics import Notice, Part, Report
 from rebalance.operations.operation import Answer, Operation
-from rebalance.tables.features.roles import infer_roles
-from rebalance.tables.frame import label_rows
+from rebalance.operations.preparing import prepare
 from rebalance.tables.options import TableFields
-from rebalance.tables.reading import read_table
 
 
 class CompareRequest(TableFields, TrialParams):
@@ -77,11 +75,10 @@ class Comparison(Report):
 
 def _compare(source: Path, request: CompareRequest, result: Path) -> Answer:
     candidates = with_baselines(request.methods, request)
-    with stage("read", until=0.1):
-        table, origin = read_table(source, request)
-        frame = label_rows(table, request.target, request, origin.layout)
-        bench = make_bench(frame, infer_roles(frame, request), request, request)
+    prepared = prepare(source, request)
+    frame = prepared.frame
     with stage("compare", until=1):
+        bench = make_bench(frame, prepared.roles, request, request)
         standings = compare(bench, candidates)
     report = {
         "recommendation": recommend(bench, standings),
@@ -92,7 +89,7 @@ def _compare(source: Path, request: CompareRequest, result: Path) -> Answer:
         "folds": len(bench.folds),
         "sampled": bench.is_sample or any(trial.sampled for each in standings for trial in each.trials),
     }
-    return answer_json(report, origin, result)
+    return answer_json(report | prepared.described(), prepared.origin, result)
 
 
 COMPARE = Operation(

@@ -10,9 +10,9 @@ from rebalance.core.runtime import current, stage
 from rebalance.fields import Fields
 from rebalance.operations.operation import Answer
 from rebalance.tables.formats.plain import json_bytes
-from rebalance.tables.reading import Origin
+from rebalance.tables.formats.reading import Origin
+from rebalance.tables.formats.writing import OutputFormat, media_type, write_table
 from rebalance.tables.table import Table
-from rebalance.tables.writing import OutputFormat, media_type, write_table
 
 
 class OutputFields(Fields):

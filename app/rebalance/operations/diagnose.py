@@ -17,12 +17,11 @@ from rebalance.operations.answering import answer_json
 from rebalance.operations.describing import describe_table
 from rebalance.operations.diagnostics import Part, TableReport
 from rebalance.operations.operation import Answer, Operation
+from rebalance.operations.preparing import prepare
 from rebalance.tables.features.encoding import Scale
 from rebalance.tables.features.fitting import fit_features
-from rebalance.tables.features.roles import infer_roles
-from rebalance.tables.frame import NO_LABEL, label_rows
+from rebalance.tables.frame import NO_LABEL
 from rebalance.tables.options import TableFields
-from rebalance.tables.reading import read_table
 
 
 class DiagnoseRequest(TableFields, Params):
@@ -71,11 +70,9 @@ class Diagnosis(TableReport):
 
 def _diagnose(source: Path, request: DiagnoseRequest, result: Path) -> Answer:
     kernels = kernels_of(request.kernel_grid)
-    with stage("read", until=0.3):
-        table, origin = read_table(source, request)
+    prepared = prepare(source, request)
+    frame, roles, classes = prepared.frame, prepared.roles, prepared.frame.classes
     with stage("diagnose", until=1):
-        frame = label_rows(table, request.target, request, origin.layout).without_records()
-        roles, classes = infer_roles(frame, request), frame.classes
         if not request.time_column:
             warn_if_in_time_order(frame, roles)
         minority = classes.smallest() if request.minority is None else classes.find(request.minority, "minority")
@@ -88,7 +85,7 @@ def _diagnose(source: Path, request: DiagnoseRequest, result: Path) -> Answer:
 
     input_rows, priors = np.flatnonzero(frame.labels != NO_LABEL), classes.counts / len(data)
     report = {
-        "rows": {"input": len(table), "unlabelled": frame.unlabelled},
+        "rows": {"input": len(frame.labels), "unlabelled": frame.unlabelled},
         "class_counts": {"before": classes.by_name()},
         "minority": classes.names[minority],
         "imbalance_ratio": float(classes.counts.max() / classes.counts[minority]),
@@ -99,7 +96,7 @@ def _diagnose(source: Path, request: DiagnoseRequest, result: Path) -> Answer:
         "priors": dict(zip(classes.names, priors.tolist(), strict=True)),
         "threshold": float(priors[minority]),
     }
-    return answer_json(report | described, origin, result)
+    return answer_json(report | described | prepared.described(), prepared.origin, result)
 
 
 DIAGNOSE = Operation(

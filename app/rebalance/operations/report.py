@@ -6,15 +6,13 @@ from typing import Any
 from rebalance.core.runtime import stage
 from rebalance.fields import Fields, parse_values
 from rebalance.operations.operation import Answer, Operation
+from rebalance.operations.preparing import prepare
 from rebalance.operations.resample import RESAMPLERS, resample_operation, resample_table
 from rebalance.report.changes import CHANGED, find_changes
 from rebalance.report.distributions import distributions
 from rebalance.report.page import Pictures, render
 from rebalance.report.projection import project
 from rebalance.tables.features.fitting import fit_features
-from rebalance.tables.features.roles import infer_roles
-from rebalance.tables.frame import label_rows
-from rebalance.tables.reading import read_table
 from rebalance.tables.results.added_columns import NEIGHBOR_ROW, SOURCE_ROW, SYNTHETIC
 
 
@@ -43,15 +41,14 @@ def _pictures(source: Path, name: str, job: ReportRequest) -> Pictures:
     method = RESAMPLERS[name]
     tracing = job.fields | {"provenance": True, "output": "arrow"}
     request: Any = parse_values(resample_operation(method).params, tracing)
-    with stage("read", until=0.3):
-        table, origin = read_table(source, request)
-    if {SYNTHETIC, SOURCE_ROW, NEIGHBOR_ROW} & set(table.names):
+    prepared = prepare(source, request)
+    frame = prepared.frame
+    if {SYNTHETIC, SOURCE_ROW, NEIGHBOR_ROW} & set(frame.table.names):
         return Pictures(note="The rows are not drawn, since the table has the provenance columns of an earlier run.")
-    parts, _ = resample_table(method, table, origin, request)
+    parts, _ = resample_table(method, prepared, request)
 
     with stage("draw", until=1):
-        frame = label_rows(table, request.target, request, origin.layout).without_records()
-        features = fit_features(frame, infer_roles(frame, request), "standard")[0]
+        features = fit_features(frame, prepared.roles, "standard")[0]
         if not (features.numeric or features.categories):
             return Pictures(note="The rows are not drawn, since every column but the target is ignored.")
         changes = find_changes(frame, parts["train" if request.test_size else "data"], parts.get("test"))

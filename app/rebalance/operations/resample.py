@@ -15,15 +15,14 @@ from rebalance.methods.running import params_in_effect, run
 from rebalance.operations.delivering import OutputFields, deliver
 from rebalance.operations.describing import describe_resampling, describe_split
 from rebalance.operations.operation import Answer, Operation
-from rebalance.tables.features.roles import Role, infer_roles
-from rebalance.tables.frame import Frame, label_rows
+from rebalance.operations.preparing import Prepared, prepare
+from rebalance.tables.features.roles import Role
+from rebalance.tables.frame import Frame
 from rebalance.tables.options import TableFields
 from rebalance.tables.pandas_index import without_range
-from rebalance.tables.reading import Origin, read_table
 from rebalance.tables.results.added_columns import with_provenance
 from rebalance.tables.table import Table
 from rebalance.tables.time_order import time_order
-from rebalance.tables.writing import needs_records
 
 RESAMPLERS: dict[str, Method] = METHODS | {AUTO.name: AUTO}
 
@@ -55,39 +54,33 @@ def resample_operation(method: Method) -> Operation:
 
 
 def _resample_file(method: Method, source: Path, request: Any, result: Path) -> Answer:
-    with stage("read", until=0.3):
-        table, origin = read_table(source, request)
-    tables, diagnostics = resample_table(method, table, origin, request)
-    return deliver(tables, origin, request, diagnostics, result)
+    prepared = prepare(source, request)
+    tables, diagnostics = resample_table(method, prepared, request)
+    return deliver(tables, prepared.origin, request, diagnostics, result)
 
 
-def resample_table(
-    method: Method, table: Table, origin: Origin, request: Any
-) -> tuple[dict[str, Table], dict[str, Any]]:
+def resample_table(method: Method, prepared: Prepared, request: Any) -> tuple[dict[str, Table], dict[str, Any]]:
     """`method` is one of RESAMPLERS, and `request` holds both the ResampleFields and its parameters.
 
     The tables are `data`, or with `test_size`, `train` and `test`.
     """
     fields: ResampleFields = request
     with stage("resample", until=0.8):
-        frame = label_rows(table, fields.target, fields, origin.layout)
-        if not needs_records(fields.output or origin.format, origin):
-            frame = frame.without_records()
-        roles, marked = infer_roles(frame, fields), with_provenance(frame) if fields.provenance else frame
+        frame, roles = prepared.frame, prepared.roles
+        marked = with_provenance(frame) if fields.provenance else frame
         if fields.test_size is None:
             result, diagnostics = _resampled(method, marked, roles, request)
             parts = {"data": result}
         else:
             in_train, in_test = split_for_test(frame, roles, fields, fields.test_size, request.seed)
-            # Judged again, since the test rows must have no say in what counts as an identifier.
-            roles = infer_roles(frame.filter(in_train), fields)
+            roles = prepared.roles_within(in_train, fields)
             train, test = marked.filter(in_train), marked.filter(in_test)
             result, diagnostics = _resampled(method, train, roles, request)
             parts = {"train": result, "test": test}
             diagnostics["params"]["test_size"] = fields.test_size
             diagnostics["split"] = describe_split(frame, train, test)
         tables = {name: _finished(part, frame, fields) for name, part in parts.items()}
-    return tables, diagnostics | {"input": origin.described(), "warnings": warnings_so_far()}
+    return tables, diagnostics | prepared.described() | {"warnings": warnings_so_far()}
 
 
 def _resampled(method: Method, frame: Frame, roles: dict[str, Role], request: Any) -> tuple[Frame, dict[str, Any]]:

@@ -25,7 +25,7 @@ from rebalance.evaluation.thresholds import Sweep, cost_threshold, decide, sweep
 from rebalance.operations.answering import answer_json
 from rebalance.operations.diagnostics import Part, Report
 from rebalance.operations.operation import Answer, Operation
-from rebalance.tables.reading import read_table
+from rebalance.tables.formats.reading import read_table
 
 CURVE_POINTS, MOST_TUNED_CLASSES = 200, 100
 
@@ -85,7 +85,7 @@ class ThresholdReport(Report):
 def _threshold(source: Path, request: ThresholdRequest, result: Path) -> Answer:
     with stage("read", until=0.5):
         table, origin = read_table(source, request)
-        scores = read_scores(table, request, origin.layout)
+        scores = read_scores(table, request, origin.spellings)
     with stage("threshold", until=1):
         positive = _positive(scores, request)
         report, predicted = (_for_two if len(scores.names) == 2 else _for_many)(scores, request, positive)

@@ -1,6 +1,7 @@
 """A table together with the class of each row."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
@@ -13,8 +14,7 @@ from rebalance.core.points import Ints, Mask
 from rebalance.core.runtime import current, warn
 from rebalance.errors import InvalidInputError, TooLargeError, listed, shown
 from rebalance.tables.blocks import Block
-from rebalance.tables.cells.spelling import MISSING_LABELS, Booleans
-from rebalance.tables.formats.delimited.layout import Layout
+from rebalance.tables.cells.spelling import MISSING_LABELS, Booleans, Spelling
 from rebalance.tables.formats.plain import as_text
 from rebalance.tables.options import ReadFields, find_column
 from rebalance.tables.parts import column_of
@@ -30,7 +30,6 @@ class Frame:
     target: str
     labels: Ints  # an index into `names` for each row, or NO_LABEL
     names: tuple[str, ...]
-    layout: Layout | None = None  # of the text that the table was read from
     keeps_case: bool = False  # whether categories that differ only in letter case are different
 
     @cached_property
@@ -59,11 +58,10 @@ class Frame:
         return replace(self, table=self.table.take(rows), labels=self.labels[rows])
 
     def without_records(self) -> "Frame":
-        """Drops the rows' text, so that new rows need not be spelled out."""
-        return replace(self, table=self.table.without_records(), layout=None)
+        return replace(self, table=self.table.without_records())
 
 
-def label_rows(table: Table, target: str, fields: ReadFields, layout: Layout | None = None) -> Frame:
+def label_rows(table: Table, target: str, fields: ReadFields, spellings: Mapping[str, Spelling | None]) -> Frame:
     target = find_column(table.names, target, "target")
     kind = table.schema.field(target).type
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
@@ -71,7 +69,7 @@ def label_rows(table: Table, target: str, fields: ReadFields, layout: Layout | N
         raise InvalidInputError(
             "invalid_target", f"The target {shown(target)} is of type {kind}, which cannot hold labels."
         )
-    spelling = layout.spellings[layout.names.index(target)] if layout else None
+    spelling = spellings.get(target)
     missing = {"", *(canonical_label(marker).lower() for marker in fields.missing or [])}
     found: dict[str, int] = {}
     counts: defaultdict[int, int] = defaultdict(int)
@@ -101,7 +99,7 @@ def label_rows(table: Table, target: str, fields: ReadFields, layout: Layout | N
     renumbered = np.array([*(place[named[text]] for text in found), NO_LABEL], np.int16)
     for start, stop in pairwise(table.starts):
         labels[start:stop] = renumbered.take(labels[start:stop])
-    return Frame(table, target, labels, tuple(names), layout, fields.label_case == "keep")
+    return Frame(table, target, labels, tuple(names), fields.label_case == "keep")
 
 
 def _block_labels(target: str, booleans: Booleans | None, block: Block) -> tuple[list[str], Ints, list[int]]:

@@ -4,7 +4,7 @@ from pathlib import PurePath
 from typing import Any, get_args
 
 from rebalance.errors import InvalidInputError, shown
-from rebalance.tables.writing import OutputFormat
+from rebalance.tables.formats.writing import OutputFormat
 
 _FORMATS = {f".{name}": name for name in get_args(OutputFormat)} | {".feather": "arrow", ".pq": "parquet"}
 _COMPRESSED = (".gz", ".zst", ".bz2", ".xz")

@@ -3,6 +3,7 @@
 import codecs
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -41,6 +42,12 @@ def _encoding(value: str) -> str:
     return codecs.lookup(value).name
 
 
+def _column_and_marker(value: str) -> str:
+    if not value.rpartition("=")[0]:
+        raise ValueError("give a column and its marker, such as bmi=0")
+    return value
+
+
 class ReadFields(Fields):
     header: bool | None = Field(None, description="false for a file with no header: its columns are c1, c2, ...")
     delimiter: Annotated[str, AfterValidator(_delimiter)] | None = Field(
@@ -53,6 +60,9 @@ class ReadFields(Fields):
         None, description="The text encoding, such as cp1252. Inferred by default."
     )
     missing: list[str] | None = Field(None, description="More spellings of a missing cell, in any column.")
+    missing_in: list[Annotated[str, AfterValidator(_column_and_marker)]] | None = Field(
+        None, description="A spelling of a missing cell in one column, such as bmi=0."
+    )
     date_order: Annotated[Literal["dmy", "mdy", "ymd"], BeforeValidator(_by_name)] | None = Field(
         None, description="How to read a date such as 01/02/2024. It is never guessed."
     )
@@ -61,6 +71,20 @@ class ReadFields(Fields):
         "refuse",
         description="For labels that differ only in letter case. Such categories are one, except with keep.",
     )
+
+    blank_label: str | None = Field(
+        None, min_length=1, description="Makes the rows with an empty label a class, and gives it this name."
+    )
+    task: Literal["classification"] | None = Field(
+        None, description="classification takes the target's values for classes, even if they look like amounts."
+    )
+
+    def markers(self, column: str) -> frozenset[str]:
+        """What `missing` and `missing_in` add to a column's spellings of a missing cell, in lower case."""
+        return frozenset(marker.strip().lower() for marker in [*(self.missing or []), *self.own_markers(column)])
+
+    def own_markers(self, column: str) -> list[str]:
+        return _markers_by_column(tuple(self.missing_in)).get(folded(column), []) if self.missing_in else []
 
     def key_column(self) -> str | None:
         """A column that the header must hold, which tells it from the lines above it."""
@@ -80,7 +104,11 @@ class TableFields(ReadFields):
     ignore: list[str] | None = Field(None, description="Columns to carry along, with no part in distances.")
     categorical: list[str] | None = Field(None, description="Columns to treat as categories.")
     numeric: list[str] | None = Field(None, description="Columns to treat as numbers, even if stored as text.")
-    group: str | None = Field(None, description="Rows with the same value here stay on one side of a split.")
+    group: str | None = Field(
+        None,
+        description="Rows with the same value here stay on one side of a split. By default a column that names a "
+        "repeated entity, if one is found; none turns that off.",
+    )
     time_column: str | None = Field(
         None, description="Splits run forward in this column, and the result is in its order."
     )
@@ -98,6 +126,14 @@ class TableFields(ReadFields):
 
 def folded(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join(name.split())).casefold()
+
+
+@lru_cache(maxsize=8)
+def _markers_by_column(missing_in: tuple[str, ...]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for column, _, marker in (each.rpartition("=") for each in missing_in):
+        found.setdefault(folded(column), []).append(marker)
+    return found
 
 
 def matching_columns(names: Sequence[str], wanted: str) -> list[str]:

@@ -15,8 +15,10 @@ from rebalance.tables.blocks import Block, store
 from rebalance.tables.parts import in_one_piece, recut, take_rows
 from rebalance.tables.size_limits import check_columns, within_size_limit
 
-# A table read from text carries each row's own line in this column, to be written back untouched.
-RECORD = "\0record"
+# A reader may add these hidden columns for its format's writer: each row as it was saved, in terms that only
+# that format knows, and whether its cells have changed since. They travel with the row, and a new row has its parent's.
+RECORD, EDITED = "\0record", "\0edited"
+
 MOST_BLOCK_ROWS = 1 << 15
 GLANCE_ROWS = 1024
 
@@ -52,7 +54,7 @@ class Table:
 
     @cached_property
     def names(self) -> list[str]:
-        return [name for name in self.schema.names if name != RECORD]
+        return [name for name in self.schema.names if name not in (RECORD, EDITED)]
 
     @cached_property
     def types(self) -> dict[str, pa.DataType]:
@@ -78,6 +80,7 @@ class Table:
         return Table(change(self.schema.empty_table(), 0).schema, blocks)
 
     def without_records(self) -> "Table":
+        """Without the hidden columns, where the table will not be written as it was read."""
         names = self.names
         return self.transform(lambda part, _: part.select(names)) if RECORD in self.schema.names else self
 
@@ -127,6 +130,12 @@ class Table:
     def _joined(self, parts: Iterable[pa.Table], columns: list[str] | None) -> pa.Table:
         found = list(parts) or [self.schema.empty_table().select(columns or self.schema.names)]
         return found[0] if len(found) == 1 else in_one_piece(found)
+
+
+def marked_edited(part: pa.Table) -> pa.Table:
+    """For rows whose cells are no longer those that were read."""
+    place = part.schema.get_field_index(EDITED)
+    return part if place < 0 else part.set_column(place, EDITED, pa.array(np.ones(len(part), bool)))
 
 
 def _changed(block: Block, change: Callable[[pa.Table, int], pa.Table], start: int) -> pa.Table:

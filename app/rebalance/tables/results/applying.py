@@ -17,14 +17,11 @@ from rebalance.errors import InvalidInputError, shown
 from rebalance.tables.blocks import Block, store
 from rebalance.tables.features.encoding import Features
 from rebalance.tables.features.numbers import NumericFeature, feature_stacks
-from rebalance.tables.formats.delimited.layout import Layout
-from rebalance.tables.formats.delimited.splitting import written_cells
-from rebalance.tables.formats.delimited.writing import as_records, spelled_cells
 from rebalance.tables.frame import NO_LABEL, Frame
 from rebalance.tables.parts import column_of, take_rows, take_values
 from rebalance.tables.results.added_columns import NEIGHBOR_ROW, SOURCE_ROW, SYNTHETIC
 from rebalance.tables.results.blending import Blender, Placed
-from rebalance.tables.table import GLANCE_ROWS, RECORD, Table, block_rows
+from rebalance.tables.table import GLANCE_ROWS, Table, block_rows, marked_edited
 from rebalance.tables.ticks import decoded
 
 Batches = Sequence[NewRows | Offspring]
@@ -89,23 +86,19 @@ class _RowMaker:
     features: Features
     blenders: list[tuple[list[int], Blender]]  # each with its columns' places among the numeric features
     tracks_provenance: bool
-    # For text: the sources' cells, ready to be written.
-    layout: Layout | None
-    source_cells: Sequence[pa.Array]
 
     @classmethod
     def of(cls, frame: Frame, rows: Ints, features: Features, blended_rows: int, all_digits: bool) -> "_RowMaker":
         """`blended_rows` is the most that a block will have, and 0 if all are copies."""
-        sources, layout, blenders = frame.table.gather(rows), frame.layout, []
+        sources, blenders = frame.table.gather(rows), []
         varied = [place for place, feature in enumerate(features.numeric) if not feature.two_valued and blended_rows]
         longest = max(len(rows), blended_rows, GLANCE_ROWS // 4)
         for places, reading, names in feature_stacks([features.numeric[place] for place in varied], longest):
             blender = Blender.of(reading, names, sources, frame.table.glance, all_digits)
             blenders.append(([varied[place] for place in places], blender))
-        cells = written_cells(column_of(sources, RECORD), layout) if layout and blended_rows else []
         # Provenance columns are added after the features are fitted; a table's own such columns are not ours.
         tracks = SYNTHETIC in sources.schema.names and SYNTHETIC not in features.columns
-        return cls(sources, frame.labels[rows], features, blenders, tracks, layout, cells)
+        return cls(sources, frame.labels[rows], features, blenders, tracks)
 
     def block(self, batches: Batches, run: Run) -> tuple[Block, Ints]:
         rows = NewRows.concatenate([batches[number].part(start, stop) for number, start, stop in run])
@@ -133,19 +126,11 @@ class _RowMaker:
             feature, made, copied = blended.get(name, _NOT_BLENDED)
             if made is not None and copied is None and made.type == kind:
                 columns[name] = made
-            elif name != RECORD:
+            else:
                 source = column_of(self.sources, name)
                 stored = feature and _stored_like(source, feature, made)
                 columns[name] = _merged(stored, copied, source, donors.get(name, from_parent))
-        if layout := self.layout:
-            numbers = {place: blended[name][1] for place, name in enumerate(layout.names) if name in blended}
-            spelled = spelled_cells(numbers, layout)
-            cells = [
-                _merged(spelled.get(place), blended.get(name, _NOT_BLENDED)[2], written, donors.get(name, from_parent))
-                for place, (name, written) in enumerate(zip(layout.names, self.source_cells, strict=True))
-            ]
-            columns[RECORD] = as_records(cells, layout)
-        return pa.Table.from_arrays([columns[name] for name in schema.names], schema=schema)
+        return marked_edited(pa.Table.from_arrays([columns[name] for name in schema.names], schema=schema))
 
     def _numbers(self, rows: NewRows) -> dict[str, tuple[NumericFeature, pa.Array, Mask | None]]:
         found, numeric = {}, self.features.numeric

@@ -1,6 +1,6 @@
 """Writes kept rows as they came, and new rows in their columns' own style."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import BinaryIO
 
@@ -16,7 +16,6 @@ from rebalance.tables.formats.delimited.records import record_bytes
 from rebalance.tables.formats.delimited.splitting import written_cells, written_rows
 from rebalance.tables.formats.plain import as_text
 from rebalance.tables.parts import column_of
-from rebalance.tables.stacks import stacked, stacks, unstacked
 from rebalance.tables.table import RECORD, Table
 from rebalance.tables.ticks import cast
 
@@ -31,19 +30,6 @@ def as_cells(text: pa.Array, layout: Layout, always_quoted: bool = False) -> pa.
     quoted = concatenated('"', pc.replace_substring(text, '"', '\\"' if layout.backslashes else '""'), '"')
     needs = "." if always_quoted else rf'["\r\n\x{ord(layout.delimiter):02x}]'
     return pc.if_else(pc.match_substring_regex(text, f"(?s){needs}{'|^$' * aligned}"), quoted, text)
-
-
-def spelled_cells(columns: Mapping[int, pa.Array], layout: Layout) -> dict[int, pa.Array]:
-    """Columns of new values, by their place in a row, each written as that column is."""
-    spellings = {place: spelling for place in columns if (spelling := layout.spellings[place])}
-    # By identity, since spellings that read alike are equal even if they write differently.
-    kinds = ((id(spelling), layout.quoted[place], columns[place].type) for place, spelling in spellings.items())
-    order, cells = list(spellings), dict[int, pa.Array]()
-    for stack in stacks(kinds, max(map(len, columns.values()), default=0)):
-        places = [order[number] for number in stack]
-        text = spellings[places[0]].format(stacked([columns[place] for place in places]))
-        cells |= zip(places, unstacked(as_cells(text, layout, layout.quoted[places[0]]), len(places)), strict=True)
-    return cells
 
 
 def as_records(cells: Sequence[pa.Array], layout: Layout) -> pa.Array:

@@ -13,7 +13,7 @@ from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.delimited.splitting import written_cells, written_rows
 from rebalance.tables.formats.xlsx.cells import EveryDigit, SheetError, cell_from_record, cells_from_values
 from rebalance.tables.parts import column_of
-from rebalance.tables.table import RECORD, Table
+from rebalance.tables.table import EDITED, RECORD, Table
 from rebalance.tables.ticks import decoded
 
 MAX_ROWS, MAX_COLUMNS = 1_048_576, 16_384
@@ -62,7 +62,7 @@ def _header(table: Table, layout: Layout | None) -> list[Any]:
 
 def _sheet_columns(part: pa.Table, layout: Layout | None) -> list[list[Any]]:
     own = written_cells(column_of(part, RECORD), layout) if layout and layout.sheet else []
-    others = [name for name in part.column_names if name != RECORD][len(own) :]
+    others = [name for name in part.column_names if name not in (RECORD, EDITED)][len(own) :]
     return [
         *(list(map(cell_from_record, cells.to_pylist())) for cells in own),
         *(cells_from_values(name, decoded(column_of(part, name))) for name in others),

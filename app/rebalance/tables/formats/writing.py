@@ -9,8 +9,8 @@ from rebalance.tables.formats.arrow import write_arrow
 from rebalance.tables.formats.delimited.writing import write_delimited
 from rebalance.tables.formats.parquet import write_parquet
 from rebalance.tables.formats.plain import json_bytes, write_json
+from rebalance.tables.formats.reading import Origin
 from rebalance.tables.formats.xlsx.writing import write_xlsx
-from rebalance.tables.reading import Origin
 from rebalance.tables.table import Table
 
 OutputFormat = Literal["csv", "parquet", "arrow", "xlsx", "json"]
@@ -39,15 +39,12 @@ def media_type(output: OutputFormat, origin: Origin) -> str:
     return f"text/csv; charset={_CHARSETS.get(name, name.replace('cp125', 'windows-125').replace('_', '-'))}"
 
 
-def needs_records(output: OutputFormat, origin: Origin) -> bool:
-    """Whether the result is written from the rows' own text."""
-    return output == "csv" or output == origin.format == "xlsx"
-
-
 def write_table(
     table: Table, origin: Origin, output: OutputFormat, diagnostics: dict[str, Any], sink: BinaryIO
 ) -> None:
-    if not needs_records(output, origin):
+    if origin.speller and origin.keeps_records(output):
+        table = table.transform(origin.speller().respelled)
+    else:
         table = table.without_records()
     if output in ("parquet", "arrow"):
         table = with_diagnostics(table, diagnostics)

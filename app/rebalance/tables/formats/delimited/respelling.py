@@ -1,0 +1,86 @@
+"""Gives each edited row a line again. A cell that still has its value stays as it was written."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rebalance.tables.cells.column import Misfit, Reader
+from rebalance.tables.cells.numbers import Numbers
+from rebalance.tables.formats.delimited.layout import Layout
+from rebalance.tables.formats.delimited.splitting import split_cells, written_cells
+from rebalance.tables.formats.delimited.writing import as_cells, as_records
+from rebalance.tables.parts import column_of, take_rows
+from rebalance.tables.stacks import stacked, stacks, unstacked
+from rebalance.tables.table import EDITED, RECORD, Table
+
+
+@dataclass(frozen=True)
+class Speller:
+    layout: Layout
+    readers: Sequence[Reader]
+    missing_cells: Sequence[str]  # how each column writes a missing value
+
+    @classmethod
+    def of(cls, table: Table, layout: Layout, readers: Sequence[Reader]) -> "Speller":
+        found: dict[int, str] = {}
+        for block in table.blocks:
+            part = block.load()
+            gappy = [i for i in range(len(readers)) if i not in found and part.column(i).null_count]
+            if gappy:
+                rows = [pc.index(part.column(i).is_null(), True).as_py() for i in gappy]
+                cells = written_cells(column_of(part, RECORD).take(rows), layout)
+                found |= {i: cells[i][row].as_py() for row, i in enumerate(gappy)}
+        return cls(layout, readers, [found.get(i, "") for i in range(len(readers))])
+
+    def respelled(self, part: pa.Table, _start: int) -> pa.Table:
+        edited = column_of(part, EDITED)
+        if not edited.true_count:
+            return part
+        if edited.false_count:
+            lines = self._lines(take_rows(part, np.flatnonzero(edited.to_numpy(zero_copy_only=False))))
+            lines = pc.replace_with_mask(column_of(part, RECORD), edited, lines)
+        else:
+            lines = self._lines(part)
+        return part.set_column(part.schema.get_field_index(RECORD), part.schema.field(RECORD), lines)
+
+    def _lines(self, part: pa.Table) -> pa.Array:
+        # Many rows come from one line, which is split only once.
+        sources = column_of(part, RECORD).dictionary_encode()
+        lines, line_of = sources.dictionary, sources.indices.to_numpy()
+        written = written_cells(lines, self.layout)
+        texts = split_cells(pa.Table.from_arrays([lines], [RECORD]), self.layout)
+        # By identity, since spellings that read alike are equal even if they write differently.
+        styles = [
+            (reader, id(reader.spelling), quoted, missing, kind)
+            for reader, quoted, missing, kind in zip(
+                self.readers, self.layout.quoted, self.missing_cells, part.schema.types, strict=False
+            )
+        ]
+        cells: dict[int, pa.Array] = {}
+        for places in stacks(styles, len(part)):
+            new = stacked([column_of(part, place) for place in places])
+            old = self.readers[places[0]].read(stacked([texts[place] for place in places]))
+            assert not isinstance(old, Misfit)
+            rows = np.add.outer(np.arange(len(places)) * len(lines), line_of).ravel()
+            made = self._cells(places[0], new, old, stacked([written[place] for place in places]), pa.array(rows))
+            cells |= zip(places, unstacked(made, len(places)), strict=True)
+        return as_records([cells[place] for place in range(len(cells))], self.layout)
+
+    def _cells(self, place: int, new: pa.Array, old: pa.Array, written: pa.Array, rows: pa.Array) -> pa.Array:
+        old = old if old.type == new.type else old.cast(new.type, safe=False)
+        spelled = self._spelled(place, new)
+        if self._spelled(place, old).equals(written):
+            return spelled
+        old = old.take(rows)
+        unchanged = pc.coalesce(pc.equal(new, old), pc.and_(new.is_null(), old.is_null()))
+        return pc.if_else(unchanged, written.take(rows), spelled)
+
+    def _spelled(self, place: int, values: pa.Array) -> pa.Array:
+        spelling = self.readers[place].spelling
+        if pa.types.is_floating(values.type) and getattr(spelling, "type", None) != values.type:
+            spelling = Numbers(decimal=getattr(spelling, "decimal", "."), least_decimals=1)
+        cells = as_cells(spelling.format(values) if spelling else values, self.layout, self.layout.quoted[place])
+        return pc.if_else(values.is_null(), self.missing_cells[place], cells) if values.null_count else cells
