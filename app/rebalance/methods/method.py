@@ -19,6 +19,11 @@ SIZE_FIELDS = ("ratio", "counts", "n", "epsilon")
 # Python callers and JSON steps may give a label as the number or boolean that it is.
 Label = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, int | float) else value)]
 NeighborCount = Annotated[int, Field(ge=1, le=1000)]
+RuleTexts = Annotated[
+    list[Annotated[str, Field(max_length=2000)]],
+    Field(max_length=200),
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+]
 
 
 class Params(Fields):
@@ -47,7 +52,23 @@ class SizeParams(ClassParams):
     counts: dict[Label, PositiveInt] | None = Field(None, description='Final class sizes, as JSON: {"label": 500}.')
 
 
-class SynthesisParams(SizeParams):
+class RuleParams(Params):
+    """Of whatever makes new rows, or runs methods that do."""
+
+    rules: RuleTexts | None = Field(
+        None,
+        description="New rows obey the rules that are found in the table. none finds none. Repeat the field to add "
+        "your own: age >= 18, plan in (1, 2, 5), start <= end, total = net + tax, together(lat, lon).",
+    )
+    skip_rules: RuleTexts | None = Field(
+        None, description="Found rules to switch off, each by its id in the diagnostics, such as order:debt,assets."
+    )
+    new_ids: Literal["copy", "empty"] | None = Field(
+        None, description="New rows copy their parent's identifiers by default. empty leaves those cells empty."
+    )
+
+
+class SynthesisParams(RuleParams, SizeParams):
     precision: Literal["column", "full"] = Field(
         "column", description="New floats get their column's decimals, or with full all their digits."
     )

@@ -43,8 +43,8 @@ def single_steps(step: Step) -> list[Step]:
     return [single for inner in step.method.steps(step.params) for single in single_steps(inner)]
 
 
-def run(step: Step, frame: Frame, roles: dict[str, Role]) -> list[Done]:
-    """The last step's `result` is the rebalanced frame."""
+def run(step: Step, frame: Frame, roles: dict[str, Role], real: Frame | None = None) -> list[Done]:
+    """The last step's `result` is the rebalanced frame. Rules are learnt from `real`, which is `frame` by default."""
     done = []
     for single in single_steps(step):
         assert single.method.plan
