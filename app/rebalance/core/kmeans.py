@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rebalance.core.compiled import compiled, compiled_sums
-from rebalance.core.neighbors import neighbors_among
+from rebalance.core.neighbors.ranking import rounded
+from rebalance.core.neighbors.search import any_nearest
 from rebalance.core.points import Floats, Ints, Points
 from rebalance.core.runtime import current
 
@@ -29,14 +30,17 @@ class Clusters:
 
 def kmeans(points: Points, k: int, rng: np.random.Generator) -> Clusters:
     """k clusters, none of them empty; fewer only where there are fewer distinct rows."""
-    first, group = points.distinct()
+    # Shuffled, since the earliest wins wherever rows or categories tie within a cluster.
+    order = rng.permutation(len(points))
+    first, group = points[order].distinct()
+    first = order[first]
     points, weights = points[first].by_row(), np.bincount(group).astype(np.float64)
     if len(points) <= k:
         return Clusters(points, first)
 
     centers, previous = points[_seeds(points, weights, k, rng)], np.inf
     for _ in range(MOST_ROUNDS):
-        nearest = neighbors_among(points, centers, 1)
+        nearest = any_nearest(points, centers, 1)
         cluster, squared = nearest.rows[:, 0], nearest.squared[:, 0]
         _fill_empty(cluster, squared, k)
         means = _means(points.numbers, weights, cluster, k)
@@ -50,7 +54,7 @@ def kmeans(points: Points, k: int, rng: np.random.Generator) -> Clusters:
     offsets = points.numbers - centers.numbers[cluster]
     mismatches = (points.codes != centers.codes[cluster]).sum(axis=1)
     squared = np.einsum("ij,ij->i", offsets, offsets) + points.weight**2 * mismatches
-    return Clusters(centers, first[_least_of_each(cluster, squared)])
+    return Clusters(centers, first[_least_of_each(cluster, rounded(squared))])
 
 
 def _least_of_each(cluster: Ints, values: Floats | Ints) -> Ints:
@@ -83,7 +87,9 @@ def _modes(codes: Ints, weights: Floats, cluster: Ints, k: int) -> NDArray[np.in
     for column, levels in enumerate(codes.T):
         pairs = cluster * (int(levels.max()) + 1) + levels
         _, rows, pair = np.unique(pairs, return_index=True, return_inverse=True)
-        modes[:, column] = levels[rows[_least_of_each(cluster[rows], -np.bincount(pair, weights))]]
+        order = np.argsort(rows)
+        rows, votes = rows[order], np.bincount(pair, weights)[order]
+        modes[:, column] = levels[rows[_least_of_each(cluster[rows], -votes)]]
     return modes
 
 

@@ -123,6 +123,11 @@ def squared_distance(a: Floats, a_codes: Ints, i: int, b: Floats, b_codes: Ints,
     return total + mismatch * different
 
 
+@inlined
+def _unsigned_zero(bits: np.uint64) -> np.uint64:
+    return bits if bits << np.uint64(1) else np.uint64(0)
+
+
 @compiled
 def _group_identical(bits: NDArray[np.uint64], codes: Ints) -> tuple[Ints, Ints]:
     rows = len(bits)
@@ -135,14 +140,14 @@ def _group_identical(bits: NDArray[np.uint64], codes: Ints) -> tuple[Ints, Ints]
     for row in range(rows):
         digest = np.uint64(0)
         for column in range(bits.shape[1]):
-            digest = (digest ^ (digest >> half) ^ bits[row, column]) * golden
+            digest = (digest ^ (digest >> half) ^ _unsigned_zero(bits[row, column])) * golden
         for column in range(codes.shape[1]):
             digest = (digest ^ (digest >> half) ^ np.uint64(codes[row, column])) * golden
         slot = np.int64(((digest ^ (digest >> half)) * golden) >> half) & (size - 1)
         while slots[slot] >= 0:
             other, same = first[slots[slot]], True
             for column in range(bits.shape[1]):
-                same &= bits[row, column] == bits[other, column]
+                same &= _unsigned_zero(bits[row, column]) == _unsigned_zero(bits[other, column])
             for column in range(codes.shape[1]):
                 same &= codes[row, column] == codes[other, column]
             if same:

@@ -30,7 +30,7 @@ def minority_types(data: Dataset, minority: int, seed: int) -> dict[str, int]:
     if len(rows) > MOST_TYPED:
         warn("types_sampled", f"minority_types counts a random {MOST_TYPED:,} of the {len(rows):,} minority rows.")
         rows = np.sort(np.random.default_rng(seed).choice(rows, MOST_TYPED, replace=False))
-    alike = data.labels[Spans(data).neighbors(rows, len(TYPES) - 1)] == minority
+    alike = data.labels[Spans(data, seed).neighbors(rows, len(TYPES) - 1)] == minority
     kinds = np.array(TYPES)[alike.sum(axis=1)]
     return {kind: int((kinds == kind).sum()) for kind in reversed(TYPES)}
 

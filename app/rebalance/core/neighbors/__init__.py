@@ -1,4 +1,4 @@
-"""Exact nearest neighbours: those of float64 brute force, ties going to the lower row."""
+"""Exact nearest neighbours: those of float64 brute force, with a lot for each query among equally near rows."""
 
 from rebalance.core.neighbors.ranking import Neighbors
 from rebalance.core.neighbors.search import neighbors_among, neighbors_within

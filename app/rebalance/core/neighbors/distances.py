@@ -8,7 +8,6 @@ from rebalance.core.points import Floats, Ints, Points, squared_distance
 from rebalance.core.runtime import map_blocks
 
 QUERIES = 2048
-MEAN_SAMPLE = 1000
 
 
 def farthest_squared(queries: Points, points: Points, k: int) -> Floats:
@@ -50,14 +49,14 @@ def _rank_farthest(
                 break
             distance = squared_distance(a, a_codes, i, b, b_codes, j, mismatch)
             if distance > to_beat:
-                offer(rows, negated, i, j, -distance)
+                offer(rows, negated, i, j, -distance, np.uint64(0))
                 to_beat = -negated[i, -1]
 
 
 def mean_distance(points: Points) -> float:
-    """Between two different rows. Many rows are judged by an evenly spaced sample."""
-    sample = points[:: -(-len(points) // MEAN_SAMPLE)].by_row()
-    return _mean_distance(sample.numbers, sample.codes, sample.weight**2)
+    """Between two different rows."""
+    points = points.by_row()
+    return _mean_distance(points.numbers, points.codes, points.weight**2)
 
 
 @compiled

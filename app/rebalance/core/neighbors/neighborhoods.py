@@ -1,12 +1,12 @@
 """The classes of each row's k nearest neighbours, found with as little searching as it takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rebalance.core.dataset import Dataset
-from rebalance.core.neighbors import Neighbors, neighbors_among, neighbors_within
-from rebalance.core.neighbors.search import without_self
+from rebalance.core.neighbors import Neighbors, neighbors_within
+from rebalance.core.neighbors.search import any_nearest, without_self
 from rebalance.core.neighbors.spans import Spans
 from rebalance.core.points import Floats, Ints, Mask, Points
 
@@ -34,11 +34,12 @@ class Neighborhoods:
     labels: Ints
     rows: Ints
     neighbors: Ints
+    seed: int
 
     @classmethod
-    def of(cls, data: Dataset, rows: Ints, k: int) -> "Neighborhoods":
+    def of(cls, data: Dataset, rows: Ints, k: int, seed: int) -> "Neighborhoods":
         points = data.points()
-        return cls(points, data.labels, rows, _telling_neighbors(points, data.labels, rows, k))
+        return cls(points, data.labels, rows, _telling_neighbors(points, data.labels, rows, k, seed), seed)
 
     def classes(self) -> Ints:
         return self.labels[self.neighbors]
@@ -51,11 +52,11 @@ class Neighborhoods:
         stale = ~keep[neighbors].all(axis=1)
         if stale.any():
             asking = np.searchsorted(left, rows[stale])
-            neighbors[stale] = left[_telling_neighbors(self.points[left], self.labels[left], asking, k)]
-        return Neighborhoods(self.points, self.labels, rows, neighbors)
+            neighbors[stale] = left[_telling_neighbors(self.points[left], self.labels[left], asking, k, self.seed)]
+        return replace(self, rows=rows, neighbors=neighbors)
 
 
-def _telling_neighbors(points: Points, labels: Ints, rows: Ints, k: int) -> Ints:
+def _telling_neighbors(points: Points, labels: Ints, rows: Ints, k: int, seed: int) -> Ints:
     found = np.empty((len(rows), min(k, len(points) - 1)), np.int64)
     unsettled = np.ones(len(rows), bool)
     in_largest = labels == np.bincount(labels).argmax()
@@ -66,13 +67,13 @@ def _telling_neighbors(points: Points, labels: Ints, rows: Ints, k: int) -> Ints
         and len(members) >= (1 - SMALL_SHARE) * len(points)
     ):
         queries = points[rows[asking]]
-        to_rival = neighbors_among(queries, points[~in_largest], 1).squared[:, 0]
+        to_rival = any_nearest(queries, points[~in_largest], 1).squared[:, 0]
         for size in (size for size in SAMPLE_SIZES if k < size <= len(members) // 4):
             sample = members[np.arange(size) * len(members) // size]
-            near = neighbors_among(queries, points[sample], k + 1)
+            near = any_nearest(queries, points[sample], k + 1)
             near = without_self(Neighbors(sample[near.rows], near.squared), rows[asking])
             safe = near.squared[:, -1] < to_rival
             found[asking[safe]], unsettled[asking[safe]] = near.rows[safe], False
             asking, queries, to_rival = asking[~safe], queries[~safe], to_rival[~safe]
-    found[unsettled] = neighbors_within(points, k, rows[unsettled]).rows
+    found[unsettled] = neighbors_within(points, k, rows[unsettled], seed).rows
     return found

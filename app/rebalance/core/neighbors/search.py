@@ -1,37 +1,38 @@
-"""The front of the search: folds identical rows together and picks the cheaper way to look."""
+"""The front of the search: folds identical rows into sets, finds the nearest sets, and draws rows from them."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from rebalance.core.neighbors.ranking import Neighbors, with_copies
-from rebalance.core.neighbors.tiles import search_tiles
-from rebalance.core.neighbors.tree import Tree
-from rebalance.core.points import LONG_ROW, Ints, Points
-from rebalance.core.runtime import map_blocks
-
-# With fewer queries or points than this, building a tree costs more than it can save.
-WORTH_A_TREE = 1500
-# Longer rows are summed in another order than the tree's bounds, and defeat a tree anyway.
-MOST_TREE_COLUMNS = LONG_ROW
-WORTH_FOLDING = 512
-PROBES = 24
-TREE_QUERIES = 2048
-CACHED_BYTES = 4 << 20
+from rebalance.core.compiled import compiled
+from rebalance.core.neighbors.choice import nearest_sets
+from rebalance.core.neighbors.lots import Sets, Tickets, draw_rows, scratch_for, size_of, tickets_of
+from rebalance.core.neighbors.ranking import Neighbors
+from rebalance.core.points import Floats, Ints, Points
 
 
-def neighbors_within(points: Points, k: int, rows: Ints | None = None) -> Neighbors:
+def neighbors_within(points: Points, k: int, rows: Ints | None = None, seed: int = 0) -> Neighbors:
     """The k nearest other rows of each of `rows` (default: all). An identical twin is another row.
 
     k shrinks to the number of other rows.
     """
-    # Searching for every row measures each pair once for both ends, at the cost of half of them.
-    if rows is None or 2 * len(rows) > len(points):
-        found = _nearest(None, points, k + 1)
-        found = found if rows is None else found[rows]
-    else:
-        found = _nearest(points[rows], points, k + 1)
-    return without_self(found, np.arange(len(points)) if rows is None else rows)
+    return Folded.of(points).within(points, k, np.arange(len(points)) if rows is None else rows, seed)
+
+
+def neighbors_among(queries: Points, points: Points, k: int, seed: int = 0) -> Neighbors:
+    """The k nearest of `points` to each query. k shrinks to the number of points."""
+    return Folded.of(points).nearest(queries, k, tickets_of(np.arange(len(queries)), seed))
+
+
+def any_nearest(queries: Points, points: Points, k: int) -> Neighbors:
+    """As `neighbors_among`, where any of the equally near rows will do. All queries share one lot, which is quicker."""
+    folded, (distinct, _, query_set) = Folded.of(points), _fold(queries)
+    tickets = np.zeros(len(distinct), np.uint64)
+    found = folded.search(distinct, tickets, min(k, len(folded.sets.names)))
+    found = folded.draw(found, np.arange(len(distinct)), k, tickets)
+    return found[query_set] if len(distinct) < len(queries) else found
 
 
 def without_self(found: Neighbors, rows: Ints) -> Neighbors:
@@ -42,68 +43,71 @@ def without_self(found: Neighbors, rows: Ints) -> Neighbors:
     return Neighbors(found.rows[others].reshape(shape), found.squared[others].reshape(shape))
 
 
-def neighbors_among(queries: Points, points: Points, k: int) -> Neighbors:
-    """The k nearest of `points` to each query. k shrinks to the number of points."""
-    return _nearest(queries, points, k)
+@dataclass(frozen=True)
+class Folded:
+    """A table's sets of identical rows, and a way to find the names of the k sets nearest to some queries."""
+
+    sets: Sets
+    search: Callable[..., Neighbors]  # as `nearest_sets`, from the queries on
+
+    @classmethod
+    def of(cls, points: Points) -> "Folded":
+        distinct, _, set_of_row = _fold(points)
+        sets = Sets.of(set_of_row)
+        return cls(sets, partial(nearest_sets, distinct, sets.names))
+
+    def within(self, points: Points, k: int, rows: Ints, seed: int) -> Neighbors:
+        """The k nearest other rows of some of the table's own. `points` are the whole table."""
+        tickets = tickets_of(rows, seed)
+        if 2 * len(rows) <= len(points):
+            return without_self(self.nearest(points[rows], k + 1, tickets), rows)
+        # Searching for every row measures each pair once for both ends, at the cost of half of them.
+        leaders = tickets_of(self.sets.first_rows, seed)
+        found = self.search(None, leaders, min(k + 1, len(leaders)))
+        found, lines = self._for_each(found, self.sets.of_row[rows], leaders, tickets, k + 1, lambda i: points[rows[i]])
+        return without_self(self.draw(found, lines, k + 1, tickets), rows)
+
+    def nearest(self, queries: Points, k: int, tickets: Tickets) -> Neighbors:
+        distinct, first, query_set = _fold(queries)
+        # One set more shows that identical queries have no other sets to draw from.
+        wanted = min(k + (len(distinct) < len(queries)), len(self.sets.names))
+        found = self.search(distinct, tickets[first], wanted)
+        found, lines = self._for_each(found, query_set, tickets[first], tickets, k, queries.at)
+        return self.draw(found, lines, k, tickets)
+
+    def _for_each(
+        self, found: Neighbors, lines: Ints, leaders: Tickets, tickets: Tickets, k: int, at: Callable[[Ints], Points]
+    ) -> tuple[Neighbors, Ints]:
+        """The sets to draw from, and each query's line of them.
+
+        Identical queries share the line that their leader found, unless its lot may have left tied sets out.
+        """
+        following, wanted = np.flatnonzero(tickets != leaders[lines]), found.rows.shape[1]
+        if not len(following) or wanted == len(self.sets.names):
+            return found, lines
+        nearer_than_last = (size_of(found.rows) * (found.squared < found.squared[:, -1:])).sum(axis=1)
+        again, lines = following[nearer_than_last[lines[following]] < k], lines.copy()
+        lines[again] = len(leaders) + np.arange(len(again))
+        if len(again):
+            found = Neighbors.concatenate([found, self.search(at(again).by_row(), tickets[again], wanted)])
+        return found, lines
+
+    def draw(self, found: Neighbors, lines: Ints, k: int, tickets: Tickets) -> Neighbors:
+        shape = len(lines), min(k, len(self.sets.members))
+        drawn = np.empty(shape, np.int64), np.empty(shape)
+        _draw((found.rows, found.squared), lines, drawn, tickets, self.sets.members.copy())
+        return Neighbors(*drawn)
 
 
-def _nearest(queries: Points | None, points: Points, k: int) -> Neighbors:
-    k, asked = min(k, len(points)), len(points if queries is None else queries)
-    if not (k and asked):
-        return Neighbors.none_yet(np.zeros(asked), k)
-    points, queries = points.by_row(), queries and queries.by_row()
-    if min(asked, len(points)) < WORTH_FOLDING:
-        return _search(queries, points, k)
-
-    distinct, group = _fold(points)
-    distinct_queries, query_group = (None, group) if queries is None else _fold(queries)
-    found = _search(distinct_queries, distinct, min(k, len(distinct)))
-    if len(distinct) < len(points):
-        found = with_copies(found, group, k)
-    return found[query_group] if len(found.rows) < asked else found
+def _fold(points: Points) -> tuple[Points, Ints, Ints]:
+    """The distinct points, their first rows, and each row's set."""
+    points = points.by_row()
+    first, set_of_row = points.distinct()
+    return points[first] if len(first) < len(points) else points, first, set_of_row
 
 
-def _fold(points: Points) -> tuple[Points, Ints]:
-    first, group = points.distinct()
-    return points[first] if len(first) < len(points) else points, group
-
-
-def _search(queries: Points | None, points: Points, k: int) -> Neighbors:
-    asking = points if queries is None else queries
-    if min(len(asking), len(points)) < WORTH_A_TREE or not 0 < points.numbers.shape[1] <= MOST_TREE_COLUMNS:
-        return search_tiles(queries, points, np.arange(len(points)), k)
-
-    tree = Tree.of(points)
-    # The rows that were asked about, in the order of what is found.
-    order = tree.rows if queries is None else None
-    if _tree_is_cheaper(tree, asking, k, mutual=queries is None):
-        if queries is None:
-            asking = tree.points
-        elif points.numbers.nbytes > CACHED_BYTES:  # Queries that are near each other visit the same leaves.
-            asking, order = (near := Tree.of(queries)).points, near.rows
-        runs = [asking[start : start + TREE_QUERIES] for start in range(0, len(asking), TREE_QUERIES)]
-        parts = [part for part, _ in map_blocks(partial(tree.search, k=k), runs, local=True)]
-        found = Neighbors(np.concatenate([p.rows for p in parts]), np.concatenate([p.squared for p in parts]))
-    else:
-        # Leaf order helps the tiles too: it keeps far-apart clusters in separate groups.
-        found = search_tiles(queries, tree.points, tree.rows, k)
-    if order is None:
-        return found
-    place = np.empty_like(order)
-    place[order] = np.arange(len(place))
-    return found[place]
-
-
-def _tree_is_cheaper(tree: Tree, queries: Points, k: int, mutual: bool) -> bool:
-    """Try a few queries. Both ways find the same rows, so this decides only the time."""
-    numeric, categories = tree.points.numbers.shape[1], tree.points.codes.shape[1]
-    # Rough nanoseconds: for a pair in a tile, and for a distance in the tree.
-    per_pair = (0.08 + 0.016 * numeric + 0.03 * categories) / (2 if mutual else 1)
-    per_distance = 1.5 + 0.3 * (numeric + categories)
-    budget = PROBES * (len(tree.rows) * per_pair + 300 * k) / per_distance
-    probes = queries[np.linspace(0, len(queries) - 1, PROBES).astype(np.int64)]
-    for start in range(0, PROBES, 4):
-        budget -= tree.search(probes[start : start + 4], k)[1]
-        if budget < 0:
-            return False
-    return True
+@compiled
+def _draw(found: tuple[Ints, Floats], lines: Ints, drawn: tuple[Ints, Floats], tickets: Tickets, members: Ints) -> None:
+    scratch = scratch_for(found[0].shape[1], drawn[0].shape[1])
+    for query, line in enumerate(lines):
+        draw_rows((found[0], found[1], line), (drawn[0], drawn[1], query), tickets[query], members, scratch)

@@ -7,8 +7,11 @@ from itertools import groupby
 import numpy as np
 
 from rebalance.core.dataset import Dataset, PointBlock, joined_points
-from rebalance.core.neighbors import Neighbors, neighbors_among, neighbors_within
-from rebalance.core.neighbors.search import without_self
+from rebalance.core.folds import identical_rows
+from rebalance.core.neighbors.choice import nearest_sets
+from rebalance.core.neighbors.lots import Sets, Tickets, tickets_of
+from rebalance.core.neighbors.ranking import Neighbors
+from rebalance.core.neighbors.search import Folded, without_self
 from rebalance.core.points import Ints, Points
 from rebalance.core.runtime import map_blocks
 
@@ -20,9 +23,9 @@ SHORTER = 16
 class Spans:
     """A table's points in long runs. A table of one span is loaded once, however often it is searched."""
 
-    def __init__(self, data: Dataset) -> None:
+    def __init__(self, data: Dataset, seed: int = 0) -> None:
         data.require_features()
-        self._data = data
+        self._data, self._seed = data, seed
         self._span_rows = max(SPAN_BYTES // (8 * data.columns), 1)
         self._spans = self._cut(self._span_rows)
 
@@ -33,6 +36,14 @@ class Spans:
     def _whole(self) -> Points:
         return self._data.points()
 
+    @cached_property
+    def _folded(self) -> Folded:
+        if len(self._spans) == 1:
+            return Folded.of(self._whole)
+        # Sets reach across spans, so that the lots do not depend on where the table is cut.
+        sets = Sets.of(identical_rows(self._data))
+        return Folded(sets, partial(self._search, sets))
+
     def __iter__(self) -> Iterator[tuple[int, Points]]:
         """Each span's first row, and its points."""
         for blocks in self._spans:
@@ -41,16 +52,28 @@ class Spans:
     def neighbors(self, rows: Ints, k: int) -> Ints:
         """The k nearest other rows, of any class, of these ascending rows."""
         if len(self._spans) == 1:
-            return neighbors_within(self._whole, k, rows).rows
-        queries = self._data.points(rows)
-        found = Neighbors.none_yet(np.full(len(rows), np.inf), min(k + 1, len(self._data)))
-        search, short = partial(_nearest_in, queries, k + 1), self._span_rows // SHORTER
-        # Each span costs a pass over the queries, so many queries keep to long spans, one at a time.
-        for near in map_blocks(search, self._cut(short)) if len(rows) <= short else map(search, self._spans):
-            found.merge(near)
+            return self._folded.within(self._whole, k, rows, self._seed).rows
+        found = self._folded.nearest(self._data.points(rows), k + 1, tickets_of(rows, self._seed))
         return without_self(found, rows).rows
 
+    def _search(self, sets: Sets, queries: Points, tickets: Tickets, k: int) -> Neighbors:
+        found, first = Neighbors.none_yet(np.full(len(queries), np.inf), k), sets.first_rows
+        # Each span costs a pass over the queries, so many queries keep to long spans, one at a time.
+        few = len(queries) <= self._span_rows // SHORTER
+        spans = []
+        for blocks in self._cut(self._span_rows // SHORTER) if few else self._spans:
+            run = slice(*first.searchsorted([blocks[0].start, blocks[-1].start + len(blocks[-1].labels)]))
+            if run.start < run.stop:
+                spans.append((blocks, first[run], sets.names[run]))
+        search = partial(_nearest_in, queries, tickets, k)
+        for near in map_blocks(search, spans) if few else map(search, spans):
+            found.merge(near, tickets)
+        return found
 
-def _nearest_in(queries: Points, k: int, span: Sequence[PointBlock]) -> Neighbors:
-    near = neighbors_among(queries, joined_points(span), k)
-    return Neighbors(near.rows + span[0].start, near.squared)
+
+def _nearest_in(queries: Points, tickets: Tickets, k: int, span: tuple[Sequence[PointBlock], Ints, Ints]) -> Neighbors:
+    """Among the sets that first appear in these blocks, given by their first rows and their names."""
+    blocks, first, names = span
+    points = joined_points(blocks)
+    points = points[first - blocks[0].start] if len(first) < len(points) else points
+    return nearest_sets(points, names, queries, tickets, k)

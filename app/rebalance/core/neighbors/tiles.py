@@ -12,6 +12,7 @@ from math import sqrt
 import numpy as np
 
 from rebalance.core.compiled import compiled, compiled_sums, inlined
+from rebalance.core.neighbors.lots import Tickets
 from rebalance.core.neighbors.ranking import Neighbors, offer
 from rebalance.core.points import Floats, Ints, Points, Singles, squared_distance
 from rebalance.core.runtime import current, map_blocks
@@ -23,7 +24,7 @@ SHARED_WORK = 10**8
 ROUNDOFF = 2.0**-24
 UNDERFLOW = 1e-30
 
-Arrays = tuple[Floats, Ints, Ints, Ints, Floats]
+Arrays = tuple[Floats, Ints, Ints, Tickets, Ints, Floats]
 
 
 @dataclass(frozen=True)
@@ -33,21 +34,22 @@ class _Group:
     start: int
     points: Points
     rows: Ints
+    tickets: Tickets
     bounds: Floats | None
 
     def arrays(self, k: int) -> tuple[Neighbors, Arrays]:
         found = Neighbors.none_yet(np.empty(0) if self.bounds is None else self.bounds, k)
-        return found, (self.points.numbers, self.points.codes, self.rows, found.rows, found.squared)
+        return found, (self.points.numbers, self.points.codes, self.rows, self.tickets, found.rows, found.squared)
 
 
-def search_tiles(queries: Points | None, points: Points, rows: Ints, k: int) -> Neighbors:
+def search_tiles(queries: Points | None, points: Points, rows: Ints, tickets: Tickets, k: int) -> Neighbors:
     """The nearest of `points`, named by `rows`. Without queries, the points are their own."""
     asking = points if queries is None else queries
     found = Neighbors.none_yet(np.full(len(asking), np.inf), k)
 
     def group(source: Points, start: int, size: int, asks: bool) -> _Group:
         run = slice(start, start + size)
-        return _Group(start, source[run], rows[run], found.squared[run, -1].copy() if asks else None)
+        return _Group(start, source[run], rows[run], tickets[run], found.squared[run, -1].copy() if asks else None)
 
     # Made as they are needed, so that each starts from the bounds that earlier ones reached.
     def pairs() -> Iterator[tuple[_Group, _Group, int]]:
@@ -67,7 +69,8 @@ def search_tiles(queries: Points | None, points: Points, rows: Ints, k: int) -> 
 
     for results in map_blocks(_search_pair, pairs()):
         for start, part in results:
-            found[start : start + len(part.rows)].merge(part)
+            run = slice(start, start + len(part.rows))
+            found[run].merge(part, tickets[run])
     return found
 
 
@@ -146,8 +149,8 @@ def _scan(
     a: Arrays, b: Arrays, factors: tuple[Singles, Singles], reach: float, mismatch: float, mutual: bool, same: bool
 ) -> None:
     """Offer b's rows to a's rankings and, if `mutual`, a's rows to b's."""
-    a_numbers, a_codes, a_rows, a_found, a_squared = a
-    b_numbers, b_codes, b_rows, b_found, b_squared = b
+    a_numbers, a_codes, a_rows, a_tickets, a_found, a_squared = a
+    b_numbers, b_codes, b_rows, b_tickets, b_found, b_squared = b
     categories, last = a_codes.shape[1], a_found.shape[1] - 1
     left, right = factors
     tile_mismatch = np.float32(mismatch / reach**2)
@@ -184,7 +187,7 @@ def _scan(
                         if tile[line, j] <= likely:
                             other = b_start + j
                             distance = squared_distance(a_numbers, a_codes, i, b_numbers, b_codes, other, mismatch)
-                            offer(a_found, a_squared, i, b_rows[other], distance)
+                            offer(a_found, a_squared, i, b_rows[other], distance, a_tickets[i])
                             tile[line, j] = np.nan  # within no limit
                 limit = np.float32(a_squared[i, last] * to_limit + UNDERFLOW)
                 any_hit = False
@@ -211,9 +214,9 @@ def _scan(
                         continue
                     other = b_start + j
                     distance = squared_distance(a_numbers, a_codes, i, b_numbers, b_codes, other, mismatch)
-                    if offer(a_found, a_squared, i, b_rows[other], distance):
+                    if offer(a_found, a_squared, i, b_rows[other], distance, a_tickets[i]):
                         limit = np.float32(a_squared[i, last] * to_limit + UNDERFLOW)
-                    if both_ways and offer(b_found, b_squared, other, a_rows[i], distance):
+                    if both_ways and offer(b_found, b_squared, other, a_rows[i], distance, b_tickets[other]):
                         b_limits[j] = b_squared[other, last] * to_limit + UNDERFLOW
             if same and not both_ways:
                 for j in range(width):

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rebalance.core.compiled import compiled, inlined
-from rebalance.core.neighbors.ranking import Neighbors, offer
+from rebalance.core.neighbors.lots import Tickets
+from rebalance.core.neighbors.ranking import Neighbors, offer, rounded
 from rebalance.core.points import Floats, Ints, Points, squared_distance
 
 LEAF_ROWS = 24
@@ -19,21 +20,22 @@ START, STOP, LEFT_CHILD = 0, 1, 2  # The fields of a node. The right child follo
 class Tree:
     points: Points  # in leaf order, so rows that are near each other in space are near here
     rows: Ints  # their row numbers
+    names: Ints  # what a search calls them
     nodes: Ints
     boxes: Floats  # nodes × (low, high) × columns
 
     @classmethod
-    def of(cls, points: Points) -> "Tree":
+    def of(cls, points: Points, names: Ints) -> "Tree":
         numbers = points.numbers.copy()
         rows, nodes, boxes = _build(numbers)
-        return cls(Points(numbers, points.codes[rows], points.weight), rows, nodes, boxes)
+        return cls(Points(numbers, points.codes[rows], points.weight), rows, names[rows], nodes, boxes)
 
-    def search(self, queries: Points, k: int) -> tuple[Neighbors, int]:
+    def search(self, queries: Points, tickets: Tickets, k: int) -> tuple[Neighbors, int]:
         """The neighbours, and how many distances it took to find them."""
         found = Neighbors.none_yet(np.full(len(queries), np.inf), k)
         measured = _search(
-            (queries.numbers, queries.codes, found.rows, found.squared),
-            (self.points.numbers, self.points.codes, self.rows, self.nodes, self.boxes),
+            (queries.numbers, queries.codes, tickets, found.rows, found.squared),
+            (self.points.numbers, self.points.codes, self.names, self.nodes, self.boxes),
             self.points.weight**2,
         )
         return found, measured
@@ -113,10 +115,10 @@ def _squared_gap(queries: Floats, query: int, boxes: Floats, node: int) -> float
 
 @compiled
 def _search(
-    asked: tuple[Floats, Ints, Ints, Floats], tree: tuple[Floats, Ints, Ints, Ints, Floats], mismatch: float
+    asked: tuple[Floats, Ints, Tickets, Ints, Floats], tree: tuple[Floats, Ints, Ints, Ints, Floats], mismatch: float
 ) -> int:
-    queries, query_codes, found, squared = asked
-    numbers, codes, rows, nodes, boxes = tree
+    queries, query_codes, tickets, found, squared = asked
+    numbers, codes, names, nodes, boxes = tree
     waiting, waiting_gap = np.empty(len(nodes) + 1, np.int64), np.empty(len(nodes) + 1)
     last, measured = found.shape[1] - 1, 0
     for query in range(len(queries)):
@@ -124,7 +126,7 @@ def _search(
         while depth:
             depth -= 1
             node = waiting[depth]
-            if waiting_gap[depth] > squared[query, last]:
+            if rounded(waiting_gap[depth]) > squared[query, last]:
                 continue
             near = nodes[node, LEFT_CHILD]
             if near:
@@ -140,7 +142,7 @@ def _search(
                 continue
             for place in range(nodes[node, START], nodes[node, STOP]):
                 distance = squared_distance(queries, query_codes, query, numbers, codes, place, mismatch)
-                if distance <= squared[query, last]:
-                    offer(found, squared, query, rows[place], distance)
+                if rounded(distance) <= squared[query, last]:
+                    offer(found, squared, query, names[place], distance, tickets[query])
             measured += nodes[node, STOP] - nodes[node, START]
     return measured

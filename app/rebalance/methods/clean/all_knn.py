@@ -22,7 +22,7 @@ class AllKnnParams(EnnParams):
 
 def all_knn(data: Dataset, params: AllKnnParams) -> Plan:
     cleaned = cleaned_classes(data.classes, params.classes, params.clean_minority)
-    around = neighborhoods(data, cleaned, params.k)
+    around = neighborhoods(data, cleaned, params.k, params.seed)
     keep, removed = np.ones(len(data), bool), []
     for k in range(1, params.k + 1):
         if params.voters == "remaining":

@@ -5,8 +5,9 @@ from pydantic import Field
 
 from rebalance.core.compiled import compiled
 from rebalance.core.dataset import Dataset
-from rebalance.core.neighbors.ranking import NO_ROW, Neighbors, offer
-from rebalance.core.neighbors.search import neighbors_among
+from rebalance.core.neighbors.lots import Tickets, draw_rows, scratch_for, tickets_of
+from rebalance.core.neighbors.ranking import offer, rounded
+from rebalance.core.neighbors.search import Folded
 from rebalance.core.plan import Plan, class_rng
 from rebalance.core.points import Floats, Ints, Mask, Points, squared_distance
 from rebalance.core.runtime import current
@@ -27,61 +28,65 @@ def condensed_nn(data: Dataset, params: CondensingParams) -> Plan:
     check_class_pairs(data, MOST_PAIRS)
     points, keep, passes = data.points(), np.ones(len(data), bool), {}
     for label in cleaned_classes(data.classes, params.classes):
-        rows, stored = data.rows_of(label), first_store(data, label, params)
-        name = data.classes.names[label]
+        rows, name = in_turn(data, label, params.seed), data.classes.names[label]
+        stored = first_store(data, label, rows, params)
         passes[name] = 1
         # With one voter a row once right stays right, since only its own class is ever added.
-        while _absorb(points, data.labels, rows[~stored[rows]], stored, params.k) and params.k > 1:
+        while _absorb(points, data.labels, rows[~stored[rows]], stored, params) and params.k > 1:
             passes[name] += 1
         keep[rows] = stored[rows]
     return Plan(keep, details={"passes": passes})
 
 
-def first_store(data: Dataset, label: int, params: CondensingParams) -> Mask:
-    """The minority, and a few random rows of this class."""
-    rows, stored = data.rows_of(label), np.zeros(len(data), bool)
-    stored[opposing_rows(data, label)] = True
-    stored[class_rng(params.seed, label).choice(rows, min(params.start_rows, len(rows)), replace=False)] = True
+def in_turn(data: Dataset, label: int, seed: int) -> Ints:
+    """A class's rows in the order that they are visited, which is by lot: the early ones are the likeliest to stay."""
+    return class_rng(seed, label).permutation(data.rows_of(label))
+
+
+def first_store(data: Dataset, label: int, rows: Ints, params: CondensingParams) -> Mask:
+    """The minority, and the first few of this class's rows."""
+    stored = np.zeros(len(data), bool)
+    stored[opposing_rows(data, label)] = stored[rows[: params.start_rows]] = True
     return stored
 
 
-def _absorb(points: Points, labels: Ints, rows: Ints, stored: Mask, k: int) -> bool:
+def _absorb(points: Points, labels: Ints, rows: Ints, stored: Mask, params: CondensingParams) -> bool:
     """One pass over the rows, storing each that is misclassified. Whether any was.
 
     A chunk of rows is searched against the store at once, leaving only its own additions to go one by one.
     """
-    before = stored.sum()
+    before, table = stored.sum(), (points.numbers, points.codes, labels)
     for start in range(0, len(rows), CHUNK):
         chunk, store = rows[start : start + CHUNK], np.flatnonzero(stored)
-        near = neighbors_among(points[chunk], points[store], k)
-        found = Neighbors.none_yet(np.full(len(chunk), np.inf), k)
-        found.merge(Neighbors(store[near.rows], near.squared))
-        table = points.numbers, points.codes, labels
-        stored[_misclassified_in_turn(table, points.weight**2, chunk, found.rows, found.squared)] = True
+        folded, tickets = Folded.of(points[store]), tickets_of(chunk, params.seed)
+        found = folded.search(points[chunk], tickets, params.k)
+        # Each of the chunk's rows is a set of one, after those of the store.
+        members = np.concatenate([store[folded.sets.members], chunk])
+        stored[_misclassified_in_turn(table, points.weight**2, members, tickets, found.rows, found.squared)] = True
         current().check_in()
     return bool(stored.sum() > before)
 
 
 @compiled
 def _misclassified_in_turn(
-    table: tuple[Floats, Ints, Ints], mismatch: float, chunk: Ints, found: Ints, squared: Floats
+    table: tuple[Floats, Ints, Ints], mismatch: float, members: Ints, tickets: Tickets, found: Ints, squared: Floats
 ) -> Ints:
     numbers, codes, labels = table
-    added, count = np.empty(len(chunk), np.int64), 0
-    for query, row in enumerate(chunk):
+    (queries, k), added, count = found.shape, np.empty(len(found), np.int64), 0
+    voters, distances, scratch = np.empty((1, k), np.int64), np.empty((1, k)), scratch_for(k, k)
+    for query, place in enumerate(range(len(members) - queries, len(members))):
+        row, ticket = members[place], tickets[query]
         for other in added[:count]:
-            distance = squared_distance(numbers, codes, row, numbers, codes, other, mismatch)
-            if distance <= squared[query, -1]:
-                offer(found, squared, query, other, distance)
-        lead, wins_ties = 0, True
-        for voter in found[query]:
-            if voter != NO_ROW:
-                lead += 1 if labels[voter] == labels[row] else -1
-                wins_ties &= labels[row] <= labels[voter]
-        if lead < 0 or (lead == 0 and not wins_ties):
-            added[count] = row
+            distance = squared_distance(numbers, codes, row, numbers, codes, members[other], mismatch)
+            if rounded(distance) <= squared[query, -1]:
+                offer(found, squared, query, other, distance, ticket)
+        lead = 0
+        for voter in range(draw_rows((found, squared, query), (voters, distances, 0), ticket, members, scratch)):
+            lead += 1 if labels[voters[0, voter]] == labels[row] else -1
+        if lead < 0 or (lead == 0 and labels[voters[0, 0]] != labels[row]):
+            added[count] = place
             count += 1
-    return added[:count]
+    return members[added[:count]]
 
 
 METHOD = Method(

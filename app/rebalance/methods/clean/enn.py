@@ -29,14 +29,14 @@ class EnnParams(CleaningParams):
 
 def enn(data: Dataset, params: EnnParams) -> Plan:
     cleaned = cleaned_classes(data.classes, params.classes, params.clean_minority)
-    doomed = outvoted(neighborhoods(data, cleaned, params.k), params.rule)
+    doomed = outvoted(neighborhoods(data, cleaned, params.k, params.seed), params.rule)
     return Plan(without(data, doomed), details={"outvoted": len(doomed)})
 
 
-def neighborhoods(data: Dataset, labels: Sequence[int], k: int) -> Neighborhoods:
+def neighborhoods(data: Dataset, labels: Sequence[int], k: int, seed: int) -> Neighborhoods:
     check_search(data)
     warn_of_few_rows("The table", len(data), k)
-    return Neighborhoods.of(data, rows_in(data, labels), k)
+    return Neighborhoods.of(data, rows_in(data, labels), k, seed)
 
 
 def outvoted(around: Neighborhoods, rule: Rule, k: int | None = None) -> Ints:

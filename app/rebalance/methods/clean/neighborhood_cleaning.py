@@ -27,7 +27,7 @@ class NeighborhoodCleaningParams(ClassParams):
 def neighborhood_cleaning(data: Dataset, params: NeighborhoodCleaningParams) -> Plan:
     cleaned, counts = cleaned_classes(data.classes, params.classes), data.classes.counts
     minority = data.classes.smallest(warn_of_strays=False)
-    around = neighborhoods(data, [*cleaned, minority], params.k)
+    around = neighborhoods(data, [*cleaned, minority], params.k, params.seed)
     edited = outvoted(around, params.rule)
     edited = edited[np.isin(data.labels[edited], cleaned)]
 

@@ -17,7 +17,7 @@ class RepeatedEnnParams(EnnParams):
 
 def repeated_enn(data: Dataset, params: RepeatedEnnParams) -> Plan:
     cleaned = cleaned_classes(data.classes, params.classes, params.clean_minority)
-    around = neighborhoods(data, cleaned, params.k)
+    around = neighborhoods(data, cleaned, params.k, params.seed)
     keep, removed, stopped = np.ones(len(data), bool), [], "max_rounds"
     for _ in range(params.max_rounds):
         around = around.among(keep)

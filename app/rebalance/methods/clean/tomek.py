@@ -15,14 +15,14 @@ from rebalance.methods.method import Method
 
 def tomek(data: Dataset, params: CleaningParams) -> Plan:
     check_search(data)
-    links = tomek_links(data)
+    links = tomek_links(data, params.seed)
     doomed = ends_in(links, data.labels, cleaned_classes(data.classes, params.classes, params.clean_minority))
     return Plan(without(data, doomed), details={"links": len(links)})
 
 
-def tomek_links(data: Dataset) -> Ints:
+def tomek_links(data: Dataset, seed: int) -> Ints:
     """links × 2. Every link has an end outside the largest class, so the search starts from those rows."""
-    spans, labels, largest = Spans(data), data.labels, data.classes.largest()
+    spans, labels, largest = Spans(data, seed), data.labels, data.classes.largest()
     rows = np.flatnonzero(labels != largest)
     nearest = spans.neighbors(rows, 1)[:, 0]
     crossing = labels[nearest] != labels[rows]

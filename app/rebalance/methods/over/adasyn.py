@@ -17,7 +17,7 @@ class AdasynParams(SynthesisParams):
 
 def adasyn(data: Dataset, params: AdasynParams) -> Plan:
     check_search(data)
-    spans, new, hard = Spans(data), [], {}
+    spans, new, hard = Spans(data, params.seed), [], {}
     for growth in growths(data, params):
         shares = rival_shares(spans, data.labels, growth.rows, params.k)
         hard[growth.name] = int((shares > 0).sum())

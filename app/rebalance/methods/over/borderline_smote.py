@@ -28,7 +28,7 @@ class BorderlineSmoteParams(BorderParams):
 
 def borderline_smote(data: Dataset, params: BorderlineSmoteParams) -> Plan:
     check_search(data)
-    spans, danger_counts, noise_counts = Spans(data), {}, {}
+    spans, danger_counts, noise_counts = Spans(data, params.seed), {}, {}
     new: list[NewRows | Offspring] = []
     for growth in growths(data, params):
         shares = rival_shares(spans, data.labels, growth.rows, params.m)

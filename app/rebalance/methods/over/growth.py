@@ -36,9 +36,11 @@ class Growth:
 
     def by_weight(self, weights: Floats) -> Ints:
         """Shares of the new rows that sum exactly, each rounded up or down by lot so that none is biased."""
-        ends = np.cumsum(weights)
+        order, shares = self.rng.permutation(len(weights)), np.empty(len(weights), np.int64)
+        ends = np.cumsum(weights[order])
         ends = np.minimum(np.floor(ends / ends[-1] * self.added + self.rng.random()), self.added)
-        return np.diff(ends.astype(np.int64), prepend=0)
+        shares[order] = np.diff(ends, prepend=0)
+        return shares
 
 
 def growths(data: Dataset, params: SizeParams, n: float | None = None) -> list[Growth]:
@@ -55,9 +57,9 @@ def offspring(data: Dataset, rows: Ints, children: Ints, k: int, rng: np.random.
         warn("row_repeated", f"Class {name} has one row to work from, so that row is repeated.")
         return Offspring.copies(rows, children)
     warn_of_few_rows(f"Class {name}", len(rows), k)
-    parents = np.flatnonzero(children)
-    neighbors = neighbors_within(data.points(rows), k, parents).rows
-    return Offspring(rows[parents], children[parents], rows[neighbors], seed=int(rng.integers(2**63)))
+    parents, seed = np.flatnonzero(children), int(rng.integers(2**63))
+    neighbors = neighbors_within(data.points(rows), k, parents, seed).rows
+    return Offspring(rows[parents], children[parents], rows[neighbors], seed)
 
 
 def fall_back(data: Dataset, growth: Growth, k: int, reason: str) -> Offspring:

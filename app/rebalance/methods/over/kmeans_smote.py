@@ -7,8 +7,8 @@ from pydantic import Field
 
 from rebalance.core.dataset import Dataset
 from rebalance.core.kmeans import kmeans
-from rebalance.core.neighbors import neighbors_among
 from rebalance.core.neighbors.distances import mean_distance
+from rebalance.core.neighbors.search import any_nearest
 from rebalance.core.plan import Plan, spread
 from rebalance.core.points import Floats, Ints
 from rebalance.core.runtime import map_blocks
@@ -18,6 +18,7 @@ from rebalance.methods.over.growth import PartnerCount, fall_back, growths, offs
 # The centres are fitted on a sample, since a few of them are found as well there as on every row.
 FITTED_ROWS = 4096
 FITTED_ROWS_PER_CLUSTER = 64
+MEASURED_ROWS = 1000  # of a cluster, for its mean distance
 
 
 class KmeansSmoteParams(SynthesisParams):
@@ -51,7 +52,8 @@ def kmeans_smote(data: Dataset, params: KmeansSmoteParams) -> Plan:
             reason = f"holds {share:.0%} of no cluster with over k of its rows (raise clusters or lower min_share)"
             new.append(fall_back(data, growth, params.k, reason))
             continue
-        for rows, added in zip(groups, growth.by_weight(_sparsities(data, groups, exponent)), strict=True):
+        sparsities = _sparsities(data, groups, exponent, growth.rng)
+        for rows, added in zip(groups, growth.by_weight(sparsities), strict=True):
             if added:
                 new.append(offspring(data, rows, spread(added, len(rows), growth.rng), params.k, growth.rng))
     return Plan(new=new, details={"clusters_used": used}, chosen={"density_exponent": exponent})
@@ -62,13 +64,14 @@ def _cluster_of_each_row(data: Dataset, params: KmeansSmoteParams) -> Ints:
     size = min(max(FITTED_ROWS, FITTED_ROWS_PER_CLUSTER * params.clusters), len(data))
     sample = data.points(np.sort(rng.choice(len(data), size, replace=False)))
     centers = kmeans(sample, params.clusters, rng).centers
-    nearest = map_blocks(lambda block: neighbors_among(block.load(None), centers, 1).rows, data.blocks, local=True)
+    nearest = map_blocks(lambda block: any_nearest(block.load(None), centers, 1).rows, data.blocks, local=True)
     return np.concatenate(list(nearest))[:, 0]
 
 
-def _sparsities(data: Dataset, groups: list[Ints], exponent: float) -> Floats:
+def _sparsities(data: Dataset, groups: list[Ints], exponent: float, rng: np.random.Generator) -> Floats:
     """Mean distance to the power, over the number of rows. Relative to the widest, so that no power overflows."""
-    distances = np.array([mean_distance(data.points(rows)) for rows in groups])
+    samples = (np.sort(rng.permutation(rows)[:MEASURED_ROWS]) for rows in groups)
+    distances = np.array([mean_distance(data.points(rows)) for rows in samples])
     relative = distances / distances.max() if distances.any() else np.ones(len(groups))
     return relative**exponent / np.array([len(rows) for rows in groups])
 

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from rebalance.core.dataset import Dataset
+from rebalance.core.neighbors.ranking import rounded
 from rebalance.core.plan import NewRows, Offspring, Plan, spread
 from rebalance.core.points import Floats, Ints
 from rebalance.methods.method import Method, SynthesisParams
@@ -16,7 +17,8 @@ class PolynomFitSmoteParams(SynthesisParams):
     topology: Literal["star", "bus", "mesh", "polynomial"] = Field(
         "star",
         description="Lines from each row to the class's mean (star), to the next row (bus) or to every other "
-        "row (mesh), or one curve fitted to the rows in their order (polynomial).",
+        "row (mesh), or one curve fitted to the rows (polynomial). The bus and the curve take the rows by their "
+        "distance from the outermost one.",
     )
     degree: int = Field(2, ge=1, le=10, description="The degree of the polynomial topology's curve.")
 
@@ -29,13 +31,32 @@ def polynom_fit_smote(data: Dataset, params: PolynomFitSmoteParams) -> Plan:
             new.append(fall_back(data, growth, 1, "has one row, which makes no figure"))
         elif params.topology == "star":
             new.append(_star(growth, data.points(growth.rows).numbers))
-        elif params.topology == "polynomial":
-            new.append(_curve(growth, data.points(growth.rows).numbers, min(params.degree, count - 1)))
+        elif params.topology == "mesh":
+            new.append(_joined(growth, growth.rng.permutation(growth.rows), count * (count - 1) // 2))
         else:
-            # Line i joins row i % count to the row 1 + i // count further on: the bus first, then every other pair.
-            line, gap = _along_lines(growth, count - 1 if params.topology == "bus" else count * (count - 1) // 2)
-            new.append(NewRows(growth.rows[line % count], growth.rows[(line + 1 + line // count) % count], gap))
+            numbers = data.points(growth.rows).numbers
+            order = _end_to_end(numbers, growth.rng)
+            if params.topology == "bus":
+                new.append(_joined(growth, growth.rows[order], count - 1))
+            else:
+                new.append(_curve(growth, growth.rows[order], numbers[order], min(params.degree, count - 1)))
     return Plan(new=new)
+
+
+def _end_to_end(numbers: Floats, rng: np.random.Generator) -> Ints:
+    """The rows by their distance from the outermost one, ties by lot. The paper takes them as they come."""
+    rows = rng.permutation(len(numbers))
+
+    def by_distance(origin: Floats) -> Ints:
+        return rows[np.argsort(rounded(((numbers - origin) ** 2).sum(axis=1))[rows], kind="stable")]
+
+    return by_distance(numbers[by_distance(numbers.mean(axis=0))[-1]])
+
+
+def _joined(growth: Growth, rows: Ints, lines: int) -> NewRows:
+    """Line i joins row i % count to the row 1 + i // count further on: the bus first, then every other pair."""
+    (line, gap), count = _along_lines(growth, lines), len(rows)
+    return NewRows(rows[line % count], rows[(line + 1 + line // count) % count], gap)
 
 
 def _along_lines(growth: Growth, lines: int) -> tuple[Ints, Floats]:
@@ -57,12 +78,12 @@ def _star(growth: Growth, numbers: Floats) -> NewRows:
     return NewRows(growth.rows[line], growth.rows[line], np.zeros(growth.added), columns.T)
 
 
-def _curve(growth: Growth, numbers: Floats, degree: int) -> NewRows:
+def _curve(growth: Growth, rows: Ints, numbers: Floats, degree: int) -> NewRows:
     """Each column is a polynomial in the row's place. The row nearest in place gives the other cells."""
     basis = np.polynomial.legendre.legvander
     coefficients = np.linalg.lstsq(basis(np.linspace(-1, 1, len(numbers)), degree), numbers)[0]
     _, along = _along_lines(growth, 1)
-    parents = growth.rows[np.rint(along * (len(numbers) - 1)).astype(np.int64)]
+    parents = rows[np.rint(along * (len(numbers) - 1)).astype(np.int64)]
     return NewRows(parents, parents, np.zeros(growth.added), basis(2 * along - 1, degree) @ coefficients)
 
 

@@ -6,7 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from rebalance.core.dataset import Dataset
-from rebalance.core.neighbors import neighbors_among
+from rebalance.core.neighbors.lots import tickets_of
+from rebalance.core.neighbors.search import Folded
 from rebalance.core.neighbors.spans import Spans
 from rebalance.core.plan import NewRows, Offspring, Plan
 from rebalance.core.points import Ints
@@ -23,7 +24,7 @@ class ProwsynParams(SynthesisParams):
 
 def prowsyn(data: Dataset, params: ProwsynParams) -> Plan:
     check_search(data)
-    spans, level_sizes = Spans(data), {}
+    spans, level_sizes = Spans(data, params.seed), {}
     new: list[NewRows | Offspring] = []
     for growth in growths(data, params):
         level = _levels(data, spans, growth, params)
@@ -47,9 +48,10 @@ def _levels(data: Dataset, spans: Spans, growth: Growth, params: ProwsynParams) 
         if len(left) <= params.k:
             level[left] = current
             break
+        remaining, seed = Folded.of(minority[left]), int(growth.rng.integers(2**63))
         for start, points in spans:
-            others = points[data.labels[start : start + len(points)] != growth.label]
-            level[left[neighbors_among(others, minority[left], params.k).rows]] = current
+            others = np.flatnonzero(data.labels[start : start + len(points)] != growth.label)
+            level[left[remaining.nearest(points[others], params.k, tickets_of(start + others, seed)).rows]] = current
     return level
 
 

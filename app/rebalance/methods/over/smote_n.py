@@ -38,7 +38,8 @@ def smote_n(data: Dataset, params: SmoteNParams) -> Plan:
         rows = growth.rows
         warn_of_few_rows(f"Class {shown(growth.name)}", len(rows), params.k)
         places = np.arange(len(rows))
-        voters = rows[np.column_stack([places, value_difference_neighbors(table, data.labels, rows, params.k)])]
+        nearest = value_difference_neighbors(table, data.labels, rows, params.k, params.seed)
+        voters = rows[np.column_stack([places, nearest])]
         elections = np.repeat(places, growth.evenly())
         donors = voted_donors(table.codes, voters, elections, growth.rng)
         new.append(NewRows(rows[elections], rows[elections], np.zeros(growth.added), donors=donors))

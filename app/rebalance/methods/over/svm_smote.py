@@ -12,7 +12,7 @@ from pydantic import Field
 from rebalance.core.dataset import Dataset
 from rebalance.core.neighbors.neighborhoods import rival_shares
 from rebalance.core.neighbors.spans import Spans
-from rebalance.core.plan import NewRows, Offspring, Plan
+from rebalance.core.plan import NewRows, Offspring, Plan, class_rng
 from rebalance.core.points import Ints, Mask, Points
 from rebalance.core.svm import scale_gamma, support_vectors
 from rebalance.methods.costs import check_class_pairs
@@ -35,9 +35,9 @@ class SvmSmoteParams(BorderParams):
 
 def svm_smote(data: Dataset, params: SvmSmoteParams) -> Plan:
     check_class_pairs(data, MOST_PAIRS)
-    growing, points, spans = growths(data, params), data.points(), Spans(data)
+    growing, points, spans = growths(data, params), data.points(), Spans(data, params.seed)
     gamma = params.gamma or scale_gamma(points)
-    supports = _supports(data, points, [growth.label for growth in growing], gamma, params.c)
+    supports = _supports(data, points, [growth.label for growth in growing], gamma, params)
     new: list[NewRows | Offspring] = []
     details: dict[str, dict[str, int]] = {"support_vectors": {}, "in_danger": {}, "safe": {}}
     for growth in growing:
@@ -58,14 +58,15 @@ def svm_smote(data: Dataset, params: SvmSmoteParams) -> Plan:
     return Plan(new=new, details=details, chosen={"gamma": gamma})
 
 
-def _supports(data: Dataset, points: Points, labels: Sequence[int], gamma: float, c: float) -> Mask:
+def _supports(data: Dataset, points: Points, labels: Sequence[int], gamma: float, params: SvmSmoteParams) -> Mask:
     """Support vectors of the SVMs between each of these classes and each other class."""
     supports = np.zeros(len(data), bool)
     members = {label: data.rows_of(label) for label in data.classes.present()}
     for one, other in combinations(members, 2):
         if one in labels or other in labels:
-            rows = np.concatenate([members[one], members[other]])
-            supports[rows] |= support_vectors(points[rows], data.labels[rows] == one, gamma, c)
+            # Shuffled, since the SVM takes the earliest of rows that serve it equally well.
+            rows = class_rng(params.seed, one).permutation(np.concatenate([members[one], members[other]]))
+            supports[rows] |= support_vectors(points[rows], data.labels[rows] == one, gamma, params.c)
     return supports
 
 

@@ -40,11 +40,14 @@ def _sureness(data: Dataset, trees: int, seed: int) -> Floats:
     """The probability of each row's own class, by the trees that never saw it. One forest serves all rows."""
     points, largest = data.points(), float(np.finfo(np.float32).max)
     # Trees can part any categories by their codes, so there is no column for each level.
-    table = np.hstack([np.clip(points.numbers, -largest, largest), points.codes], dtype=np.float32)
+    # The codes are shuffled, since they count up in the table's order and a tree parts runs of them most easily.
+    rng = np.random.default_rng(seed)
+    codes = rng.permutation(points.codes.max(initial=0) + 1)[points.codes]
+    table = np.hstack([np.clip(points.numbers, -largest, largest), codes], dtype=np.float32)
     labels = np.unique(data.labels, return_inverse=True)[1]
     total, judges = np.zeros(len(data)), np.zeros(len(data))
     judge = partial(_judge_unseen, np.asfortranarray(table), labels)
-    for unseen, probabilities in map_blocks(judge, np.random.default_rng(seed).spawn(trees), local=True):
+    for unseen, probabilities in map_blocks(judge, rng.spawn(trees), local=True):
         total[unseen] += probabilities
         judges[unseen] += 1
     return total / np.maximum(judges, 1)

@@ -6,6 +6,7 @@ from pydantic import Field
 from rebalance.core.dataset import Dataset
 from rebalance.core.neighbors import neighbors_among
 from rebalance.core.neighbors.distances import farthest_squared
+from rebalance.core.neighbors.search import any_nearest
 from rebalance.core.plan import Plan, class_rng
 from rebalance.core.points import Floats, Ints, Points
 from rebalance.core.runtime import warn
@@ -41,19 +42,19 @@ def near_miss(data: Dataset, params: NearMissParams) -> Plan:
         rows = np.sort(np.concatenate([_candidates(data, members[label], opposed, params) for label in labels]))
         distances[rows] = _mean_distances(data.points(rows), opposed, params)
     for label, final in targets.items():
-        rows, name = members[label], data.classes.names[label]
-        listed = rows[~np.isnan(distances[rows])]
+        rows, name, rng = members[label], data.classes.names[label], class_rng(params.seed, label)
+        listed = rng.permutation(rows[~np.isnan(distances[rows])])  # Equally near rows go by lot.
         picked = listed[np.argsort(distances[listed] * (-1 if params.version == 3 else 1), kind="stable")[:final]]
         cutoffs[name] = float(distances[picked[-1]])
         reason = f"has only {len(picked):,} rows on the shortlist (a greater m lengthens it)"
-        keep[picked] = keep[random_rest(name, rows, picked, final, class_rng(params.seed, label), reason)] = True
+        keep[picked] = keep[random_rest(name, rows, picked, final, rng, reason)] = True
     return Plan(keep, details={"cutoff_distance": cutoffs})
 
 
 def _candidates(data: Dataset, rows: Ints, minority: Points, params: NearMissParams) -> Ints:
     if params.version < 3:
         return rows
-    return rows[np.unique(neighbors_among(minority, data.points(rows), params.m).rows)]
+    return rows[np.unique(neighbors_among(minority, data.points(rows), params.m, params.seed).rows)]
 
 
 def _mean_distances(points: Points, minority: Points, params: NearMissParams) -> Floats:
@@ -61,7 +62,7 @@ def _mean_distances(points: Points, minority: Points, params: NearMissParams) ->
         warn("k_reduced", f"The minority has {len(minority)} rows, so k is {len(minority)}, not {params.k}.")
     if params.version == 2:
         return np.sqrt(farthest_squared(points, minority, params.k)).mean(axis=1)
-    return np.sqrt(neighbors_among(points, minority, params.k).squared).mean(axis=1)
+    return np.sqrt(any_nearest(points, minority, params.k).squared).mean(axis=1)
 
 
 METHOD = Method(
