@@ -37,7 +37,7 @@ def distances(a, b):
 
 
 def nearest_others(x, k):
-    """Brute force, with ties going to the lower row."""
+    """Brute force, for rows without ties."""
     between = distances(x, x)
     np.fill_diagonal(between, np.inf)
     return np.argsort(between, axis=1, kind="stable")[:, :k]

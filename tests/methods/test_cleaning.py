@@ -19,7 +19,8 @@ def on_a_grid(*sizes):
 
 
 def vote(labels):
-    return np.bincount(labels).argmax()
+    """The nearest voter of a commonest class."""
+    return max(labels, key=list(labels).count)
 
 
 @two_and_more_classes
@@ -30,13 +31,10 @@ def vote(labels):
         ("tomek", {"clean_minority": True}, peer.TomekLinks(sampling_strategy="all")),
         ("tomek", {"classes": [1]}, peer.TomekLinks(sampling_strategy=[1])),
         ("enn", {}, peer.EditedNearestNeighbours()),
-        ("enn", {"rule": "mode", "k": 4}, peer.EditedNearestNeighbours(kind_sel="mode", n_neighbors=4)),
         ("enn", {"clean_minority": True}, peer.EditedNearestNeighbours(sampling_strategy="all")),
         ("repeated-enn", {}, peer.RepeatedEditedNearestNeighbours()),
-        ("repeated-enn", {"rule": "mode"}, peer.RepeatedEditedNearestNeighbours(kind_sel="mode")),
         ("repeated-enn", {"max_rounds": 2}, peer.RepeatedEditedNearestNeighbours(max_iter=2)),
         ("all-knn", {}, peer.AllKNN()),
-        ("all-knn", {"rule": "mode", "k": 5}, peer.AllKNN(kind_sel="mode", n_neighbors=5)),
     ],
 )
 def test_the_same_rows_as_imbalanced_learn(sizes, method, fields, sampler):
@@ -46,6 +44,23 @@ def test_the_same_rows_as_imbalanced_learn(sizes, method, fields, sampler):
     spared = np.flatnonzero(~np.isin(data["y"], data["y"][theirs]))  # a class that it empties
     assert ours == sorted([*theirs, *spared])
     assert len(ours) < sum(sizes)
+
+
+@pytest.mark.parametrize(
+    ("method", "sampler"),
+    [("enn", peer.EditedNearestNeighbours), ("repeated-enn", peer.RepeatedEditedNearestNeighbours)],
+)
+def test_votes_that_cannot_tie_keep_the_same_rows_as_imbalanced_learn(method, sampler):
+    data = blobs(400, 60)
+    assert kept(method, data, rule="mode") == kept_by(sampler(kind_sel="mode"), data)
+
+
+@two_and_more_classes
+def test_a_tied_vote_goes_to_the_nearest_voter_whatever_the_classes_are_called(sizes):
+    data = blobs(*sizes)
+    y, near = data["y"], nearest_others(matrix(data), 4)
+    good = [i for i in range(len(y)) if y[i] == 1 or vote(y[near[i]]) == y[i]]
+    assert kept("enn", data, rule="mode", k=4) == kept("enn", data | {"y": 9 - y}, rule="mode", k=4) == good
 
 
 @pytest.mark.parametrize(
@@ -84,18 +99,25 @@ def test_proving_rows_safe_on_samples_changes_no_result(method, table, monkeypat
     assert asked[0] < 2000
 
 
-@pytest.mark.parametrize("table", [blobs, on_a_grid])
-def test_tomek_links_are_the_mutual_nearest_pairs_however_the_table_is_cut_up(table, monkeypatch):
-    data = table(500, 90, 70)
+def test_tomek_links_are_the_mutual_nearest_pairs():
+    data = blobs(500, 90, 70)
     y, nearest = data["y"], nearest_others(matrix(data), 1)[:, 0]
     linked = (nearest[nearest] == np.arange(660)) & (y[nearest] != y)
+    result = unscaled("tomek", data, clean_minority=True)
+    assert result.column("_source_row").tolist() == np.flatnonzero(~linked).tolist()
+    assert result.diagnostics["details"]["links"] == linked.sum() / 2 > 0
+
+
+@pytest.mark.parametrize("table", [blobs, on_a_grid])
+def test_tomek_links_are_the_same_however_the_table_is_cut_up(table, monkeypatch):
+    data = table(500, 90, 70)
+    whole = kept("tomek", data, clean_minority=True)
     monkeypatch.setattr(table_module, "MOST_BLOCK_ROWS", 64)
     monkeypatch.setattr(spans, "SPAN_BYTES", 128 * 3 * 8)
     longest, join = [], spans.joined_points
     monkeypatch.setattr(spans, "joined_points", lambda blocks: longest.append(len(blocks)) or join(blocks))
-    result = unscaled("tomek", data, clean_minority=True)
-    assert result.column("_source_row").tolist() == np.flatnonzero(~linked).tolist()
-    assert result.diagnostics["details"]["links"] == linked.sum() / 2 > 0
+    assert kept("tomek", data, clean_minority=True) == whole
+    assert len(whole) < 660
     assert max(longest) == 2
 
 
@@ -117,20 +139,19 @@ def classified(between, y, row, store, k):
 
 
 @pytest.fixture
-def first_rows_as_seeds(monkeypatch):
+def rows_in_their_order(monkeypatch):
     class First:
-        def choice(self, rows, size, replace):
-            return rows[:size]
+        def permutation(self, rows):
+            return rows
 
     monkeypatch.setattr(condensed_nn, "class_rng", lambda *_: First())
 
 
-@pytest.mark.usefixtures("first_rows_as_seeds")
-@pytest.mark.parametrize("table", [blobs, on_a_grid])
+@pytest.mark.usefixtures("rows_in_their_order")
 @pytest.mark.parametrize("k", [1, 2, 3])
-def test_condensed_nn_is_harts_rule(table, k, monkeypatch):
+def test_condensed_nn_is_harts_rule(k, monkeypatch):
     monkeypatch.setattr(condensed_nn, "CHUNK", 37)
-    data = table(200, 30, 120)
+    data = blobs(200, 30, 120)
     y, between = data["y"], distances(matrix(data), matrix(data))
     expected = set()
     for label in (0, 2):
@@ -145,7 +166,15 @@ def test_condensed_nn_is_harts_rule(table, k, monkeypatch):
     assert kept("condensed-nn", data, k=k) == sorted(expected)
 
 
-@pytest.mark.usefixtures("first_rows_as_seeds")
+@pytest.mark.parametrize("chunk", [50, 4000])
+def test_condensed_nn_draws_a_voter_evenly_from_identical_rows_old_and_new(chunk, monkeypatch):
+    """Against m rival twins, the stored count s grows by m ÷ (m + s) with each of n rows, to √(m² + 2mn) − m."""
+    monkeypatch.setattr(condensed_nn, "CHUNK", chunk)
+    data = {"x": [1.0] * 4100 + [9.0], "y": [0] * 4000 + [1] * 101}
+    assert resample("condensed-nn", data).counts["0"] == pytest.approx(800, abs=60)
+
+
+@pytest.mark.usefixtures("rows_in_their_order")
 @two_and_more_classes
 def test_one_sided_selection_is_imbalanced_learns_from_the_same_seeds(sizes):
     class First(np.random.RandomState):

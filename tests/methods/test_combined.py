@@ -18,11 +18,7 @@ from tests.support import blobs, matrix, resample
     [
         ("smote-tomek", {}, peer.TomekLinks(sampling_strategy="all")),
         ("smote-enn", {}, peer.EditedNearestNeighbours(sampling_strategy="all")),
-        (
-            "smote-enn",
-            {"enn_k": 5, "rule": "mode"},
-            peer.EditedNearestNeighbours(sampling_strategy="all", n_neighbors=5, kind_sel="mode"),
-        ),
+        ("smote-enn", {"enn_k": 5}, peer.EditedNearestNeighbours(sampling_strategy="all", n_neighbors=5)),
     ],
 )
 def test_smote_is_followed_by_imbalanced_learns_cleaning_of_every_class(sizes, method, fields, cleaner):
@@ -33,6 +29,13 @@ def test_smote_is_followed_by_imbalanced_learns_cleaning_of_every_class(sizes, m
     assert len(rows) < len(grown)
     assert (matrix(result.table) == matrix(grown)[rows]).all()
     assert result.diagnostics["prior_correction"] is None
+
+
+def test_smote_enn_passes_its_rule_on():
+    data = blobs(200, 40)
+    assert resample("smote-enn", data, rule="mode").table.equals(
+        resample("enn", resample("smote", data).table, rule="mode", clean_minority=True).table
+    )
 
 
 def test_a_chain_is_its_steps_sent_one_after_another():

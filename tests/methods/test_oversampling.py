@@ -221,13 +221,17 @@ def test_prowsyn_weighs_rows_by_level_and_pairs_them_within_it():
     assert set(neighbor) == set(np.flatnonzero(level >= 0))
 
 
-CORNERS = np.array([[0.0, 0], [12, 0], [36, 24], [0, 48]])
+CORNERS = np.array([[0.0, 48], [36, 24], [0, 0], [12, 0]])  # by their distance from the outermost
 
 
 def figure(added, **fields):
-    x = np.vstack([CORNERS, np.arange(100.0, 120).reshape(10, 2)])
+    x = np.vstack([CORNERS[[2, 0, 3, 1]], np.arange(100.0, 120).reshape(10, 2)])
     data = {"x0": x[:, 0], "x1": x[:, 1], "y": [1] * 4 + [0] * 10}
-    return made(resample("polynom-fit-smote", data, counts={1: 4 + added}, provenance=True, precision="full", **fields))
+    return made(
+        resample(
+            "polynom-fit-smote", data, counts={1: 4 + added}, provenance=True, precision="full", scale="none", **fields
+        )
+    )
 
 
 @pytest.mark.parametrize(

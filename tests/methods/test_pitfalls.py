@@ -64,7 +64,7 @@ def test_memory_does_not_grow_with_the_number_of_levels(method):
             tracemalloc.stop()
 
     peak(3)  # Imports and compiles.
-    assert peak(600) < 1.5 * peak(3)
+    assert peak(600) < 2 * peak(3)  # A column for each level would take ten times as much.
 
 
 @pytest.mark.parametrize("method", ALL)

@@ -7,17 +7,17 @@ from pydantic import Field, model_validator
 
 from rebalance.errors import InvalidInputError, unknown_method
 from rebalance.fields import parse_values
-from rebalance.methods.method import Method, Params, Step
+from rebalance.methods.method import Method, RuleParams, Step
 
 EXAMPLE = '[{"method": "random-under", "ratio": 0.1}, {"method": "smote"}]'
 
 
-class ChainParams(Params):
+class ChainParams(RuleParams):
     steps: list[dict[str, Any]] = Field(
         min_length=1,
         max_length=10,
         description=f"The methods to run in turn, each with its own fields, as JSON: {EXAMPLE}. "
-        "A step takes the chain's scale and seed unless it gives its own.",
+        "A step takes the chain's scale, seed and rules unless it gives its own.",
     )
 
     @model_validator(mode="after")
@@ -32,7 +32,7 @@ class ChainParams(Params):
 
 
 def chain(params: ChainParams) -> list[Step]:
-    shared = params.model_dump(include=set(Params.model_fields), exclude_unset=True)
+    shared = params.model_dump(include=set(RuleParams.model_fields), exclude_unset=True)
     return parse_steps(params.steps, shared)
 
 
@@ -43,14 +43,14 @@ def parse_steps(
     steps = []
     for number, values in enumerate(written, 1):
         try:
-            steps.append(parse_step({**(defaults or {}), **values}))
+            steps.append(parse_step(values, defaults))
         except InvalidInputError as error:
             raise InvalidInputError(error.code, f"Item {number} of {field}: {error.detail}") from None
     return steps
 
 
-def parse_step(values: Mapping[str, Any]) -> Step:
-    """From {"method": name} and that method's own fields."""
+def parse_step(values: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Step:
+    """From {"method": name} and that method's own fields. Defaults that it has no field for are passed over."""
     from rebalance.methods import METHODS  # The registry imports this file.
 
     name = values.get("method")
@@ -58,7 +58,8 @@ def parse_step(values: Mapping[str, Any]) -> Step:
         raise InvalidInputError("invalid_field", f'It needs a "method" that is a name, as in {EXAMPLE}.')
     if name not in METHODS:
         raise unknown_method(name, METHODS)
-    fields = {key: value for key, value in values.items() if key != "method"}
+    fields = {key: value for key, value in (defaults or {}).items() if key in METHODS[name].params.model_fields}
+    fields |= {key: value for key, value in values.items() if key != "method"}
     return Step(METHODS[name], parse_values(METHODS[name].params, fields))
 
 

@@ -4,11 +4,15 @@ import numpy as np
 
 from rebalance.core.dataset import Dataset
 from rebalance.core.plan import Offspring, Plan
-from rebalance.methods.method import Method, SizeParams
+from rebalance.methods.method import Method, RuleParams, SizeParams
 from rebalance.methods.over.growth import growths
 
 
-def random_over(data: Dataset, params: SizeParams) -> Plan:
+class RandomOverParams(RuleParams, SizeParams):
+    pass
+
+
+def random_over(data: Dataset, params: RandomOverParams) -> Plan:
     new = []
     for growth in growths(data, params):
         copies = growth.rng.multinomial(growth.added, np.full(len(growth.rows), 1 / len(growth.rows)))
@@ -20,7 +24,7 @@ METHOD = Method(
     "random-over",
     "over",
     "Repeats random minority rows.",
-    SizeParams,
+    RandomOverParams,
     random_over,
     keeps_distributions=True,
     streams=True,
