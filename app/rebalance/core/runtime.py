@@ -98,10 +98,10 @@ def stage(name: str, until: float) -> Iterator[None]:
     runtime.advance(until)
 
 
-def warn(code: str, message: str) -> None:
+def warn(code: str, message: str, *, first: bool = False) -> None:
     found, warning = _warnings.get(), {"code": code, "message": message}
     if found is not None and warning not in found:
-        found.append(warning)
+        found.insert(0 if first else len(found), warning)
 
 
 def warnings_so_far() -> list[dict[str, str]]:
@@ -194,7 +194,7 @@ def run_block(work: Callable[[Item], Result], item: Item) -> tuple[Result, list[
 
 def _with_warnings_passed_on(result: Result, warnings: list[dict[str, str]]) -> Result:
     for warning in warnings:
-        warn(**warning)
+        warn(warning["code"], warning["message"])
     return result
 
 

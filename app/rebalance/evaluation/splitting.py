@@ -14,9 +14,9 @@ from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.evaluation.time_hints import warn_if_in_time_order
 from rebalance.tables.features.encoding import levels_and_places, lower_case
 from rebalance.tables.features.fitting import fit_features
-from rebalance.tables.features.roles import Role
+from rebalance.tables.features.roles import Role, group_of
 from rebalance.tables.frame import NO_LABEL, Frame
-from rebalance.tables.options import TableFields, find_column
+from rebalance.tables.options import TableFields
 from rebalance.tables.parts import column_of
 from rebalance.tables.time_order import times
 
@@ -37,14 +37,17 @@ class Ties:
 def find_ties(frame: Frame, roles: dict[str, Role], fields: TableFields) -> Ties:
     if not fields.time_column:
         warn_if_in_time_order(frame, roles)
-    groups = _groups(frame, fields.group) if fields.group else np.arange(len(frame.labels))
+    # With time too, a group leaves rows out of both parts. Only one that the user named may do that.
+    group = group_of(roles)
+    group = group if group and (roles[group].stated or not fields.time_column) else None
+    groups = _groups(frame, group) if group else np.arange(len(frame.labels))
     units = _twins(frame, roles)
-    if fields.group:
+    if group:
         units = joined_units(units, groups)
         if np.bincount(units).max() > max(len(units) / 2, 2 * np.bincount(groups).max()):
             warn(
                 "repeats_split",
-                f"Identical rows link most values of {shown(fields.group)}, so only the groups are kept together.",
+                f"Identical rows link most values of {shown(group)}, so only the groups are kept together.",
             )
             units = groups
     return Ties(groups, units, _time_ranks(frame, fields) if fields.time_column else None)
@@ -72,7 +75,7 @@ def _repeats_by_chance(data: Dataset) -> bool:
 
 
 def _groups(frame: Frame, group: str) -> Ints:
-    values = column_of(frame.table.to_arrow([find_column(frame.table.names, group, "group")]), 0)
+    values = column_of(frame.table.to_arrow([group]), 0)
     levels, places = levels_and_places(values)
     levels = levels if frame.keeps_case else lower_case(levels)
     groups = pc.index_in(levels, levels.unique()).to_numpy()[places].astype(np.int64)
@@ -93,7 +96,7 @@ def _time_ranks(frame: Frame, fields: TableFields) -> Ints:
 
 
 def _too_few_starts(fields: TableFields) -> InvalidInputError:
-    if fields.group:
+    if fields.group and fields.group.lower() != "none":
         found = f"Every value of group {shown(fields.group)} is there from the first {shown(fields.time_column)} on"
         return InvalidInputError("cannot_split", f"{found}, so no later group is left to test on. Give only one.")
     return InvalidInputError(
@@ -135,7 +138,7 @@ def _check_split(frame: Frame, fold: Fold, test_size: float) -> None:
         raise InvalidInputError(
             "cannot_split",
             f"test_size={test_size:g} leaves {problem}, of {len(frame.labels):,} labelled rows. Groups and identical "
-            "rows stay together, and time runs forward. Change test_size, group or time_column.",
+            "rows stay together, and time runs forward. Change test_size, group (none for no groups) or time_column.",
         )
     for part, held in (("train", trained), ("test", tested)):
         if absent := [frame.names[label] for label in frame.classes.present() if label not in held]:
@@ -175,7 +178,7 @@ def make_folds(frame: Frame, ties: Ties, fields: TableFields, count: int, repeat
         raise InvalidInputError(
             "too_few_rows",
             f"Only {len(usable)} of {count * repeats} folds have two classes both to train and to test on, and "
-            "cross-validation takes two. Lower folds, or leave out group or time_column.",
+            "cross-validation takes two. Lower folds, send group=none, or leave out time_column.",
         )
     if len(usable) < count * repeats:
         warn(

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from rebalance.core.kernels.selection import select_kernel
-from rebalance.core.runtime import stage
+from rebalance.core.runtime import stage, warnings_so_far
 from rebalance.evaluation.diagnose import advise, find_duplicates, minority_types
 from rebalance.evaluation.time_hints import warn_if_in_time_order
 from rebalance.methods.method import Label, Params
@@ -20,6 +20,7 @@ from rebalance.operations.operation import Answer, Operation
 from rebalance.operations.preparing import prepare
 from rebalance.tables.features.encoding import Scale
 from rebalance.tables.features.fitting import fit_features
+from rebalance.tables.features.leaks import without_leaks
 from rebalance.tables.frame import NO_LABEL
 from rebalance.tables.options import TableFields
 
@@ -79,17 +80,19 @@ def _diagnose(source: Path, request: DiagnoseRequest, result: Path) -> Answer:
         features, data = fit_features(frame, roles, request.scale)
         data.require_features()
         described = describe_table(data, features, select_kernel(data, minority, kernels, request.seed))
-        if "scale" not in request.model_fields_set:
-            data = fit_features(frame, roles, "standard")[1]
+        honest = without_leaks(roles)
+        if "scale" not in request.model_fields_set or honest != roles:
+            data = fit_features(frame, honest, request.scale if "scale" in request.model_fields_set else "standard")[1]
         types, duplicates = minority_types(data, minority, request.seed), find_duplicates(data, minority)
 
     input_rows, priors = np.flatnonzero(frame.labels != NO_LABEL), classes.counts / len(data)
+    leak_advice = [warning["message"] for warning in warnings_so_far() if warning["code"] == "label_leak"]
     report = {
         "rows": {"input": len(frame.labels), "unlabelled": frame.unlabelled},
         "class_counts": {"before": classes.by_name()},
         "minority": classes.names[minority],
         "imbalance_ratio": float(classes.counts.max() / classes.counts[minority]),
-        "advice": advise(classes, minority, types, duplicates),
+        "advice": [*leak_advice, *advise(classes, minority, types, duplicates)],
         "minority_types": types,
         "duplicates": asdict(duplicates) | {"examples": [input_rows[rows].tolist() for rows in duplicates.examples]},
         "class_weights": dict(zip(classes.names, balanced_weights(classes).tolist(), strict=True)),

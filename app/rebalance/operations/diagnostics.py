@@ -81,7 +81,14 @@ class Report(Part):
     timings: dict[str, float] = Field(default_factory=dict, description="Seconds for each stage.")
 
 
-class TableReport(Report):
+class LabelledReport(Report):
+    """What is checked of any table with a target."""
+
+    group: str | None = Field(None, description="The column whose rows splits keep together: named, or found.")
+    label_leaks: list[str] = Field([], description="Columns that give the label away. No score rests on them.")
+
+
+class TableReport(LabelledReport):
     """What can be said of a table before anything is done to it."""
 
     mu: float | None = Field(description="The distance between the class centres, over the sum of their radii.")

@@ -1,5 +1,6 @@
 """A table together with the class of each row."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -22,6 +23,8 @@ from rebalance.tables.table import Table
 from rebalance.tables.ticks import as_levels, decoded
 
 NO_LABEL = -1
+# Past this many values, a target of numbers may be an amount.
+FEW_CLASSES = 20
 
 
 @dataclass(frozen=True)
@@ -70,33 +73,44 @@ def label_rows(table: Table, target: str, fields: ReadFields, spellings: Mapping
             "invalid_target", f"The target {shown(target)} is of type {kind}, which cannot hold labels."
         )
     spelling = spellings.get(target)
-    missing = {"", *(canonical_label(marker).lower() for marker in fields.missing or [])}
+    markers = {"", *(canonical_label(marker).lower() for marker in fields.markers(target))}
     found: dict[str, int] = {}
     counts: defaultdict[int, int] = defaultdict(int)
     labels = np.empty(len(table), np.int16)
     read = partial(_block_labels, target, spelling if isinstance(spelling, Booleans) else None)
     for start, (texts, codes, sizes) in zip(table.starts, table.map(read), strict=False):
-        numbers = [found.setdefault(text, len(found)) if text.lower() not in missing else NO_LABEL for text in texts]
-        _check_class_count(target, list(found), len(table))
+        numbers = [found.setdefault(text, len(found)) for text in texts]
+        _check_class_count(target, [text for text in found if text.lower() not in markers], len(table), fields)
         labels[start : start + len(codes)] = np.array(numbers, np.int16).take(codes)
         for number, count in zip(numbers, sizes, strict=True):
             counts[number] += count
 
-    named = _settle_case(target, {text: counts[number] for text, number in found.items()}, fields.label_case)
+    sizes_of = {text: counts[number] for text, number in found.items()}
+    labelled = _without_missing(sizes_of, markers, fields.own_markers(target), fields.blank_label)
+    if not fields.task:
+        _check_not_amounts(target, labelled)
+    named = _settle_case(target, labelled, fields.label_case)
+    if "" in named:
+        named[""] = canonical_label(fields.blank_label or "")
     names = _in_order(set(named.values()))
+    blank = (
+        " If an empty label means a class, such as normal, name it in blank_label."
+        if "" in sizes_of and "" not in named
+        else ""
+    )
     if len(names) < 2:
         held = f"only the class {shown(names[0])}" if names else "no label"
         raise InvalidInputError(
-            "single_class", f"The target {shown(target)} holds {held}. It needs two classes or more."
+            "single_class", f"The target {shown(target)} holds {held}. It needs two classes or more.{blank}"
         )
-    if counts[NO_LABEL]:
-        warn("unlabelled_rows", f"{counts[NO_LABEL]:,} rows have no label. They are passed through untouched.")
+    if unlabelled := len(table) - sum(labelled.values()):
+        warn("unlabelled_rows", f"{unlabelled:,} rows have no label. They are passed through untouched.{blank}")
     if doubtful := [name for name in names if name.lower() in MISSING_LABELS]:
         warn(
             "label_looks_missing", f"{listed(doubtful)} is taken for a class. If it means no label, name it in missing."
         )
     place = {name: i for i, name in enumerate(names)}
-    renumbered = np.array([*(place[named[text]] for text in found), NO_LABEL], np.int16)
+    renumbered = np.array([place[named[text]] if text in named else NO_LABEL for text in found], np.int16)
     for start, stop in pairwise(table.starts):
         labels[start:stop] = renumbered.take(labels[start:stop])
     return Frame(table, target, labels, tuple(names), fields.label_case == "keep")
@@ -119,6 +133,16 @@ def _block_labels(target: str, booleans: Booleans | None, block: Block) -> tuple
     return ["0" if text == "-0" else text for text in texts], codes, np.bincount(codes).tolist()
 
 
+def _without_missing(sizes: dict[str, int], markers: set[str], own: list[str], blank: str | None) -> dict[str, int]:
+    """A marker that is meant for every column holds here too, unless that would leave one class."""
+    labelled = {text: size for text, size in sizes.items() if text.lower() not in markers or (blank and not text)}
+    certain = {"", *(canonical_label(marker).lower() for marker in own)}
+    spared = sorted(
+        (text for text in sizes.keys() - labelled if text.lower() not in certain), key=lambda text: (-sizes[text], text)
+    )
+    return labelled | {text: sizes[text] for text in spared[: max(2 - len(labelled), 0)]}
+
+
 def _as_number(text: str) -> float | None:
     try:
         number = float(text)
@@ -132,16 +156,36 @@ def _in_order(names: set[str]) -> list[str]:
     return sorted(names, key=lambda name: (numbers[name] is None, numbers[name] or 0, name))
 
 
-def _check_class_count(target: str, names: list[str], rows: int) -> None:
+def _continuous(target: str, names: list[str], rows: int) -> InvalidInputError:
+    return InvalidInputError(
+        "continuous_target",
+        f"The target {shown(target)} has at least {len(names):,} different values in {rows:,} rows, such as "
+        f"{listed(names[:3])}. It looks continuous, or like an id. Name a column of class labels, or send "
+        "task=classification if these are classes.",
+    )
+
+
+def _check_not_amounts(target: str, sizes: dict[str, int]) -> None:
+    """Whole numbers are amounts, and not class ids, if many occur once or twice or if they keep to a round step."""
+    if len(sizes) <= FEW_CLASSES or not all(re.fullmatch("-?[1-9][0-9]{0,17}|0", text) for text in sizes):
+        return
+    values = np.array(list(map(int, sizes)))
+    thin = np.mean(np.array(list(sizes.values())) <= 2)
+    scattered = np.ptp(values) > 3 * len(values)
+    if thin >= (0.25 if scattered else 0.5) or (len(values) > 100 and np.gcd.reduce(values) >= 5):
+        raise _continuous(target, list(sizes), sum(sizes.values()))
+
+
+def _check_class_count(target: str, names: list[str], rows: int, fields: ReadFields) -> None:
+    """After each block, so that a continuous target is refused at once."""
     limit = current().limits.max_classes
     numbers = [_as_number(name) for name in names[: limit + 1]]
     fractions = None not in numbers and any(number % 1 for number in numbers if number)
-    if (len(names) > 20 and (fractions or len(names) > 0.9 * rows)) or (fractions and len(names) > max(rows / 2, 3)):
-        raise InvalidInputError(
-            "continuous_target",
-            f"The target {shown(target)} has at least {len(names):,} different values in {rows:,} rows, such as "
-            f"{listed(names[:3])}. It looks continuous, or like an id. Name a column of class labels.",
-        )
+    # More numbers than the limit, and far apart.
+    scattered = len(names) > limit and None not in numbers and np.ptp(np.array(numbers)) > 3 * len(names)
+    many = len(names) > FEW_CLASSES and (fractions or scattered or len(names) > 0.9 * rows)
+    if not fields.task and (many or (fractions and len(names) > max(rows / 2, 3))):
+        raise _continuous(target, names, rows)
     if len(names) > limit:
         raise TooLargeError(
             "too_many_classes",

@@ -109,6 +109,9 @@ class TableFields(ReadFields):
         description="Rows with the same value here stay on one side of a split. By default a column that names a "
         "repeated entity, if one is found; none turns that off.",
     )
+    trust: list[str] | None = Field(
+        None, description="Columns that seem to give the label away, but are known before it and so count in scores."
+    )
     time_column: str | None = Field(
         None, description="Splits run forward in this column, and the result is in its order."
     )

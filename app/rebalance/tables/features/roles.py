@@ -15,7 +15,7 @@ from rebalance.tables.cells.numbers import Numbers
 from rebalance.tables.cells.spelling import USUAL_MISSING
 from rebalance.tables.cells.typed import TextTable, type_columns
 from rebalance.tables.frame import Frame
-from rebalance.tables.options import TableFields, find_column
+from rebalance.tables.options import TableFields, find_column, folded, matching_columns
 from rebalance.tables.pandas_index import index_columns
 from rebalance.tables.parts import column_of
 from rebalance.tables.table import Table
@@ -25,6 +25,7 @@ SAMPLE_ROWS = 1_000_000
 NEARLY_ALL = 0.95
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:[.][0-9]*)?(?:[eE][-+]?[0-9]+)?")
 _LIKE_A_NUMBER = re.compile("[-+]?(?:0|[1-9][0-9,]*)?(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?")
+_WEIGHTS_NAME = re.compile(r"(?i)\W*(?:(?:sampl(?:e|ing)|class|row|instance|survey)[-_ .]?|_)(?:weights?|wg?t)\W*")
 _ID_NAME = re.compile(
     r"(?i:(?:^|[^a-z])(?:id|uid|uuid|guid|key|idx|rowid|userid)$|^id[^a-z]|^index$|[^a-z](?:no|nr|number)[.]?$)|[a-z](?:ID|Id|No)$"
 )
@@ -37,9 +38,20 @@ class Role:
     stated: bool = False
     reader: Reader | None = None  # for numbers that are stored as text
     placeholders: tuple[float, ...] = ()
+    leaks: bool = False  # It gives the label away.
 
 
 _NUMERIC = Role("numeric")
+FOUND_GROUP = Role("ignored", "group")
+
+
+def group_of(roles: dict[str, Role]) -> str | None:
+    return next((name for name, role in roles.items() if role.reason == "group"), None)
+
+
+def name_words(name: str) -> list[str]:
+    """patient_id, PatientID and `Patient Id` are the same two words."""
+    return [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
 
 
 def infer_roles(frame: Frame, fields: TableFields) -> dict[str, Role]:
@@ -54,8 +66,14 @@ def infer_roles(frame: Frame, fields: TableFields) -> dict[str, Role]:
     if not any(role.kind in ("numeric", "categorical") for role in roles.values()):
         # Consecutive numbers are data after all, if the table has nothing else.
         roles |= {name: _NUMERIC for name, role in roles.items() if role.reason == "row counter"}
-    if placeholders := tuple(map(float, filter(_PLAIN_NUMBER.fullmatch, fields.missing or []))):
-        roles = {name: replace(role, placeholders=placeholders) for name, role in roles.items()}
+    if fields.missing or fields.missing_in:
+        roles = {name: replace(role, placeholders=_placeholders(fields, name)) for name, role in roles.items()}
+    if weights := [name for name, role in roles.items() if role.reason == "row weights"]:
+        warn(
+            "ignored_weights",
+            f"Taken for row weights, and so no feature: {listed(weights)}. New rows copy their parent's. "
+            "Name a column in numeric to use it.",
+        )
     if identifiers := [name for name, role in roles.items() if role.reason in ("identifier", "row counter")]:
         warn(
             "ignored_identifiers",
@@ -65,9 +83,14 @@ def infer_roles(frame: Frame, fields: TableFields) -> dict[str, Role]:
     return roles
 
 
+def _placeholders(fields: TableFields, name: str) -> tuple[float, ...]:
+    return tuple(sorted(map(float, filter(_PLAIN_NUMBER.fullmatch, fields.markers(name)))))
+
+
 def _stated_roles(table: Table, target: str, fields: TableFields) -> dict[str, Role]:
+    ungrouped = fields.group and folded(fields.group) == "none" and not matching_columns(table.names, fields.group)
     asked = {
-        "group": [fields.group] if fields.group else [],
+        "group": [fields.group] if fields.group and not ungrouped else [],
         "time_column": [fields.time_column] if fields.time_column else [],
         "ignore": fields.ignore or [],
         "categorical": fields.categorical or [],
@@ -126,6 +149,8 @@ def text_reader(table: Table, name: str, fields: TableFields) -> Reader:
 
 
 def _by_content(name: str, table: Table) -> Role:
+    if _WEIGHTS_NAME.fullmatch(name) and is_number(table.types[name]):
+        return Role("ignored", "row weights")
     if pa.types.is_floating(table.types[name]) and not _ID_NAME.search(name):
         return _NUMERIC
     values = column_of(table.glance, name)
@@ -149,14 +174,14 @@ def _by_content(name: str, table: Table) -> Role:
             "ignored",
             "empty" if pa.types.is_null(kind) else "nested" if pa.types.is_nested(kind) else "binary",
         )
-    if _ID_NAME.search(name) and _is_whole(values) and _nearly_distinct(name, table, values):
+    if _ID_NAME.search(name) and is_whole(values) and _nearly_distinct(name, table, values):
         return Role("ignored", "identifier")
     if pa.types.is_integer(kind) and _spans_the_rows(values, len(table)) and _nearly_distinct(name, table, values):
         return Role("ignored", "row counter")
     return _NUMERIC
 
 
-def _is_whole(values: pa.Array) -> bool:
+def is_whole(values: pa.Array) -> bool:
     if pa.types.is_floating(values.type):
         numbers = to_ticks(values)[0]
         return bool((numbers == np.rint(numbers))[np.isfinite(numbers)].all()) and values.type != pa.float16()
