@@ -73,6 +73,22 @@ class Split(Part):
     test_class_counts: dict[str, int]
 
 
+class HeldOutScores(Part):
+    g_mean: float
+    pr_auc: float
+    roc_auc: float
+    brier: float
+
+
+class Effect(Part):
+    """A model's scores on held-out rows, trained without the method and with it."""
+
+    model: str
+    folds: int
+    before: HeldOutScores
+    after: HeldOutScores
+
+
 class Report(Part):
     """What every operation says."""
 
@@ -105,8 +121,11 @@ class Diagnostics(TableReport):
     class_counts: ClassCounts
     mu_after: float | None = Field(description="The same kernel's μ on the result.")
     prior_correction: dict[str, float] | None = Field(
-        description="Multiply each class's probability by this, and renormalise. Null where that would be wrong."
+        description="Multiply each class's probability by this, and renormalise. Null where that would be wrong for the "
+        "request's model."
     )
+    prior_correction_models: list[str] = Field([], description="The kinds of model that the priors would correct.")
+    effect: Effect | None = Field(None, description="For auto, for a chosen ε, and with effect=true.")
     details: dict[str, Any] = Field(description="The method's own findings.")
     split: Split | None = Field(None, description="With test_size. All else then describes the training part.")
 

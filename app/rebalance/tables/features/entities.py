@@ -40,6 +40,7 @@ class _Pairs:
     rows: Ints
     same: Ints
     next: Ints
+    sizes: Ints  # of each value, in their order
 
     @classmethod
     def of(cls, values: pa.Array) -> "_Pairs":
@@ -50,7 +51,13 @@ class _Pairs:
         sizes, paired = np.bincount(ranks[order]), np.flatnonzero(np.diff(ranks[order]) == 0)
         following = (ranks[order[paired]] + 1) % len(sizes)
         drawn = np.cumsum(sizes)[following] - 1 - rng.integers(sizes[following])
-        return cls(order[paired], order[paired + 1], order[drawn])
+        return cls(order[paired], order[paired + 1], order[drawn], sizes)
+
+    @property
+    def has_density(self) -> bool:
+        """Whether a common value has common neighbours, as a measurement's has and a name's has not."""
+        sizes = np.log(self.sizes) - np.log(self.sizes).mean()
+        return bool(sizes[1:] @ sizes[:-1] > 0.4 * sizes @ sizes + 1e-9)
 
     def agreement(self, labels: Ints, counted: Mask | slice = slice(None)) -> float:
         """Cohen's κ of one value's rows, where chance is what they share with the next value's. 0 if it may be luck.
@@ -80,7 +87,7 @@ def find_entity(frame: Frame, roles: dict[str, Role]) -> str | None:
     agreements = {}
     for name in unnamed:
         pairs = _Pairs.of(decoded(column_of(sample, name)))
-        if pairs.agreement(labels) >= LEAST_AGREEMENT:
+        if pairs.agreement(labels) >= LEAST_AGREEMENT and not pairs.has_density:
             agreements[name] = pairs.agreement(labels, _differ_otherwise(frame, roles, rows, pairs))
     best = max(agreements, key=lambda name: agreements[name], default=None)
     return best if best is not None and agreements[best] >= LEAST_AGREEMENT else None
