@@ -5,9 +5,11 @@ FROM ${BASE_IMAGE} AS build
 WORKDIR /source
 COPY pyproject.toml README.md ./
 COPY app app
-RUN python3 -m venv /opt/rebalance && /opt/rebalance/bin/pip install --no-cache-dir '.[dask]'
+RUN python3 -m venv /opt/rebalance && /opt/rebalance/bin/pip install --no-cache-dir '.[dask,delta]'
 
 FROM ${BASE_IMAGE}
+# LightGBM needs the OpenMP library.
+RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --no-create-home rebalance && install -d -m 700 -o rebalance /data
 COPY --from=build /opt/rebalance /opt/rebalance
 # Compiled loops are cached on the volume, so that the root can be read-only.

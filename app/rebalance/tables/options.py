@@ -67,6 +67,9 @@ class ReadFields(Fields):
         None, description="How to read a date such as 01/02/2024. It is never guessed."
     )
     sheet: str | None = Field(None, description="The worksheet of an xlsx file: its name, or its number from 1.")
+    table_version: int | None = Field(
+        None, ge=0, le=2**62, description="The version of a Delta table to read. By default, the latest."
+    )
     label_case: Literal["refuse", "merge", "keep"] = Field(
         "refuse",
         description="For labels that differ only in letter case. Such categories are one, except with keep.",
