@@ -139,7 +139,7 @@ class Column:
 
     @cached_property
     def extra_missing(self) -> frozenset[str]:
-        return frozenset(marker.strip().lower() for marker in self.fields.missing or [])
+        return self.fields.markers(self.name)
 
     def learn(self, cells: Sequence[str]) -> None:
         markers = self.reader(None).markers
