@@ -57,7 +57,7 @@ class _Pairs:
     def has_density(self) -> bool:
         """Whether a common value has common neighbours, as a measurement's has and a name's has not."""
         sizes = np.log(self.sizes) - np.log(self.sizes).mean()
-        return bool(sizes[1:] @ sizes[:-1] > 0.4 * sizes @ sizes + 1e-9)
+        return bool(sizes[1:] @ sizes[:-1] > max(0.15, 3 / np.sqrt(len(sizes))) * (sizes @ sizes) + 1e-9)
 
     def agreement(self, labels: Ints, counted: Mask | slice = slice(None)) -> float:
         """Cohen's κ of one value's rows, where chance is what they share with the next value's. 0 if it may be luck.
