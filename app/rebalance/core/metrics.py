@@ -1,6 +1,7 @@
 """How good a model's decisions and probabilities are. Rows may be weighted, to stand for more rows."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
@@ -8,13 +9,28 @@ import numpy as np
 from rebalance.core.points import Floats, Ints, Mask
 
 DecisionMetric = Literal["g_mean", "balanced_accuracy", "accuracy", "f1", "mcc"]
-Metric = Literal[DecisionMetric, "roc_auc", "pr_auc", "brier"]
-METRICS: tuple[Metric, ...] = get_args(Metric)
+CutoffMetric = Literal["precision_at_k", "recall_at_k", "recall_at_fpr", "precision_at_recall"]
+Metric = Literal[DecisionMetric, "roc_auc", "pr_auc", "brier", CutoffMetric, "cost"]
+CUTOFF_METRICS: tuple[CutoffMetric, ...] = get_args(CutoffMetric)
+LOWER_IS_BETTER = ("brier", "cost")
+ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Cutoffs:
+    """Where a ranking is cut for the metrics that judge one point of it."""
+
+    top_share: float | None = None  # of the rows; by default, as many as are positive
+    max_fpr: float = 0.01
+    min_recall: float = 0.8
+
+    def top_rows(self, positives: float, rows: float) -> float:
+        return positives if self.top_share is None else self.top_share * rows
 
 
 def merit(metric: Metric, values: Floats) -> Floats:
     """The values, signed so that greater is better."""
-    return -values if metric == "brier" else values
+    return -values if metric in LOWER_IS_BETTER else values
 
 
 def confusion_matrix(true: Ints, predicted: Ints, classes: int, weights: Floats | None = None) -> Floats:
@@ -103,15 +119,33 @@ def _average_precision(positives: Floats, negatives: Floats) -> float:
     return float(np.diff(positives, prepend=0) @ (positives / (positives + negatives)) / positives[-1])
 
 
-def ranking_scores(true: Ints, scores: Floats, positive: int | None, weights: Floats) -> dict[str, float]:
+def _curve_scores(positives: Floats, negatives: Floats, cutoffs: Cutoffs) -> dict[str, float]:
+    flagged, recall = positives + negatives, positives / positives[-1]
+    top = cutoffs.top_rows(positives[-1], flagged[-1])
+    # Rows that tie at the edge of the top k count in proportion, so that their order has no say.
+    found = np.interp(top, np.append(0, flagged), np.append(0, positives))
+    return {
+        "roc_auc": _roc_auc(positives, negatives),
+        "pr_auc": _average_precision(positives, negatives),
+        "precision_at_k": found / top,
+        "recall_at_k": found / positives[-1],
+        "recall_at_fpr": recall[negatives / negatives[-1] <= cutoffs.max_fpr + ROUNDING].max(initial=0),
+        "precision_at_recall": (positives / flagged)[recall >= cutoffs.min_recall - ROUNDING].max(),
+    }
+
+
+def ranking_scores(
+    true: Ints, scores: Floats, positive: int | None, weights: Floats, cutoffs: Cutoffs
+) -> dict[str, float]:
     """Of the positive class, or without one the mean of each class against the rest. Needs two true classes."""
     judged = np.unique(true).tolist() if positive is None else [positive]
-    curves = [ranked_counts(true == label, scores[:, label], weights)[1:] for label in judged]
+    each = [_curve_scores(*ranked_counts(true == c, scores[:, c], weights)[1:], cutoffs) for c in judged]
+    return {name: float(np.mean([own[name] for own in each])) for name in each[0]}
 
-    def mean(area: Callable[[Floats, Floats], float]) -> float:
-        return sum(area(*curve) for curve in curves) / len(curves)
 
-    return {"roc_auc": mean(_roc_auc), "pr_auc": mean(_average_precision)}
+def mean_cost(true: Ints, decided: Ints, costs: Floats, weights: Floats) -> float:
+    """`costs` are what each row costs if it is decided wrongly."""
+    return float(np.average(costs * (true != decided), weights=weights))
 
 
 def brier_score(true: Ints, probabilities: Floats, weights: Floats | None = None) -> float:
@@ -123,8 +157,8 @@ def brier_score(true: Ints, probabilities: Floats, weights: Floats | None = None
 
 
 def all_scores(
-    true: Ints, confusion: Floats, probabilities: Floats, positive: int | None, weights: Floats
+    true: Ints, confusion: Floats, probabilities: Floats, positive: int | None, weights: Floats, cutoffs: Cutoffs
 ) -> dict[str, float]:
     decisions = {name: float(value) for name, value in decision_scores(confusion, positive).items()}
-    ranking = ranking_scores(true, probabilities, positive, weights)
+    ranking = ranking_scores(true, probabilities, positive, weights, cutoffs)
     return decisions | ranking | {"brier": brier_score(true, probabilities, weights)}

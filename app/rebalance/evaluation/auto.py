@@ -6,13 +6,16 @@ from typing import Any
 
 from pydantic import Field
 
+from rebalance.core.metrics import Metric
 from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError
+from rebalance.evaluation.bench import Bench, TrialParams, make_bench
 from rebalance.evaluation.candidates import NONE, Candidate, candidate_of
-from rebalance.evaluation.compare import NEGLIGIBLE, Standing, lead, ranked
+from rebalance.evaluation.effect import measure_effect
 from rebalance.evaluation.noise import spread
 from rebalance.evaluation.search_space import search_space
-from rebalance.evaluation.trials import Bench, TrialParams, make_bench, run_trials
+from rebalance.evaluation.standings import Standing, lead, ranked, with_telling_metric
+from rebalance.evaluation.trials import run_trials
 from rebalance.methods.method import Method
 from rebalance.tables.features.roles import Role
 from rebalance.tables.frame import Frame
@@ -28,7 +31,7 @@ class AutoParams(TrialParams):
         None,
         ge=4,
         le=5_000,
-        description=f"The most fits of the model. {BUDGET} by default, or {SMALL_TABLE_BUDGET} up to "
+        description=f"The most fits of the model in the search. {BUDGET} by default, or {SMALL_TABLE_BUDGET} up to "
         f"{SMALL_TABLE:,} rows.",
     )
 
@@ -47,7 +50,9 @@ AUTO = Method(
 class Choice:
     winner: Candidate
     budget: int
+    metric: Metric
     details: dict[str, Any]
+    effect: dict[str, Any] | None
 
 
 def search(frame: Frame, roles: dict[str, Role], fields: TableFields, params: AutoParams) -> Choice:
@@ -59,23 +64,24 @@ def search(frame: Frame, roles: dict[str, Role], fields: TableFields, params: Au
             raise
         warn("not_searched", f"The table is left as it is, since no method can be judged on it. {error}")
         alone = candidate_of(NONE, params)
-        return Choice(alone, budget, {"winner": alone.described(), "leaderboard": [], "fits": 0, "sampled": False})
-    if fields.time_column:  # The latest folds are the most like the whole table, so they judge first.
-        bench = replace(bench, folds=bench.folds[::-1])
+        details = {"winner": alone.described(), "leaderboard": [], "fits": 0, "sampled": False}
+        return Choice(alone, budget, params.goal, details, None)
+    bench, judging = bench.split_for_choosing()
 
-    specs = search_space(bench.frame.classes, bench.columns)[: _breadth(budget)]
-    standings = halve(bench, [candidate_of(spec, params) for spec in specs], budget)
+    specs = search_space(bench.frame.classes, len(bench.features))[: _breadth(budget)]
+    bench, standings = halve(bench, [candidate_of(spec, params) for spec in specs], budget)
     winner = _winner(bench, standings)
     details = {
         "winner": winner.candidate.described(),
         "leaderboard": [
-            each.candidate.described() | {"score": spread(each.values(params.metric)), "folds": len(each.trials)}
+            each.candidate.described() | {"score": spread(each.values(bench.metric)), "folds": len(each.trials)}
             for each in standings
         ],
         "fits": sum(len(each.trials) for each in standings),
         "sampled": bench.is_sample or any(trial.sampled for each in standings for trial in each.trials),
     }
-    return Choice(winner.candidate, budget, details)
+    effect = measure_effect(replace(judging, metric=bench.metric), winner.candidate.step)
+    return Choice(winner.candidate, budget, bench.metric, details, effect)
 
 
 def _breadth(budget: int) -> int:
@@ -83,34 +89,34 @@ def _breadth(budget: int) -> int:
     return max(2, min(budget // 3, 16), budget // 6)
 
 
-def halve(bench: Bench, candidates: list[Candidate], budget: int) -> list[Standing]:
+def halve(bench: Bench, candidates: list[Candidate], budget: int) -> tuple[Bench, list[Standing]]:
     """Those that lasted longest come first, and among them the best. Each round has an equal part of the budget."""
     alive, dropped = [Standing(candidate, []) for candidate in candidates], list[Standing]()
     for rounds_left in range(max(1, ceil(log2(len(candidates))) - 1), 0, -1):
         seen = len(alive[0].trials)
         more = min(max(1, round(budget / rounds_left / len(alive))), budget // len(alive), len(bench.folds) - seen)
-        asked = [(each.candidate.step, fold) for each in alive for fold in range(seen, seen + more)]
-        trials = run_trials(bench, asked)
-        budget -= len(trials)
-        alive = [replace(each, trials=each.trials + trials[i * more : (i + 1) * more]) for i, each in enumerate(alive)]
-        alive, kept = ranked(alive, bench.params.metric), ceil(len(alive) / 2) if rounds_left > 1 else len(alive)
+        trials = run_trials(bench, [each.candidate for each in alive], range(seen, seen + more))
+        budget -= more * len(alive)
+        alive = [replace(each, trials=each.trials + own) for each, own in zip(alive, trials, strict=True)]
+        bench = with_telling_metric(bench, alive)
+        alive, kept = ranked(alive, bench.metric), ceil(len(alive) / 2) if rounds_left > 1 else len(alive)
         alive, dropped = alive[:kept], alive[kept:] + dropped
-    return alive + dropped
+    return bench, alive + dropped
 
 
 def _winner(bench: Bench, standings: list[Standing]) -> Standing:
     """The best, unless leaving the table alone came through every round and is level with it."""
-    best, metric = standings[0], bench.params.metric
+    best, metric = standings[0], bench.metric
     [alone] = [each for each in standings if each.candidate.name == NONE]
     if len(alone.trials) < len(best.trials):
         return best
-    gain, margin = lead(bench, best, alone)
-    if gain <= NEGLIGIBLE:
+    ahead = lead(bench, best, alone)
+    if ahead.gain <= ahead.negligible:
         warn("no_gain", f"No method had a better {metric} than the table as it is, so it is left alone.")
         return alone
-    if gain <= margin:
+    if ahead.gain <= ahead.margin:
         warn(
             "gain_within_noise",
-            f"{best.candidate.title} leads the table as it is by {gain:.3f} in {metric}, which is within noise.",
+            f"{best.candidate.title} leads the table as it is by {ahead.gain:.3f} in {metric}, which is within noise.",
         )
     return best

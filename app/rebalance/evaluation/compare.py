@@ -1,42 +1,23 @@
 """Scores candidates on the same folds, and says which to use."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from rebalance.core.metrics import METRICS, Metric, merit, precisions, recalls
-from rebalance.core.points import Floats
+from rebalance.core.metrics import precisions, recalls
+from rebalance.evaluation.bench import Bench
 from rebalance.evaluation.candidates import BASELINES, NONE, THRESHOLD, Candidate, Spec, candidate_of
 from rebalance.evaluation.noise import noise_margin, spread
-from rebalance.evaluation.trials import Bench, Outcome, Trial, run_trials
-from rebalance.methods.method import Params, Step
+from rebalance.evaluation.standings import Standing, lead, ranked, with_telling_metric
+from rebalance.evaluation.trials import run_trials
+from rebalance.methods.method import Params
 
 DEFAULT_METHODS: list[Spec] = [
     "random-under",
     "smote",
     {"method": "kernel-undersample", "epsilon": 0.5},
 ]
-NEGLIGIBLE = 0.002
-
-
-@dataclass(frozen=True)
-class Standing:
-    """A candidate, and its trials on the first so many folds."""
-
-    candidate: Candidate
-    trials: list[Trial]
-
-    @property
-    def outcomes(self) -> list[Outcome]:
-        return [trial.moved if self.candidate.name == THRESHOLD else trial.plain for trial in self.trials]
-
-    def values(self, metric: Metric) -> Floats:
-        return np.array([outcome.scores[metric] for outcome in self.outcomes])
-
-    def merits(self, metric: Metric) -> Floats:
-        return merit(metric, self.values(metric))
 
 
 def with_baselines(specs: Sequence[Spec] | None, params: Params) -> list[Candidate]:
@@ -47,29 +28,27 @@ def with_baselines(specs: Sequence[Spec] | None, params: Params) -> list[Candida
     return candidates
 
 
-def ranked(standings: Sequence[Standing], metric: Metric) -> list[Standing]:
-    """The best first. A tie keeps its order."""
-    return sorted(standings, key=lambda standing: -standing.merits(metric).mean())
+def compare(bench: Bench, candidates: Sequence[Candidate]) -> tuple[Bench, list[Standing]]:
+    """The bench with the metric that ranked them, and the best first."""
+    standings = _tried(bench, candidates)
+    telling = with_telling_metric(bench, standings)
+    if telling is not bench:  # The threshold was tuned for the other metric.
+        standings = [_tried(telling, [s.candidate])[0] if s.candidate.name == THRESHOLD else s for s in standings]
+    return telling, ranked(standings, telling.metric)
 
 
-def compare(bench: Bench, candidates: Sequence[Candidate]) -> list[Standing]:
-    steps: list[Step] = []
-    for candidate in candidates:  # Moving the threshold needs no fit of its own.
-        if candidate.step not in steps:
-            steps.append(candidate.step)
-    folds = len(bench.folds)
-    trials = run_trials(bench, [(step, fold) for step in steps for fold in range(folds)])
-    by_step = [trials[start : start + folds] for start in range(0, len(trials), folds)]
-    return ranked([Standing(each, by_step[steps.index(each.step)]) for each in candidates], bench.params.metric)
+def _tried(bench: Bench, candidates: Sequence[Candidate]) -> list[Standing]:
+    return list(map(Standing, candidates, run_trials(bench, candidates, range(len(bench.folds)))))
 
 
 def describe_standing(standing: Standing, names: Sequence[str]) -> dict[str, Any]:
-    confusions = np.stack([outcome.confusion for outcome in standing.outcomes])
+    confusions = np.stack([trial.scored.confusion for trial in standing.trials])
     tested, recall, precision = confusions.sum(axis=2) > 0, recalls(confusions), precisions(confusions)
+    scores = [trial.scored.scores for trial in standing.trials]
     # Folds give the same warning with different figures, so one stands for all.
     warnings = {warning["code"]: warning for trial in standing.trials for warning in trial.warnings}
     return standing.candidate.described() | {
-        "scores": {metric: spread(standing.values(metric)) for metric in METRICS},
+        "scores": {name: spread([each[name] for each in scores]) for name in scores[0]},
         "per_class": {
             names[c]: {"recall": spread(recall[tested[:, c], c]), "precision": spread(precision[tested[:, c], c])}
             for c in np.flatnonzero(tested.any(axis=0)).tolist()
@@ -78,36 +57,37 @@ def describe_standing(standing: Standing, names: Sequence[str]) -> dict[str, Any
     }
 
 
-def lead(bench: Bench, ahead: Standing, behind: Standing) -> tuple[float, float]:
-    """By how much one leads on the folds that both were tried on, and the lead that would be more than noise."""
-    shared, metric = min(len(ahead.trials), len(behind.trials)), bench.params.metric
-    differences = ahead.merits(metric)[:shared] - behind.merits(metric)[:shared]
-    return float(differences.mean()), max(noise_margin(differences, bench.folds[:shared]), NEGLIGIBLE)
-
-
 def recommend(bench: Bench, standings: Sequence[Standing]) -> dict[str, Any]:
     """The best, unless a way of not resampling is as good. `standings` are ranked."""
-    metric, best = bench.params.metric, standings[0]
+    metric, best = bench.metric, standings[0]
+    rivals = max(1, sum(each.candidate.name not in BASELINES for each in standings))
 
     def is_close(other: Standing) -> bool:
-        gain, margin = lead(bench, best, other)
-        return gain <= margin
+        ahead = lead(bench, best, other, rivals)
+        return ahead.gain <= ahead.margin
 
     def named(standing: Standing) -> str:
         return f"{standing.candidate.title} ({standing.values(metric).mean():.3f})"
 
     baselines = [each for each in standings if each.candidate.name in BASELINES]
-    level = [each for each in baselines if lead(bench, baselines[0], each)[0] <= NEGLIGIBLE]
+    level = [each for each in baselines if (behind := lead(bench, baselines[0], each)).gain <= behind.negligible]
     baseline = min(level, key=lambda each: BASELINES.index(each.candidate.name))
-    helps = best.candidate.name not in BASELINES and not any(map(is_close, baselines))
+    learns = _beats_chance(bench, best)
+    helps = learns and best.candidate.name not in BASELINES and not any(map(is_close, baselines))
     chosen = best if helps else baseline
     close = [each for each in standings[1:] if is_close(each)]
-    gain, margin = lead(bench, best, baseline)
+    ahead = lead(bench, best, baseline, rivals)
+    gain = ahead.gain
 
     if helps:
         message = (
             f"Use {named(best)}. Its {metric} beats the best way of not resampling, {named(baseline)}, by {gain:.3f}, "
             "which is more than noise."
+        )
+    elif not learns:
+        message = (
+            f"Do not resample. {named(best)} has the best {metric}, but its roc_auc of "
+            f"{best.values('roc_auc').mean():.3f} is within noise of guessing, as far as these folds can tell."
         )
     elif best.candidate.name in BASELINES:
         message = f"Do not resample: no method has a better {metric} than {named(best)}."
@@ -116,6 +96,8 @@ def recommend(bench: Bench, standings: Sequence[Standing]) -> dict[str, Any]:
             f"Not resampling is as good, as far as these folds can tell. {named(best)} has the best {metric}, but its "
             f"lead of {gain:.3f} over {named(baseline)} is within noise."
         )
+    if metric != bench.params.goal:
+        message = f"Ranked by {metric}, since {bench.params.goal} cannot tell the entries apart. {message}"
     if not helps:
         message += f" {_HOW[chosen.candidate.name]}"
     if close:
@@ -125,14 +107,20 @@ def recommend(bench: Bench, standings: Sequence[Standing]) -> dict[str, Any]:
         "best": best.candidate.title,
         "resampling_helps": helps,
         "gain": gain,
-        "noise": margin,
+        "noise": ahead.margin,
         "within_noise": [each.candidate.title for each in close],
         "message": message,
     }
 
 
+def _beats_chance(bench: Bench, standing: Standing) -> bool:
+    """Even classes make a model that knows nothing guess evenly, which raises its G-mean and helps nobody."""
+    above = standing.values("roc_auc") - 0.5
+    return bool(above.mean() > noise_margin(above, bench.folds))
+
+
 _HOW = {
     NONE: "Train on the table as it is.",
-    THRESHOLD: "Train on the table as it is, and take the class with the greatest score ÷ its share of the rows.",
+    THRESHOLD: "Train on the table as it is, and tune the threshold on held-out scores.",
     "class-weight": "Train on the table as it is, with class weights.",
 }

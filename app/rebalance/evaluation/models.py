@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from rebalance.core.neighbors import neighbors_among
@@ -14,7 +15,16 @@ from rebalance.core.runtime import one_thread
 ModelName = Literal["boosting", "logistic", "svm", "forest", "knn"]
 MOST_LEVELS = 64  # of a category column; the rarer ones count as one
 MOST_CELLS, FEWEST_ROWS = 500_000, 2_000
-BINS, NEIGHBORS = 255, 5
+NEIGHBORS = 5
+BOOSTING: dict[str, Any] = {
+    "objective": "binary",
+    # A leaf of a rare class has almost no curvature, and without a penalty its step is huge.
+    "lambda_l2": 1.0,
+    "num_threads": 1,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbosity": -1,
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,9 @@ class Task:
     weights: Floats
     test: Points
     seed: int
+    # For the caller's own estimator: the training and test columns, and each label's value, as the table has them.
+    columns: Callable[[], list[pa.Table]]
+    class_values: Callable[[], NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -48,6 +61,7 @@ class Model:
 
 def load_libraries() -> None:
     """Before any thread needs them: scikit-learn's modules cannot be imported from two threads at once."""
+    import lightgbm  # noqa: F401
     import sklearn.ensemble
     import sklearn.linear_model
     import sklearn.svm  # noqa: F401
@@ -63,7 +77,7 @@ def _levels(task: Task) -> tuple[Ints, Ints]:
     return train, test
 
 
-def _one_hot(task: Task) -> tuple[Floats, Floats]:
+def one_hot(task: Task) -> tuple[Floats, Floats]:
     seen, asked = _levels(task)
     widths = seen.max(axis=0) + 1
 
@@ -73,19 +87,6 @@ def _one_hot(task: Task) -> tuple[Floats, Floats]:
     return encoded(task.train, seen), encoded(task.test, asked)
 
 
-def _binned(task: Task) -> tuple[Floats, Floats]:
-    """The trees would bin the numbers themselves, but with weights that takes ten times as long as the fit."""
-    train, test = np.empty_like(task.train.numbers), np.empty_like(task.test.numbers)
-    for i, (seen, asked) in enumerate(zip(task.train.numbers.T, task.test.numbers.T, strict=True)):
-        values = np.unique(seen)
-        if len(values) <= BINS:
-            edges = values[:-1] / 2 + values[1:] / 2
-        else:
-            edges = np.sort(seen)[np.arange(1, BINS) * len(seen) // BINS]
-        train[:, i], test[:, i] = np.searchsorted(edges, seen), np.searchsorted(edges, asked)
-    return train, test
-
-
 def _fitted(estimator: Any, task: Task, train: NDArray[Any], test: NDArray[Any]) -> Prediction:
     with one_thread():
         estimator.fit(train, task.labels, sample_weight=task.weights)
@@ -93,43 +94,48 @@ def _fitted(estimator: Any, task: Task, train: NDArray[Any], test: NDArray[Any])
 
 
 def _boosting(task: Task) -> Prediction:
-    from sklearn.ensemble import HistGradientBoostingClassifier
+    import lightgbm
 
-    train, test = (np.hstack(parts) for parts in zip(_binned(task), _levels(task), strict=True))
-    is_category = np.arange(train.shape[1]) >= task.train.numbers.shape[1]
-    settings: dict[str, Any] = {"categorical_features": is_category} if is_category.any() else {}
-    if (classes := int(task.labels.max()) + 1) > 2:
+    numbers, classes = (task.train.numbers, task.test.numbers), int(task.labels.max()) + 1
+    train, test = (np.hstack(parts) for parts in zip(numbers, _levels(task), strict=True))
+    settings, rounds = BOOSTING | {"seed": task.seed % 2**31}, 100
+    if classes > 2:
         # A round grows a tree for each class, so fewer and longer steps keep the cost about the same.
         rounds = max(10, 120 // classes)
-        settings |= {"max_iter": rounds, "learning_rate": min(0.3, 10 / rounds), "l2_regularization": 1.0}
-    trees = HistGradientBoostingClassifier(early_stopping=False, random_state=task.seed, **settings)
-    return _fitted(trees, task, train, test)
+        settings |= {"objective": "multiclass", "num_class": classes, "learning_rate": min(0.3, 10 / rounds)}
+    categories = list(range(task.train.numbers.shape[1], train.shape[1]))
+    rows = lightgbm.Dataset(train, task.labels, weight=task.weights, categorical_feature=categories)
+    found = np.asarray(lightgbm.train(settings, rows, rounds).predict(test, num_threads=1))
+    return Prediction.likeliest(found if classes > 2 else np.column_stack([1 - found, found]))
 
 
 def _logistic(task: Task) -> Prediction:
     from sklearn.linear_model import LogisticRegression
 
-    return _fitted(LogisticRegression(max_iter=1000), task, *_one_hot(task))
+    return _fitted(LogisticRegression(max_iter=1000), task, *one_hot(task))
 
 
 def _forest(task: Task) -> Prediction:
     from sklearn.ensemble import RandomForestClassifier
 
-    return _fitted(RandomForestClassifier(random_state=task.seed), task, *_one_hot(task))
+    return _fitted(RandomForestClassifier(random_state=task.seed), task, *one_hot(task))
 
 
 def _svm(task: Task) -> Prediction:
-    from sklearn.linear_model import LogisticRegression
     from sklearn.svm import SVC
 
-    train, test = _one_hot(task)
+    train, test = one_hot(task)
     with one_thread():
         svm = SVC().fit(train, task.labels, sample_weight=task.weights)
-        margins = [svm.decision_function(rows).reshape(len(rows), -1) for rows in (train, test)]
-    # An SVM has no probabilities of its own, so a logistic curve is fitted to its margins.
-    probabilities = _fitted(LogisticRegression(max_iter=1000), task, *margins).probabilities
-    binary = margins[1].shape[1] == 1
-    return Prediction(probabilities, (margins[1][:, 0] > 0).astype(np.int64) if binary else margins[1].argmax(axis=1))
+        return from_margins(task, svm.decision_function(train), svm.decision_function(test))
+
+
+def from_margins(task: Task, train: Floats, test: Floats) -> Prediction:
+    """A model with no probabilities of its own gets a logistic curve fitted to its margins."""
+    from sklearn.linear_model import LogisticRegression
+
+    curve = _fitted(LogisticRegression(max_iter=1000), task, train.reshape(len(train), -1), test.reshape(len(test), -1))
+    return Prediction(curve.probabilities, (test > 0).astype(np.int64) if test.ndim == 1 else test.argmax(axis=1))
 
 
 def _knn(task: Task) -> Prediction:
@@ -139,7 +145,7 @@ def _knn(task: Task) -> Prediction:
     return Prediction.likeliest(votes / votes.sum(axis=1, keepdims=True))
 
 
-MODELS: dict[ModelName, Model] = {
+MODELS: dict[str, Model] = {
     "boosting": Model(_boosting, 20_000),
     "logistic": Model(_logistic, 20_000),
     "svm": Model(_svm, 4_000),

@@ -1,6 +1,6 @@
 """Where to draw the line on a model's scores: from the priors, or by trying every line on labelled rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,6 +70,14 @@ def sweep_class(label: int, thresholds: Floats, probabilities: Floats, labels: I
     return Sweep(tried, confusions)
 
 
+def best_of(
+    tried: Sequence[Floats], probabilities: Floats, labels: Ints, weights: Floats, objective: Objective
+) -> Floats:
+    """Of several sets of thresholds. A tie goes to the first."""
+    confusions = [confusion_matrix(labels, decide(probabilities, each), len(each), weights) for each in tried]
+    return tried[int(objective(np.stack(confusions)).argmax())]
+
+
 def tune_thresholds(
     start: Floats, probabilities: Floats, labels: Ints, weights: Floats, objective: Objective
 ) -> Floats:
@@ -78,7 +86,7 @@ def tune_thresholds(
     reached = objective(confusion_matrix(labels, decide(probabilities, start), len(start), weights))
     for _ in range(MOST_PASSES):
         before = reached
-        for label in range(len(start)):
+        for label in np.unique(labels).tolist():
             sweep = sweep_class(label, thresholds, probabilities, labels, weights)
             moved = thresholds.copy()
             moved[label] = sweep.thresholds[sweep.best(objective)]

@@ -1,0 +1,124 @@
+"""The rows, folds and model that every candidate is tried on."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, PlainSerializer, WrapValidator
+
+from rebalance.core.classes import Classes
+from rebalance.core.folds import Fold, sample_by_class
+from rebalance.core.metrics import Cutoffs, Metric
+from rebalance.core.points import Floats
+from rebalance.core.runtime import collecting_warnings, warn
+from rebalance.errors import InvalidInputError
+from rebalance.evaluation.estimators import as_model, model_name, or_estimator
+from rebalance.evaluation.goals import GoalFields
+from rebalance.evaluation.models import ModelName, load_libraries
+from rebalance.evaluation.splitting import find_ties, make_folds
+from rebalance.methods.method import Params
+from rebalance.tables.features.fitting import fit_features
+from rebalance.tables.features.roles import Role
+from rebalance.tables.frame import Frame
+from rebalance.tables.options import TableFields
+
+# A larger table is judged on a sample with the same class shares, though a class keeps so many of its rows.
+MOST_ROWS, MOST_CELLS, FEWEST_ROWS, FEWEST_OF_A_CLASS = 400_000, 10_000_000, 10_000, 100
+SENDABLE_CELLS = 1_000_000
+INNER_FOLDS = 3
+
+# In this process it may also be the caller's own estimator.
+ModelField = Annotated[
+    ModelName,
+    WrapValidator(or_estimator),
+    PlainSerializer(model_name),
+    Field(description="The kind of model that you will train."),
+]
+
+
+class TrialParams(GoalFields, Params):
+    model: ModelField = "boosting"
+    folds: int = Field(5, ge=2, le=20, description="Folds of the cross-validation.")
+    repeats: int = Field(1, ge=1, le=20, description="How many times the folds are drawn. Once with time_column.")
+
+
+@dataclass(frozen=True)
+class Bench:
+    frame: Frame
+    roles: dict[str, Role]
+    fields: TableFields
+    params: TrialParams
+    folds: list[Fold]
+    classes: Classes  # of the whole table, where `frame` is a sample
+    metric: Metric
+    cutoffs: Cutoffs
+    costs: Floats | None  # of deciding each row wrongly
+
+    @property
+    def positive(self) -> int | None:
+        return self.classes.smallest(warn_of_strays=False) if len(self.classes.names) == 2 else None
+
+    @property
+    def is_sample(self) -> bool:
+        return bool(len(self.frame.labels) < self.classes.counts.sum())
+
+    @property
+    def features(self) -> list[str]:
+        return [name for name, role in self.roles.items() if role.kind in ("numeric", "categorical")]
+
+    @property
+    def is_bulky(self) -> bool:
+        """Too much to send to a cluster with every trial."""
+        return len(self.frame.labels) * len(self.features) > SENDABLE_CELLS
+
+    @property
+    def fit_rows(self) -> int:
+        return as_model(self.params.model).rows_for(len(self.features))
+
+    def training_rows(self, number: int) -> Frame:
+        return self.frame.take(np.flatnonzero(self.folds[number].train))
+
+    def inner(self, number: int) -> "Bench | None":
+        """Folds inside a fold's training rows, for what must be tuned unseen by its test. None if they are too few."""
+        frame, params = self.training_rows(number), self.params.model_copy(update={"folds": INNER_FOLDS, "repeats": 1})
+        try:
+            with collecting_warnings():
+                folds = _folds(frame, self.roles, self.fields, params)
+        except InvalidInputError:
+            return None
+        costs = None if self.costs is None else self.costs[self.folds[number].train]
+        return replace(self, frame=frame, params=params, folds=folds, costs=costs)
+
+    def split_for_choosing(self) -> tuple["Bench", "Bench"]:
+        """Folds to make a choice on, and others to judge it by, since the luck that won it would flatter it.
+
+        Time has one order, so there the latest fold is kept back, and the next latest judge first.
+        """
+        if self.fields.time_column:
+            return replace(self, folds=self.folds[-2::-1]), replace(self, folds=self.folds[-1:])
+        params = self.params.model_copy(update={"seed": self.params.seed + 1, "repeats": 1})
+        with collecting_warnings():
+            return self, replace(self, params=params, folds=_folds(self.frame, self.roles, self.fields, params))
+
+
+def make_bench(frame: Frame, roles: dict[str, Role], fields: TableFields, params: TrialParams) -> Bench:
+    load_libraries()
+    frame = frame.labelled().without_records()
+    classes, rows = frame.classes, len(frame.labels)
+    most = min(MOST_ROWS, max(FEWEST_ROWS, MOST_CELLS // len(roles)))
+    if rows > most:
+        sizes = np.maximum(classes.counts * most // rows, np.minimum(classes.counts, FEWEST_OF_A_CLASS))
+        frame = frame.take(sample_by_class(frame.labels, sizes, np.random.default_rng(params.seed)))
+        warn("table_sampled", f"The folds are drawn from a random {len(frame.labels):,} of the {rows:,} rows.")
+    if params.cost_fp and len(classes.names) > 2:
+        raise InvalidInputError(
+            "invalid_field", f"Costs are for two classes, and the target has {len(classes.names):,}. Give a metric."
+        )
+    costs = params.mistake_costs(frame.table, frame.labels == classes.smallest(warn_of_strays=False))
+    fit_features(frame, roles, "none")[1].require_features()
+    folds = _folds(frame, roles, fields, params)
+    return Bench(frame, roles, fields, params, folds, classes, params.goal, params.cutoffs(rows), costs)
+
+
+def _folds(frame: Frame, roles: dict[str, Role], fields: TableFields, params: TrialParams) -> list[Fold]:
+    return make_folds(frame, find_ties(frame, roles, fields), fields, params.folds, params.repeats, params.seed)

@@ -1,0 +1,84 @@
+"""A Python caller's own scikit-learn-style estimator, as the model that judges."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rebalance.core.points import Floats, Ints
+from rebalance.core.runtime import one_thread, warn
+from rebalance.errors import InvalidInputError, shown
+from rebalance.evaluation.models import MODELS, Model, Prediction, Task, from_margins, one_hot
+
+MOST_ROWS = 20_000
+
+
+def or_estimator(value: Any, validate_name: Callable[[Any], Any]) -> Any:
+    if not hasattr(value, "fit"):
+        return validate_name(value)
+    if isinstance(value, type) or not (hasattr(value, "predict_proba") or hasattr(value, "decision_function")):
+        raise ValueError("give an instance of a classifier that has predict_proba or decision_function")
+    return value
+
+
+def model_name(model: Any) -> str:
+    return model if isinstance(model, str) else type(model).__name__
+
+
+def as_model(model: Any) -> Model:
+    return MODELS[model] if isinstance(model, str) else Model(partial(_predict, model), MOST_ROWS)
+
+
+def _predict(estimator: Any, task: Task) -> Prediction:
+    """It gets the columns as the caller's own code would give them, or failing that as numbers."""
+    try:
+        return _fitted(estimator, task, *(table.to_pandas() for table in task.columns()))
+    except Exception as error:
+        refusal = f"{type(error).__name__}: {shown(error, 200)}"
+    try:
+        prediction = _fitted(estimator, task, *one_hot(task))
+    except Exception as error:
+        raise InvalidInputError(
+            "model_failed", f"{model_name(estimator)} fails on a fold's feature columns ({refusal}), also as numbers."
+        ) from error
+    warn(
+        "model_given_numbers",
+        f"{model_name(estimator)} does not take the columns as they are, so it got them scaled, filled and one-hot.",
+    )
+    return prediction
+
+
+def _fitted(estimator: Any, task: Task, train: Any, test: Any) -> Prediction:
+    from sklearn import clone
+
+    own = clone(estimator, safe=False)
+    if hasattr(own, "get_params") and hasattr(own, "set_params"):
+        unseeded = [name for name, value in own.get_params().items() if name.endswith("random_state") and value is None]
+        own.set_params(**dict.fromkeys(unseeded, task.seed % 2**31))
+    rows, weights = _weighing(own, task)
+    values = task.class_values()
+    with one_thread():
+        own.fit(train.take(rows, axis=0), values[task.labels[rows]], **weights)
+        places = np.argsort(np.argsort(values))  # An estimator lists its classes in sorted order.
+        if hasattr(own, "predict_proba"):
+            return Prediction.likeliest(np.asarray(own.predict_proba(test), float)[:, places])
+        margins = [np.asarray(own.decision_function(part), float) for part in (train, test)]
+    signed = [each[:, places] if each.ndim == 2 else each * (1 if places[1] else -1) for each in margins]
+    return from_margins(task, *signed)
+
+
+def _weighing(estimator: Any, task: Task) -> tuple[Ints, dict[str, Floats]]:
+    """The rows to fit, and the keyword that weighs them. An estimator with none gets rows drawn by their weight."""
+    from sklearn.utils.validation import has_fit_parameter
+
+    rows, keyword = np.arange(len(task.labels)), "sample_weight"
+    if not np.ptp(task.weights):
+        return rows, {}
+    if hasattr(estimator, "steps"):
+        name, estimator = estimator.steps[-1]
+        keyword = f"{name}__{keyword}"
+    if has_fit_parameter(estimator, "sample_weight"):
+        return rows, {keyword: task.weights}
+    drawn = np.random.default_rng(task.seed).choice(rows, len(rows), p=task.weights / task.weights.sum())
+    return np.append(drawn, np.unique(task.labels, return_index=True)[1]), {}

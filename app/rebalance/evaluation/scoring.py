@@ -1,0 +1,133 @@
+"""The path of every score: resample a fold's training rows, fit a model to them, and judge it on its test rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rebalance.core.classes import Classes, check_result_rows
+from rebalance.core.folds import capped_sizes, sample_by_class
+from rebalance.core.metrics import all_scores, confusion_matrix, mean_cost
+from rebalance.core.points import Floats, Ints, Points
+from rebalance.errors import InvalidInputError, shown
+from rebalance.evaluation.bench import Bench
+from rebalance.evaluation.estimators import as_model
+from rebalance.evaluation.models import Prediction, Task
+from rebalance.methods.method import Step
+from rebalance.methods.running import run
+from rebalance.tables.features.fitting import fit_features
+from rebalance.tables.frame import Frame
+
+FARTHEST = 1e30
+
+
+@dataclass(frozen=True)
+class Training:
+    """The rows to train on, and each class's weight where a method gives one."""
+
+    frame: Frame
+    class_weights: Floats | None = None
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """What a model says of a fold's test rows."""
+
+    rows: Ints  # of the bench
+    weights: Floats  # how many rows each stands for
+    prediction: Prediction
+    sampled: bool
+
+
+@dataclass(frozen=True)
+class Scored:
+    scores: dict[str, float]
+    confusion: Floats
+
+
+def resampled(bench: Bench, steps: Sequence[Step], train: Frame, shares: Floats) -> Training:
+    """`steps` are single ones, and `shares` say how much of each of the table's classes the fold has."""
+    weights = None
+    for step in steps:
+        try:
+            own = for_part(step, bench.classes, train.classes, shares)
+            if getattr(own.params, "classes", None) != []:
+                [done] = run(own, train, bench.roles)
+                train, weights = done.result, done.plan.weights
+        except InvalidInputError as error:
+            detail = f"{shown(step.method.name)} fails on a training fold. {error}"
+            raise InvalidInputError(error.code, detail) from None
+    return Training(train, weights)
+
+
+def class_shares(bench: Bench, part: Frame) -> Floats:
+    return part.classes.counts / np.maximum(bench.classes.counts, 1)
+
+
+def for_part(step: Step, whole: Classes, part: Classes, shares: Floats) -> Step:
+    """`counts` and `classes` are meant for the whole table. A part gets its share, for the classes that it has."""
+    changes: dict[str, object] = {}
+    if counts := getattr(step.params, "counts", None):
+        check_result_rows(max(counts.values()))
+        sizes = {whole.find(label, "counts"): size for label, size in counts.items()}
+        changes["counts"] = {whole.names[c]: max(1, round(n * shares[c])) for c, n in sizes.items() if part.counts[c]}
+    if labels := getattr(step.params, "classes", None):
+        changes["classes"] = [whole.names[c] for c in whole.chosen(labels) if part.counts[c]]
+    return replace(step, params=step.params.model_copy(update=changes))
+
+
+def held_out(bench: Bench, number: int, training: Training) -> HeldOut:
+    rng, tested = np.random.default_rng([bench.params.seed, number]), np.flatnonzero(bench.folds[number].test)
+    # The test rows are drawn first, so that they are the same for every candidate.
+    picked, test_weights = _bounded(bench.frame.labels[tested], bench.fit_rows, rng)
+    rows, weights = _bounded(training.frame.labels, bench.fit_rows, rng)
+    train = training.frame.take(rows)
+    if training.class_weights is not None:
+        weights *= training.class_weights[train.labels]
+    prediction = _predicted(bench, train, weights / weights.mean(), bench.frame.take(tested[picked]))
+    sampled = len(rows) < len(training.frame.labels) or len(picked) < len(tested)
+    return HeldOut(tested[picked], test_weights, prediction, sampled)
+
+
+def score(bench: Bench, held: HeldOut, decided: Ints) -> Scored:
+    true, probabilities = bench.frame.labels[held.rows], held.prediction.probabilities
+    confusion = confusion_matrix(true, decided, len(bench.frame.names), held.weights)
+    scores = all_scores(true, confusion, probabilities, bench.positive, held.weights, bench.cutoffs)
+    if bench.costs is not None:
+        scores["cost"] = mean_cost(true, decided, bench.costs[held.rows], held.weights)
+    return Scored(scores, confusion)
+
+
+def _bounded(labels: Ints, most: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """About so many rows at most, and how many each stands for."""
+    counts = np.bincount(labels)
+    sizes = capped_sizes(counts, most)
+    rows = sample_by_class(labels, sizes, rng)
+    return rows, counts[labels[rows]] / sizes[labels[rows]]
+
+
+def _predicted(bench: Bench, train: Frame, weights: Floats, test: Frame) -> Prediction:
+    features, data = fit_features(train, bench.roles, bench.params.scale)
+    known, firsts, labels = np.unique(train.labels, return_index=True, return_inverse=True)
+    if not (features.numeric or features.categories):
+        shares = np.bincount(train.labels, weights, len(train.names)) / weights.sum()
+        return Prediction.likeliest(np.tile(shares, (len(test.labels), 1)))
+    points, asked = (_within_reach(part.points()) for part in (data, features.dataset(test)))
+    task = Task(
+        points,
+        labels,
+        weights,
+        asked,
+        bench.params.seed % 2**32,
+        columns=lambda: [part.table.to_arrow(bench.features).replace_schema_metadata() for part in (train, test)],
+        class_values=lambda: np.array(train.table.to_arrow([train.target]).column(0).take(firsts).to_pylist()),
+    )
+    found = as_model(bench.params.model).predict(task)
+    probabilities = np.zeros((len(asked), len(train.names)))
+    probabilities[:, known] = found.probabilities
+    return Prediction(probabilities, known[found.labels])
+
+
+def _within_reach(points: Points) -> Points:
+    """A test row had no say in the scaling, so it may lie too far out for a model's arithmetic."""
+    return replace(points, numbers=points.numbers.clip(-FARTHEST, FARTHEST))
