@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rebalance.core.classes import Classes
-from rebalance.evaluation import trials
+from rebalance.evaluation import scoring
 from rebalance.evaluation.search_space import search_space
 from tests.methods import test_contract as contract
 from tests.support import SAMPLE, blobs, resample
@@ -48,10 +48,11 @@ def test_the_winners_parameters_make_the_same_file(seed):
 
 @pytest.mark.parametrize("budget", [4, 11, 48, 200])
 def test_it_fits_no_more_than_the_budget_and_gives_the_best_the_most_folds(budget, monkeypatch):
-    fits, predict = [], trials._predicted
-    monkeypatch.setattr(trials, "_predicted", lambda *given: fits.append(1) or predict(*given))
-    details = auto(blobs(300, 20, apart=0.7), budget=budget, model="knn").diagnostics["details"]
-    assert 0.7 * budget <= len(fits) == details["fits"] <= budget
+    fits, predict = [], scoring._predicted
+    monkeypatch.setattr(scoring, "_predicted", lambda *given: fits.append(1) or predict(*given))
+    found = auto(blobs(300, 20, apart=0.7), budget=budget, model="knn").diagnostics
+    details = found["details"]
+    assert 0.7 * budget <= len(fits) - 2 * found["effect"]["folds"] == details["fits"] <= budget
     board = [(entry["folds"], entry["score"]["mean"]) for entry in details["leaderboard"]]
     assert board == sorted(board, reverse=True)
     assert details["winner"]["title"] == details["leaderboard"][0]["title"]

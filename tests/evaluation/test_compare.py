@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 from rebalance.core.folds import stratified_parts
 from rebalance.errors import InvalidInputError
-from rebalance.evaluation import models, trials
+from rebalance.evaluation import bench, models
 from rebalance.operations.compare import Comparison
 from tests.support import SAMPLE, blobs, matrix, resample, run
 
@@ -67,12 +67,12 @@ def test_the_baselines_score_as_a_scikit_learn_pipeline_does_on_the_same_folds()
     x, y = matrix(data), data["y"]
     parts = stratified_parts(y, np.arange(len(y)), [0.2] * 5, np.random.default_rng(0))
     results = {entry["method"]: entry["scores"] for entry in compare(data).diagnostics["results"]}
-    for name in ("none", "threshold", "class-weight"):
+    for name in ("none", "class-weight"):
         folds = []
         for train, test in ((parts != part, parts == part) for part in range(5)):
             model = LogisticRegression(class_weight="balanced" if name == "class-weight" else None)
             p = make_pipeline(StandardScaler(), model).fit(x[train], y[train]).predict_proba(x[test])[:, 1]
-            g_mean = geometric_mean_score(y[test], p > (y[train].mean() if name == "threshold" else 0.5))
+            g_mean = geometric_mean_score(y[test], p > 0.5)
             folds.append([g_mean, roc_auc_score(y[test], p), brier_score_loss(y[test], p)])
         for metric, values in zip(("g_mean", "roc_auc", "brier"), np.array(folds).T, strict=True):
             assert results[name][metric] == pytest.approx({"mean": values.mean(), "std": values.std(ddof=1)}, abs=1e-6)
@@ -151,7 +151,7 @@ def test_a_sample_is_reported_and_keeps_the_class_shares(bound, monkeypatch):
     if bound == "fit":
         monkeypatch.setitem(models.MODELS, "logistic", replace(models.MODELS["logistic"], most_rows=1200))
     else:
-        monkeypatch.setattr(trials, "MOST_ROWS", 6000)
+        monkeypatch.setattr(bench, "MOST_ROWS", 6000)
     sampled = compare(data, ["none"])
     assert (whole.diagnostics["sampled"], sampled.diagnostics["sampled"]) == (False, True)
     assert {"fit": "fits_sampled", "table": "table_sampled"}[bound] in sampled.warnings

@@ -5,7 +5,15 @@ import pytest
 from imblearn.metrics import geometric_mean_score
 from sklearn import metrics as sk
 
-from rebalance.core.metrics import all_scores, confusion_matrix, decision_scores, precisions, recalls
+from rebalance.core.metrics import (
+    CUTOFF_METRICS,
+    Cutoffs,
+    all_scores,
+    confusion_matrix,
+    decision_scores,
+    precisions,
+    recalls,
+)
 
 
 @pytest.mark.parametrize("classes", [2, 4])
@@ -21,7 +29,8 @@ def test_every_metric_matches_the_libraries(classes, weighted, seed):
     truth, scores = (true, probabilities[:, 1]) if binary else (np.eye(classes)[true], probabilities)
 
     confusion = confusion_matrix(true, predicted, classes, weights)
-    assert all_scores(true, confusion, probabilities, 1 if binary else None, weights) == pytest.approx(
+    found = all_scores(true, confusion, probabilities, 1 if binary else None, weights, Cutoffs())
+    assert {name: found[name] for name in found.keys() - CUTOFF_METRICS} == pytest.approx(
         {
             "g_mean": geometric_mean_score(true, predicted, **given),
             "balanced_accuracy": sk.balanced_accuracy_score(true, predicted, **given),

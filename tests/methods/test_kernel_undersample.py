@@ -57,7 +57,7 @@ def test_against_the_rest_every_class_keeps_a_row_and_the_total_is_met():
 
 def test_automatic_epsilon_is_the_best_of_its_curve_and_helps_an_svm():
     train, test = blobs(1500, 40, apart=0.8), blobs(2000, 2000, apart=0.8, seed=1)
-    result = undersample(train, kernel_grid=[{"name": "linear"}])
+    result = undersample(train, kernel_grid=[{"name": "linear"}], model="logistic")
     report = result.diagnostics
     curve = report["details"]["epsilon_curve"]
     assert report["params"]["epsilon"] == max(curve, key=lambda trial: trial["g_mean"])["epsilon"] > 0

@@ -4,7 +4,7 @@ from typing import Any
 
 from rebalance.cli.terminal import Terminal
 from rebalance.operations import OPERATIONS
-from rebalance.report.wording import COMPARED_METRICS, figure, settings, with_spread
+from rebalance.report.wording import COMPARED_METRICS, effect_rows, figure, settings, with_spread
 
 MOST_CLASSES, MOST_WARNINGS = 20, 10
 
@@ -51,6 +51,8 @@ def _resample(terminal: Terminal, found: Found) -> None:
     )
     _classes(terminal, found["class_counts"])
     terminal.line(f"Separability μ: {figure(found['mu'])} before, {figure(found['mu_after'])} after")
+    if effect := found.get("effect"):
+        terminal.table([f"held out, {effect['model']}", "before", "after", ""], effect_rows(effect))
     terminal.line(f"Settings: {settings(found['params'])}")
 
 

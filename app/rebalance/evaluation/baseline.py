@@ -4,12 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from rebalance.core.metrics import DECISION_SCORES
+from rebalance.core.metrics import CUTOFF_METRICS, DECISION_SCORES
 from rebalance.core.points import Floats, Ints
 from rebalance.evaluation.bench import Bench
 from rebalance.evaluation.goals import DEFAULT_METRIC
+from rebalance.evaluation.objectives import Goal
 from rebalance.evaluation.scoring import Training, held_out
-from rebalance.evaluation.thresholds import Objective, best_of, decide, sweep_two, tune_thresholds
+from rebalance.evaluation.thresholds import best_of, decide, tune_thresholds
 
 # An overconfident model needs more than dividing by the class shares, and a timid one less.
 POWERS = (1, 0, 0.5, 1.5, 2, 3)
@@ -28,20 +29,17 @@ def tuned_decisions(bench: Bench, number: int, probabilities: Floats) -> Ints:
     held = [held_out(inner, fold, Training(inner.training_rows(fold))) for fold in range(len(inner.folds))]
     rows, weights = np.concatenate([each.rows for each in held]), np.concatenate([each.weights for each in held])
     seen, labels = np.concatenate([each.prediction.probabilities for each in held]), inner.frame.labels[rows]
-    if bench.metric == "cost" and inner.costs is not None:
-        weights = weights * inner.costs[rows]
-    objective: Objective = partial(_merit, bench)
-    if len(shares) == 2:
-        sweep = sweep_two(labels == 1, seen[:, 1], weights)
-        return (probabilities[:, 1] > sweep.thresholds[sweep.best(objective)]).astype(np.int64)
+    metric = bench.metric if bench.metric in (*DECISION_SCORES, *CUTOFF_METRICS, "cost") else DEFAULT_METRIC
+    goal = Goal(metric, bench.positive, bench.cutoffs, None if inner.costs is None else inner.costs[rows])
+    if (positive := bench.positive) is not None:
+        sweep, _, best = goal.sweep(labels, seen[:, positive], weights)
+        return np.where(probabilities[:, positive] > sweep.thresholds[best], positive, 1 - positive)
+    objective = partial(_merit, metric if metric in DECISION_SCORES else DEFAULT_METRIC)
     thresholds = best_of([shares**power for power in POWERS], seen, labels, weights, objective)
     if len(shares) <= MOST_SEARCHED_CLASSES:
         thresholds = tune_thresholds(thresholds, seen, labels, weights, objective)
     return decide(probabilities, thresholds)
 
 
-def _merit(bench: Bench, confusions: Floats) -> Floats:
-    """With rows weighted by their costs, the cheapest rule is the most accurate. No threshold changes a ranking."""
-    name = "accuracy" if bench.metric == "cost" else bench.metric if bench.metric in DECISION_SCORES else DEFAULT_METRIC
-    nudge = NUDGE * DECISION_SCORES["balanced_accuracy"](confusions, None)
-    return DECISION_SCORES[name](confusions, bench.positive) + nudge
+def _merit(metric: str, confusions: Floats) -> Floats:
+    return DECISION_SCORES[metric](confusions, None) + NUDGE * DECISION_SCORES["balanced_accuracy"](confusions, None)

@@ -16,7 +16,7 @@ from rebalance.evaluation.estimators import as_model, model_name, or_estimator
 from rebalance.evaluation.goals import GoalFields
 from rebalance.evaluation.models import ModelName, load_libraries
 from rebalance.evaluation.splitting import find_ties, make_folds
-from rebalance.methods.method import Params
+from rebalance.methods.method import RuleParams
 from rebalance.tables.features.fitting import fit_features
 from rebalance.tables.features.roles import Role
 from rebalance.tables.frame import Frame
@@ -36,7 +36,7 @@ ModelField = Annotated[
 ]
 
 
-class TrialParams(GoalFields, Params):
+class TrialParams(GoalFields, RuleParams):
     model: ModelField = "boosting"
     folds: int = Field(5, ge=2, le=20, description="Folds of the cross-validation.")
     repeats: int = Field(1, ge=1, le=20, description="How many times the folds are drawn. Once with time_column.")

@@ -45,9 +45,13 @@ def is_untuned(step: Step) -> bool:
 
 def untunable(steps: Sequence[Step], reason: str) -> Tuned:
     if any(map(is_untuned, steps)):
-        warn("epsilon_not_tuned", f"ε is 0, since no other can be judged. {reason} Give epsilon to remove rows.")
+        _warn_untuned(reason)
     fixed = [_idle(step) for step in steps]
     return Tuned(fixed, fixed, {place: [] for place, step in enumerate(steps) if is_untuned(step)})
+
+
+def _warn_untuned(reason: str) -> None:
+    warn("epsilon_not_tuned", f"ε is 0, since no other can be judged. {reason} Give epsilon to remove rows.")
 
 
 def tune(bench: Bench, steps: Sequence[Step]) -> Tuned:
@@ -61,9 +65,8 @@ def tune(bench: Bench, steps: Sequence[Step]) -> Tuned:
         minority = shown(data.classes.names[selection.minority])
         quick[place] = _with(quick[place], kernel_grid=_grid_of(selection.best.kernel))
         if (size := int(data.classes.counts[selection.minority])) < SIZEABLE:
-            curves[place] = untunable([steps[place]], f"Class {minority} has {size} rows of {SIZEABLE} needed.").curves[
-                0
-            ]
+            curves[place] = []
+            _warn_untuned(f"Class {minority} has {size} rows, and it takes {SIZEABLE}.")
             continue
         queues = removal_queues(data, selection, params)
         curves[place] = _curve(bench, quick, place, _candidates(max((q.surplus for q in queues), default=0), size))
@@ -74,7 +77,7 @@ def tune(bench: Bench, steps: Sequence[Step]) -> Tuned:
         if queues and not epsilon:
             warn(
                 "no_gain",
-                f"No ε raised G-mean for class {minority} at a cost of at most {MOST_ROC_AUC_LOST} in ROC AUC, so ε is 0.",
+                f"No ε raised G-mean for class {minority} without lowering ROC AUC, so ε is 0.",
             )
         fixed[place], quick[place] = _with(fixed[place], epsilon=epsilon), _with(quick[place], epsilon=epsilon)
     return Tuned(fixed, quick, curves)

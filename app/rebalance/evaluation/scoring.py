@@ -47,12 +47,12 @@ class Scored:
 
 def resampled(bench: Bench, steps: Sequence[Step], train: Frame, shares: Floats) -> Training:
     """`steps` are single ones, and `shares` say how much of each of the table's classes the fold has."""
-    weights = None
+    real, weights = train, None
     for step in steps:
         try:
             own = for_part(step, bench.classes, train.classes, shares)
             if getattr(own.params, "classes", None) != []:
-                [done] = run(own, train, bench.roles)
+                [done] = run(own, train, bench.roles, real)
                 train, weights = done.result, done.plan.weights
         except InvalidInputError as error:
             detail = f"{shown(step.method.name)} fails on a training fold. {error}"

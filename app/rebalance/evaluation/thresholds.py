@@ -20,11 +20,11 @@ class Sweep:
     thresholds: Floats
     confusions: Floats
 
-    def best(self, objective: Objective) -> int:
-        """The middle one of those that tie, which is the farthest from a worse one."""
-        values = objective(self.confusions)
-        tied = np.flatnonzero(values >= values.max() - 1e-12 * abs(values.max()))
-        return int(tied[len(tied) // 2])
+
+def middle_best(merits: Floats) -> int:
+    """The middle one of those that tie, which is the farthest from a worse one."""
+    tied = np.flatnonzero(merits >= merits.max() - 1e-12 * abs(merits.max()))
+    return int(tied[len(tied) // 2])
 
 
 def cost_threshold(cost_fp: float, cost_fn: float, trained: float, true: float) -> float:
@@ -89,7 +89,7 @@ def tune_thresholds(
         for label in np.unique(labels).tolist():
             sweep = sweep_class(label, thresholds, probabilities, labels, weights)
             moved = thresholds.copy()
-            moved[label] = sweep.thresholds[sweep.best(objective)]
+            moved[label] = sweep.thresholds[middle_best(objective(sweep.confusions))]
             moved /= moved.sum()
             value = objective(confusion_matrix(labels, decide(probabilities, moved), len(start), weights))
             if value > reached + 1e-12:

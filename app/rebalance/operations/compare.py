@@ -6,9 +6,9 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from rebalance.core.runtime import stage
+from rebalance.evaluation.bench import TrialParams, make_bench
 from rebalance.evaluation.candidates import Specs
 from rebalance.evaluation.compare import compare, describe_standing, recommend, with_baselines
-from rebalance.evaluation.trials import TrialParams, make_bench
 from rebalance.operations.answering import answer_json
 from rebalance.operations.diagnostics import Notice, Part, Report
 from rebalance.operations.operation import Answer, Operation
@@ -78,12 +78,12 @@ def _compare(source: Path, request: CompareRequest, result: Path) -> Answer:
     prepared = prepare(source, request)
     frame = prepared.frame
     with stage("compare", until=1):
-        bench = make_bench(frame, prepared.roles, request, request)
-        standings = compare(bench, candidates)
+        bench, standings = compare(make_bench(frame, prepared.roles, request, request), candidates)
     report = {
         "recommendation": recommend(bench, standings),
         "results": [describe_standing(standing, frame.names) for standing in standings],
-        "params": request.model_dump(include=set(TrialParams.model_fields)),
+        "params": request.model_dump(include=set(TrialParams.model_fields), exclude_none=True)
+        | {"metric": bench.metric},
         "class_counts": {"before": frame.classes.by_name()},
         "positive": None if bench.positive is None else frame.names[bench.positive],
         "folds": len(bench.folds),

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from rebalance.core.runtime import stage
+from rebalance.evaluation.splitting import split_for_test
 from rebalance.fields import Fields, parse_values
 from rebalance.operations.operation import Answer, Operation
 from rebalance.operations.preparing import prepare
@@ -39,7 +40,7 @@ def _pictures(source: Path, name: str, job: ReportRequest) -> Pictures:
     if not source.stat().st_size:
         return Pictures(note="The rows are not drawn, since the service keeps no copy of a source.")
     method = RESAMPLERS[name]
-    tracing = job.fields | {"provenance": True, "output": "arrow"}
+    tracing = job.fields | {"provenance": True, "output": "arrow", "effect": False}
     request: Any = parse_values(resample_operation(method).params, tracing)
     prepared = prepare(source, request)
     frame = prepared.frame
@@ -51,7 +52,11 @@ def _pictures(source: Path, name: str, job: ReportRequest) -> Pictures:
         features = fit_features(frame, prepared.roles, "standard")[0]
         if not (features.numeric or features.categories):
             return Pictures(note="The rows are not drawn, since every column but the target is ignored.")
-        changes = find_changes(frame, parts["train" if request.test_size else "data"], parts.get("test"))
+        if request.test_size:
+            trained = split_for_test(frame, prepared.roles, request, request.test_size, request.seed)[0]
+            changes = find_changes(frame, parts["train"], trained)
+        else:
+            changes = find_changes(frame, parts["data"], None)
         by_column = [distributions(changes, features, frame.names, fate) for fate in CHANGED]
         return Pictures(project(changes, features, frame.names), tuple(filter(None, by_column)))
 

@@ -1,5 +1,6 @@
 """The resampling operation, made once for each method."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,14 @@ from pydantic import Field, create_model
 
 from rebalance.core.runtime import stage, warnings_so_far
 from rebalance.evaluation.auto import AUTO, search
+from rebalance.evaluation.bench import ModelField, TrialParams
+from rebalance.evaluation.effect import judge
+from rebalance.evaluation.epsilon import is_untuned
+from rebalance.evaluation.priors import describe_priors
 from rebalance.evaluation.splitting import split_for_test
 from rebalance.methods import METHODS
 from rebalance.methods.method import Method, Step
-from rebalance.methods.running import params_in_effect, run
+from rebalance.methods.running import params_in_effect, run, single_steps
 from rebalance.operations.delivering import OutputFields, deliver
 from rebalance.operations.describing import describe_resampling, describe_split
 from rebalance.operations.operation import Answer, Operation
@@ -38,6 +43,11 @@ class ResampleFields(TableFields, OutputFields):
         lt=1,
         description="Set this share of the rows aside first, untouched. The answer is then a zip of train and test.",
     )
+    effect: bool = Field(
+        False,
+        description="Also cross-validate model without the method and with it. auto and ε=auto always do.",
+    )
+    model: ModelField = "boosting"
 
 
 def resample_operation(method: Method) -> Operation:
@@ -84,13 +94,21 @@ def resample_table(method: Method, prepared: Prepared, request: Any) -> tuple[di
 
 
 def _resampled(method: Method, frame: Frame, roles: dict[str, Role], request: Any) -> tuple[Frame, dict[str, Any]]:
-    step, searched = Step(method, request), {}
+    step, curves, found = Step(method, request), {}, dict[str, Any](effect=None)
     if method is AUTO:
         choice = search(frame, roles, request, request)
-        params = params_in_effect(step) | {"budget": choice.budget, "winner": choice.winner.title}
-        step, searched = choice.winner.step, {"method": AUTO.name, "params": params, "details": choice.details}
+        chosen = {"budget": choice.budget, "metric": choice.metric, "winner": choice.winner.title}
+        params = params_in_effect(step) | chosen
+        found = {"method": AUTO.name, "params": params, "details": choice.details, "effect": choice.effect}
+        step = choice.winner.step
+    elif request.effect or any(map(is_untuned, single_steps(step))):
+        judged = judge(step, frame, roles, request, TrialParams(model=request.model, seed=request.seed))
+        step, curves, found["effect"] = judged.step, judged.curves, judged.effect
     done = run(step, frame, roles)
-    return done[-1].result, describe_resampling(step, frame, done) | searched
+    for place, curve in curves.items():
+        plan = done[place].plan
+        done[place] = replace(done[place], plan=replace(plan, details=plan.details | {"epsilon_curve": curve}))
+    return done[-1].result, describe_resampling(step, frame, done) | describe_priors(frame, done, request.model) | found
 
 
 def _finished(result: Frame, frame: Frame, fields: ResampleFields) -> Table:

@@ -1,18 +1,19 @@
 """The threshold operation."""
 
-from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from rebalance.core.classes import Classes
 from rebalance.core.metrics import (
-    DECISION_SCORES,
+    CUTOFF_METRICS,
+    CutoffMetric,
     DecisionMetric,
     confusion_matrix,
     decision_scores,
+    mean_cost,
     precisions,
     ranking_scores,
     recalls,
@@ -20,46 +21,40 @@ from rebalance.core.metrics import (
 from rebalance.core.points import Floats, Ints
 from rebalance.core.runtime import stage
 from rebalance.errors import InvalidInputError, TooLargeError, shown
+from rebalance.evaluation.goals import GoalFields
+from rebalance.evaluation.objectives import Goal
 from rebalance.evaluation.scores import POSITIVE, ScoreFields, Scores, read_scores, warn_of_few_labels
-from rebalance.evaluation.thresholds import Sweep, cost_threshold, decide, sweep_class, sweep_two, tune_thresholds
+from rebalance.evaluation.thresholds import (
+    Sweep,
+    best_of,
+    cost_threshold,
+    decide,
+    middle_best,
+    sweep_class,
+    tune_thresholds,
+)
 from rebalance.operations.answering import answer_json
 from rebalance.operations.diagnostics import Part, Report
 from rebalance.operations.operation import Answer, Operation
 from rebalance.tables.formats.reading import read_table
+from rebalance.tables.table import Table
 
 CURVE_POINTS, MOST_TUNED_CLASSES = 200, 100
 
 
-class ThresholdRequest(ScoreFields):
-    metric: DecisionMetric | None = Field(None, description="With target, what to maximise. g_mean by default.")
-    cost_fp: float | None = Field(None, ge=1e-12, le=1e12, description="The cost of a false alarm.")
-    cost_fn: float | None = Field(None, ge=1e-12, le=1e12, description="The cost of a missed positive.")
+class ThresholdRequest(ScoreFields, GoalFields):
+    metric: Literal[DecisionMetric, CutoffMetric, "cost"] | None = Field(
+        None, description="With target, what to choose by. g_mean by default, or the metric whose own field is given."
+    )
 
     @model_validator(mode="after")
-    def _one_goal(self) -> Self:
-        if (self.cost_fp is None) != (self.cost_fn is None):
-            raise ValueError("Give both cost_fp and cost_fn, or neither")
-        if self.metric and self.cost_fp:
-            raise ValueError("Give either metric, or cost_fp and cost_fn")
-        if self.cost_fp and len(self.score) > 2:
-            raise ValueError("cost_fp and cost_fn are for two classes. Give one score column and positive, or a metric")
-        if not self.target and (self.metric or not self.train_counts):
+    def _can_be_met(self) -> Self:
+        if (self.cost_fp or self.goal in CUTOFF_METRICS) and len(self.score) > 2:
+            goal = "cost" if self.cost_fp else self.goal
+            raise ValueError(f"{goal} is for two classes. Give one score column and positive, or another metric")
+        if not self.target and (self.stated_metric not in (None, "cost") or self.cost_column or not self.train_counts):
             raise ValueError("Give target, the true labels, to search by a metric; or train_counts to use the priors")
         return self
-
-    @property
-    def goal(self) -> str:
-        return "cost" if self.cost_fp else self.metric or "g_mean"
-
-    def value(self, confusions: Floats, positive: int | None) -> Floats:
-        """Of the goal: the metric, or the cost per row."""
-        if self.cost_fp and self.cost_fn and positive is not None:
-            alarms, misses = confusions[..., 1 - positive, positive], confusions[..., positive, 1 - positive]
-            return (self.cost_fp * alarms + self.cost_fn * misses) / confusions.sum(axis=(-2, -1))
-        return DECISION_SCORES[self.goal](confusions, positive)
-
-    def merit(self, confusions: Floats, positive: int | None) -> Floats:
-        return self.value(confusions, positive) * (-1 if self.cost_fp else 1)
 
 
 class CurvePoint(Part):
@@ -88,7 +83,10 @@ def _threshold(source: Path, request: ThresholdRequest, result: Path) -> Answer:
         scores = read_scores(table, request, origin.spellings)
     with stage("threshold", until=1):
         positive = _positive(scores, request)
-        report, predicted = (_for_two if len(scores.names) == 2 else _for_many)(scores, request, positive)
+        goal = _goal(table, scores, request, positive)
+        report, predicted = (
+            _for_two(scores, request, goal) if len(scores.names) == 2 else _for_many(scores, goal, positive)
+        )
         report |= {
             "chosen_by": request.goal if request.target or request.cost_fp else "priors",
             "positive": scores.names[positive],
@@ -99,7 +97,7 @@ def _threshold(source: Path, request: ThresholdRequest, result: Path) -> Answer:
         }
         if request.target:
             warn_of_few_labels(scores, "the threshold")
-            report |= _judged(scores, request, positive, predicted)
+            report |= _judged(scores, goal, positive, predicted)
     return answer_json(report, origin, result)
 
 
@@ -114,13 +112,26 @@ def _positive(scores: Scores, request: ThresholdRequest) -> int:
     return len(sizes) - 1 - int(sizes[::-1].argmin())
 
 
+def _goal(table: Table, scores: Scores, request: ThresholdRequest, positive: int) -> Goal:
+    focus = positive if len(scores.names) == 2 else None
+    if scores.labels is None:
+        return Goal(request.goal, focus)
+    known, labels, _ = scores.truth()
+    judged = np.flatnonzero(scores.complete)[known]
+    is_positive = np.zeros(len(table), bool)
+    is_positive[judged] = labels == positive
+    costs = request.mistake_costs(table, is_positive)
+    return Goal(request.goal, focus, request.cutoffs(len(labels)), None if costs is None else costs[judged])
+
+
 def _per_class(scores: Scores) -> Floats:
     """A single column may hold any score that ranks the rows, such as an SVM's margin."""
     return np.hstack([-scores.values, scores.values]) if len(scores.columns) == 1 else scores.probabilities()
 
 
-def _for_two(scores: Scores, request: ThresholdRequest, positive: int) -> tuple[dict[str, Any], Ints]:
-    curve = []
+def _for_two(scores: Scores, request: ThresholdRequest, goal: Goal) -> tuple[dict[str, Any], Ints]:
+    assert goal.positive is not None
+    positive, curve = goal.positive, []
     if scores.labels is None:
         assert scores.train_shares is not None
         values, threshold = scores.probabilities()[:, positive], float(scores.train_shares[positive])
@@ -131,11 +142,8 @@ def _for_two(scores: Scores, request: ThresholdRequest, positive: int) -> tuple[
             threshold = cost_threshold(request.cost_fp, request.cost_fn, threshold, true)
     else:
         values, (known, labels, weights) = _per_class(scores)[:, positive], scores.truth()
-        sweep = sweep_two(labels == positive, values[known], weights)
-        if positive != POSITIVE:
-            sweep = Sweep(sweep.thresholds, sweep.confusions[:, ::-1, ::-1])
-        best = sweep.best(partial(request.merit, positive=positive))
-        threshold, curve = float(sweep.thresholds[best]), _curve(sweep, best, request, positive, positive)
+        sweep, reached, best = goal.sweep(labels, values[known], weights)
+        threshold, curve = float(sweep.thresholds[best]), _curve(sweep, reached, best, positive)
     name, other = shown(scores.names[positive]), shown(scores.names[1 - positive])
     score = "its score" if len(scores.columns) == 1 else "its share of the two scores"
     # Short, unless rounding would move it past a score.
@@ -144,7 +152,7 @@ def _for_two(scores: Scores, request: ThresholdRequest, positive: int) -> tuple[
     return {"threshold": threshold, "rule": rule, "curve": curve}, np.where(values > threshold, positive, 1 - positive)
 
 
-def _for_many(scores: Scores, request: ThresholdRequest, positive: int) -> tuple[dict[str, Any], Ints]:
+def _for_many(scores: Scores, goal: Goal, positive: int) -> tuple[dict[str, Any], Ints]:
     probabilities, thresholds, curve = scores.probabilities(), scores.train_shares, []
     if scores.labels is not None:
         if len(scores.names) > MOST_TUNED_CLASSES:
@@ -157,39 +165,36 @@ def _for_many(scores: Scores, request: ThresholdRequest, positive: int) -> tuple
         # The search is local, so it starts from the best of the plain rules.
         starts = [np.full(len(scores.names), 1 / len(scores.names)), np.bincount(labels) / len(labels)]
         starts += [] if thresholds is None else [thresholds]
-        tried = [confusion_matrix(labels, decide(probabilities[known], each), len(each), weights) for each in starts]
-        start = starts[int(request.merit(np.stack(tried), None).argmax())]
-        merit = partial(request.merit, positive=None)
-        thresholds = tune_thresholds(start, probabilities[known], labels, weights, merit)
+        start = best_of(starts, probabilities[known], labels, weights, goal.value)
+        thresholds = tune_thresholds(start, probabilities[known], labels, weights, goal.value)
         sweep = sweep_class(positive, thresholds, probabilities[known], labels, weights)
-        curve = _curve(sweep, sweep.best(merit), request, positive, None)
+        reached = goal.value(sweep.confusions)
+        curve = _curve(sweep, reached, middle_best(reached), positive)
     assert thresholds is not None
     rule = "Predict the class with the greatest score ÷ threshold."
     return {"threshold": scores.by_name(thresholds), "rule": rule, "curve": curve}, decide(probabilities, thresholds)
 
 
-def _judged(scores: Scores, request: ThresholdRequest, positive: int, predicted: Ints) -> dict[str, Any]:
+def _judged(scores: Scores, goal: Goal, positive: int, predicted: Ints) -> dict[str, Any]:
     known, labels, weights = scores.truth()
     classes = len(scores.names)
-    focus = positive if classes == 2 else None
 
     def scored(decided: Ints) -> dict[str, float]:
         confusion = confusion_matrix(labels, decided[known], classes, weights)
         own = {"recall": recalls(confusion)[positive], "precision": precisions(confusion)[positive]}
-        found = decision_scores(confusion, focus) | {request.goal: request.value(confusion, focus)} | own
-        return {name: float(value) for name, value in found.items()}
+        found = {name: float(value) for name, value in (decision_scores(confusion, goal.positive) | own).items()}
+        return found if goal.costs is None else found | {"cost": mean_cost(labels, decided[known], goal.costs, weights)}
 
     rows = confusion_matrix(labels, predicted[known], classes).astype(np.int64)
     return {
-        "scores": scored(predicted) | ranking_scores(labels, _per_class(scores)[known], focus, weights),
+        "scores": scored(predicted)
+        | ranking_scores(labels, _per_class(scores)[known], goal.positive, weights, goal.cutoffs),
         "default_scores": scored(scores.probabilities().argmax(axis=1)) if scores.are_probabilities else None,
         "confusion": {name: scores.by_name(row) for name, row in zip(scores.names, rows, strict=True)},
     }
 
 
-def _curve(
-    sweep: Sweep, best: int, request: ThresholdRequest, positive: int, focus: int | None
-) -> list[dict[str, float]]:
+def _curve(sweep: Sweep, values: Floats, best: int, positive: int) -> list[dict[str, float]]:
     """Evenly spaced in rows and in recall, so that a rare class's stretch is not passed over, and with the best."""
     steps, recall = np.linspace(0, 1, CURVE_POINTS // 2), recalls(sweep.confusions)[:, positive]
     last = len(recall) - 1
@@ -199,7 +204,7 @@ def _curve(
     others = np.delete(confusions, positive, axis=1)
     columns = {
         "threshold": sweep.thresholds[points],
-        "value": request.value(confusions, focus),
+        "value": values[points],
         "recall": recall[points],
         "precision": precisions(confusions)[:, positive],
         "false_positive_rate": others[:, :, positive].sum(axis=1) / others.sum(axis=(1, 2)),

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
-from rebalance.core.points import Ints
+from rebalance.core.points import Ints, Mask
 from rebalance.tables.frame import NO_LABEL, Frame
 from rebalance.tables.results.added_columns import SOURCE_ROW, SYNTHETIC
 from rebalance.tables.table import Table
@@ -43,15 +43,13 @@ class Rows:
 Changes = dict[Fate, Rows]
 
 
-def find_changes(frame: Frame, result: Table, set_aside: Table | None) -> Changes:
-    """`result` and `set_aside`, the test part, carry the provenance columns."""
+def find_changes(frame: Frame, result: Table, trained: Mask | None) -> Changes:
+    """`result` carries the provenance columns. With a split, the method saw only the `trained` rows."""
     kept, new_labels = np.zeros(len(frame.labels), bool), np.full(len(result), NO_LABEL, np.int16)
     for start, is_new, sources in _provenance(result):
         kept[sources[~is_new]] = True
         new_labels[start + np.flatnonzero(is_new)] = frame.labels[sources[is_new]]
-    removed = ~kept
-    for _, _, sources in _provenance(set_aside) if set_aside else ():
-        removed[sources] = False
+    removed = ~kept if trained is None else trained & ~kept
     classes = len(frame.names)
     return {
         "kept": Rows.of(frame.table, np.where(kept, frame.labels, NO_LABEL), classes),

@@ -81,21 +81,25 @@ class Curve:
     y: Axis
 
 
-def epsilon_curve(found: Found) -> Curve | None:
+def epsilon_curves(found: Found) -> list[Curve]:
     details = found.get("details", {})
     steps = [details | {"params": found.get("params")}, *details.get("steps", [])]
     for step in steps:
         if trials := step.get("epsilon_curve"):
-            points = [(trial["epsilon"], trial["g_mean"]) for trial in trials]
-            return Curve(
-                "ε",
-                "G-mean",
-                points,
-                step["params"]["epsilon"],
-                Axis.around([0, 1]),
-                Axis.around([y for _, y in points]),
-            )
-    return None
+            chosen, whole = step["params"]["epsilon"], Axis.around([0, 1])
+            return [
+                Curve(
+                    "ε",
+                    title,
+                    [(t["epsilon"], t[name]) for t in trials],
+                    chosen,
+                    whole,
+                    Axis.around([t[name] for t in trials]),
+                )
+                for name, title in (("g_mean", "G-mean"), ("roc_auc", "ROC AUC"))
+                if name in trials[0]
+            ]
+    return []
 
 
 def threshold_curve(found: Found) -> Curve | None:

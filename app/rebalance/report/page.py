@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rebalance import __version__
+from rebalance.core.metrics import LOWER_IS_BETTER
 from rebalance.report import charts, projection, wording
 from rebalance.report.distributions import Distributions
 from rebalance.report.projection import Projection
@@ -51,6 +52,7 @@ def _template() -> "Template":
         "figure": wording.figure,
         "settings": wording.settings,
         "with_spread": wording.with_spread,
+        "effect_rows": wording.effect_rows,
         "cut": wording.cut,
         "count": "{:,}".format,
         "percent": lambda share: f"{100 * share:.2f}%",
@@ -65,10 +67,11 @@ def render(operation: str, found: dict[str, Any], pictures: Pictures) -> str:
         pictures=pictures,
         classes=charts.class_bars(found),
         kernels=charts.kernel_strips(found),
-        epsilon=charts.epsilon_curve(found),
+        epsilon=charts.epsilon_curves(found),
         thresholds=charts.threshold_curve(found),
         standings=charts.standings(found),
         canvas=f"0 0 {projection.WIDTH} {projection.HEIGHT}",
+        lower_is_better=LOWER_IS_BETTER,
         style=_style(),
         policy=report_policy(),
         version=__version__,

@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from rebalance.core.metrics import LOWER_IS_BETTER
+
 COMPARED_METRICS = ("g_mean", "roc_auc", "pr_auc", "f1")
 
 
@@ -15,6 +17,16 @@ def figure(value: float | str | None) -> str:
 
 def with_spread(score: dict[str, float]) -> str:
     return f"{score['mean']:.3f} ± {score['std']:.3f}"
+
+
+def effect_rows(effect: dict[str, Any]) -> list[tuple[str, str, str, str]]:
+    """Each metric, before and after, and which way it went."""
+    rows = []
+    for name, before in effect["before"].items():
+        after = effect["after"][name]
+        verdict = "better" if (after < before) == (name in LOWER_IS_BETTER) else "worse"
+        rows.append((name, figure(before), figure(after), "same" if figure(before) == figure(after) else verdict))
+    return rows
 
 
 def settings(values: dict[str, Any]) -> str:
