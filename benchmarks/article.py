@@ -59,7 +59,7 @@ def svm_scores(
 def one_split(rows: pd.DataFrame, seed: int) -> tuple[dict[str, dict[str, float]], dict[str, Any]]:
     """Each method's scores, and what was chosen."""
     train, test = train_test_split(rows, test_size=0.2, stratify=rows["class"], random_state=seed)
-    undersampled, found = resampled("kernel-undersample", train, minority="1", seed=seed)
+    undersampled, found = resampled("kernel-undersample", train, minority="1", model="svm", seed=seed)
     scores = {
         "Nothing": svm_scores(train, test, found),
         "Random undersampling": svm_scores(resampled("random-under", train, seed=seed)[0], test, found),

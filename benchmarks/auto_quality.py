@@ -1,9 +1,9 @@
-"""Scores `auto` on outer test folds that it never saw, against imbalanced-learn's SMOTE and every default method.
+"""Scores `auto` on outer test folds that it never saw, against a tuned threshold and the usual methods.
 
     python -m benchmarks.auto_quality DATA_FOLDER
 
 The folder holds CSV files whose label column is `class`. Each becomes its rarest class of 20 rows or more against
-the rest. The outer folds, the models and the G-mean are scikit-learn's and imbalanced-learn's, not this project's.
+the rest. The outer folds, the models the tuned threshold and the metrics are the libraries', not this project's.
 """
 
 import argparse
@@ -17,27 +17,29 @@ import numpy as np
 import pandas as pd
 from imblearn.metrics import geometric_mean_score
 from imblearn.over_sampling import SMOTE
+from lightgbm import LGBMClassifier
 from sklearn.compose import ColumnTransformer, make_column_selector
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold
+from sklearn.metrics import average_precision_score, brier_score_loss, roc_auc_score, roc_curve
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 from threadpoolctl import threadpool_limits
 
 from benchmarks.quality import print_table, resampled
-from rebalance.errors import InvalidInputError
-from rebalance.methods import METHODS
 
-SIZEABLE, OUTER_FOLDS = 20, 3
+SIZEABLE, OUTER_FOLDS, INNER_FOLDS, FEWEST_SAMPLED = 20, 3, 3, 100
 MODELS = {
-    "boosting": lambda: HistGradientBoostingClassifier(random_state=0),
+    "boosting": lambda: LGBMClassifier(reg_lambda=1, n_jobs=1, verbosity=-1),
     "logistic": lambda: LogisticRegression(max_iter=2000),
 }
-DEFAULT_METHODS = [name for name in METHODS if name != "chain"]
 REFERENCE = "imbalanced-learn SMOTE"
+UNRESAMPLED = ("none", "threshold", "class-weight", REFERENCE)
+ENTRIES = ("none", "kernel-undersample", *UNRESAMPLED[1:], "smote", "smote-enn", "random-under", "auto")
+BY_SET = ("none", "threshold", "smote", "auto")
+METRICS = ["g_mean", "pr_auc", "roc_auc", "brier"]
 
 
 def load(path: Path) -> pd.DataFrame:
@@ -46,39 +48,52 @@ def load(path: Path) -> pd.DataFrame:
     return rows.assign(**{"class": (rows["class"] == counts[counts >= SIZEABLE].idxmin()).astype(int)})
 
 
+def sampled(rows: pd.DataFrame, most: int) -> pd.DataFrame:
+    """With the same class shares, though a class keeps at least FEWEST_SAMPLED rows."""
+    parts = (own for _, own in rows.groupby("class"))
+    share = most / len(rows)
+    return pd.concat(
+        own.sample(min(len(own), max(FEWEST_SAMPLED, round(share * len(own)))), random_state=0) for own in parts
+    ).sort_index()
+
+
 def encoder() -> ColumnTransformer:
     numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
     levels = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     return ColumnTransformer([("numbers", numbers, make_column_selector(dtype_include="number"))], remainder=levels)
 
 
+def tuned_threshold(model: Any, x: np.ndarray, y: pd.Series, seed: int) -> float:
+    folds = StratifiedKFold(INNER_FOLDS, shuffle=True, random_state=seed)
+    alarms, found, cuts = roc_curve(y, cross_val_predict(model, x, y, cv=folds, method="predict_proba")[:, 1])
+    return np.nextafter(cuts[(found * (1 - alarms)).argmax()], 0)
+
+
 def score_entry(entry: str, train: pd.DataFrame, test: pd.DataFrame, seed: int) -> Iterator[dict[str, Any]]:
     """One record for each model. Nothing but the final prediction sees `test`."""
     encode = encoder().fit(train.drop(columns="class")).transform
-    rows, winner = train, None
-    if entry in DEFAULT_METHODS:
-        try:
-            rows, _ = resampled(entry, train, seed=seed)
-        except InvalidInputError as error:  # Such as a method for categories, on a table with none.
-            print(f"{entry} does not apply: {error}", file=sys.stderr)
-            return
     for name, make_model in MODELS.items():
-        if entry == "auto":
-            rows, diagnostics = resampled("auto", train, model=name, seed=seed)
-            winner = diagnostics["details"]["winner"]["title"]
-        x, y = encode(rows.drop(columns="class")), rows["class"]
+        rows, found = (train, {}) if entry in UNRESAMPLED else resampled(entry, train, model=name, seed=seed)
+        x, y, model = encode(rows.drop(columns="class")), rows["class"], make_model()
         if entry == REFERENCE:
             x, y = SMOTE(random_state=seed).fit_resample(x, y)
-        weights = compute_sample_weight("balanced", y) if entry == "class-weight" else None
-        scores = make_model().fit(x, y, sample_weight=weights).predict_proba(encode(test.drop(columns="class")))[:, 1]
-        predicted = (scores > (y.mean() if entry == "threshold" else 0.5)).astype(int)
-        yield {"model": name, "g_mean": float(geometric_mean_score(test["class"], predicted)), "winner": winner}
+        model.fit(x, y, **({"sample_weight": compute_sample_weight("balanced", y)} if entry == "class-weight" else {}))
+        asked, true = encode(test.drop(columns="class")), test["class"]
+        scores = model.predict_proba(asked)[:, 1]
+        cut = tuned_threshold(make_model(), x, y, seed) if entry == "threshold" else 0.5
+        yield {
+            "model": name,
+            "g_mean": float(geometric_mean_score(true, scores > cut)),
+            "pr_auc": average_precision_score(true, scores),
+            "roc_auc": roc_auc_score(true, scores),
+            "brier": brier_score_loss(true, scores),
+        } | {f"promised {metric}": value for metric, value in (found.get("effect") or {}).get("after", {}).items()}
 
 
-def measure(tables: dict[str, pd.DataFrame], methods: list[str], log: Path | None) -> pd.DataFrame:
+def measure(tables: dict[str, pd.DataFrame], entries: list[str], log: Path | None) -> pd.DataFrame:
     records = [json.loads(line) for line in log.read_text().splitlines()] if log and log.exists() else []
     done = {(record["set"], record["entry"], record["fold"]) for record in records}
-    for entry in ("none", REFERENCE, "auto", "threshold", *methods):
+    for entry in entries:
         for name, rows in tables.items():
             print(entry, name, file=sys.stderr)
             folds = StratifiedKFold(OUTER_FOLDS, shuffle=True, random_state=0).split(rows, rows["class"])
@@ -92,39 +107,32 @@ def measure(tables: dict[str, pd.DataFrame], methods: list[str], log: Path | Non
 
 
 def report(records: pd.DataFrame, tables: dict[str, pd.DataFrame]) -> None:
-    means = {}
     for model, own in records.groupby("model"):
-        scores = own.pivot_table("g_mean", "set", "entry").dropna(axis=1)
-        means[model] = scores.mean()
-        best = means[model][scores.columns.intersection(DEFAULT_METHODS)].idxmax()
-        shown = ["none", "threshold", REFERENCE, best, "auto"]
-        gaps = {"auto − SMOTE": scores["auto"] - scores[REFERENCE], f"auto − {best}": scores["auto"] - scores[best]}
+        by_set = own.groupby(["entry", "set"], sort=False).mean(numeric_only=True).drop(columns="fold")
+        means = by_set.groupby("entry", sort=False).mean()
+        print_table(f"Means with {model}", ["Entry", *means.columns], means.itertuples())
+        gaps = (by_set[METRICS] - by_set.loc["threshold", METRICS]).groupby("entry", sort=False)
+        leads = gaps.agg(lambda gap: f"{gap.mean():+.3f} ± {gap.sem():.3f}")
+        print_table(f"Lead over the tuned threshold, with {model}", ["Entry", *METRICS], leads.itertuples())
         body = [
-            [name, f"{len(rows):,}", f"{rows['class'].sum():,}", *scores.loc[name, shown]]
-            + [f"{gap[name]:+.3f}" for gap in gaps.values()]
+            [name, f"{len(rows):,}", f"{rows['class'].sum():,}"]
+            + [by_set.loc[(entry, name), metric] for metric in METRICS[:2] for entry in BY_SET]
             for name, rows in tables.items()
         ]
-        errors = [f"{gap.mean():+.3f} ± {gap.std() / np.sqrt(len(gap)):.3f}" for gap in gaps.values()]
-        body.append(["**Mean**", "", "", *means[model][shown], *errors])
-        print_table(f"G-mean with {model}", ["Set", "Rows", "Minority", *shown, *gaps], body)
-
-    every = pd.DataFrame(means).sort_values("boosting", ascending=False)
-    print_table("Mean G-mean of every entry", ["Entry", *every.columns], every.itertuples())
-    chosen = pd.crosstab(records["winner"], records["model"]).sort_values("boosting", ascending=False)
-    print_table("How often auto chose each", ["Winner", *chosen.columns], chosen.itertuples())
+        header = [f"{metric}: {entry}" for metric in METRICS[:2] for entry in BY_SET]
+        print_table(f"By set, with {model}", ["Set", "Rows", "Minority", *header], body)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--rows", type=int, nargs=2, default=[0, 12_000], help="The least and most rows of a table.")
-    parser.add_argument("--methods", nargs="+", default=DEFAULT_METHODS, help="The default methods to score.")
+    parser.add_argument("--rows", type=int, default=6_000, help="A larger table is sampled down to about so many.")
     parser.add_argument("--log", type=Path, help="Keeps each score, so that a stopped run can go on.")
     arguments = parser.parse_args()
     loaded = ((path.name.split(".")[0], load(path)) for path in sorted(arguments.folder.glob("*.csv*")))
-    tables = {name: rows for name, rows in loaded if arguments.rows[0] <= len(rows) <= arguments.rows[1]}
+    tables = {name: sampled(rows, arguments.rows) for name, rows in loaded}
     with threadpool_limits(1):
-        report(measure(tables, arguments.methods, arguments.log), tables)
+        report(measure(tables, list(ENTRIES), arguments.log), tables)
 
 
 if __name__ == "__main__":

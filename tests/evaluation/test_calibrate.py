@@ -15,7 +15,10 @@ PRIORS = {"train_counts": {"0": 1, "1": 1}, "true_counts": {"0": 4, "1": 1}}
 
 def scores_after(method, **fields):
     """A logistic model's scores for new rows, when trained on 950/50 rows resampled."""
-    result, new = resample(method, blobs(950, 50, apart=0.6), **fields), blobs(4750, 250, apart=0.6, seed=1)
+    result, new = (
+        resample(method, blobs(950, 50, apart=0.6), model="logistic", **fields),
+        blobs(4750, 250, apart=0.6, seed=1),
+    )
     p = LogisticRegression().fit(matrix(result.table), result.column("y")).predict_proba(matrix(new))[:, 1]
     counts = result.diagnostics["class_counts"]
     priors = {"train_counts": counts["after"], "true_counts": counts["before"]}

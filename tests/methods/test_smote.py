@@ -132,7 +132,8 @@ def test_mu_is_the_linear_kernels_before_and_after():
 
 
 def test_prior_correction_is_the_true_share_over_the_trained_one():
-    assert resample("smote", blobs(90, 10)).diagnostics["prior_correction"] == pytest.approx({"0": 1.8, "1": 0.2})
+    found = resample("smote", blobs(90, 10), model="logistic").diagnostics
+    assert found["prior_correction"] == pytest.approx({"0": 1.8, "1": 0.2})
 
 
 def test_class_weights_leave_the_table_alone_unless_a_column_is_named():

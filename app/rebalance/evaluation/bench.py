@@ -14,10 +14,11 @@ from rebalance.core.runtime import collecting_warnings, warn
 from rebalance.errors import InvalidInputError
 from rebalance.evaluation.estimators import as_model, model_name, or_estimator
 from rebalance.evaluation.goals import GoalFields
-from rebalance.evaluation.models import ModelName, load_libraries
+from rebalance.evaluation.models import ModelName, load_booster, load_libraries
 from rebalance.evaluation.splitting import find_ties, make_folds
 from rebalance.methods.method import RuleParams
 from rebalance.tables.features.fitting import fit_features
+from rebalance.tables.features.leaks import without_leaks
 from rebalance.tables.features.roles import Role
 from rebalance.tables.frame import Frame
 from rebalance.tables.options import TableFields
@@ -103,7 +104,9 @@ class Bench:
 
 def make_bench(frame: Frame, roles: dict[str, Role], fields: TableFields, params: TrialParams) -> Bench:
     load_libraries()
-    frame = frame.labelled().without_records()
+    if params.model == "boosting":
+        load_booster()
+    frame, roles = frame.labelled().without_records(), without_leaks(roles)
     classes, rows = frame.classes, len(frame.labels)
     most = min(MOST_ROWS, max(FEWEST_ROWS, MOST_CELLS // len(roles)))
     if rows > most:

@@ -10,7 +10,7 @@ from rebalance.core.plan import Plan
 from rebalance.errors import InvalidInputError, shown
 from rebalance.fields import decode_json
 from rebalance.methods.combined.chain import parse_step
-from rebalance.methods.method import Method, Params, Step
+from rebalance.methods.method import Method, Params, RuleParams, Step
 from rebalance.methods.running import params_in_effect
 
 NONE, THRESHOLD = "none", "threshold"
@@ -47,13 +47,13 @@ class Candidate:
 
 
 def candidate_of(spec: Spec, outer: Params) -> Candidate:
-    """It takes the request's seed, and its scale if one was given, unless it has its own."""
+    """It takes the request's seed, and its scale and rules if given, unless it has its own."""
     values = {"method": spec.strip()} if isinstance(spec, str) else spec
     if values in ({"method": NONE}, {"method": THRESHOLD}):
         return Candidate(values["method"], Step(LEAVE_ALONE, Params()), values["method"])
-    shared = outer.model_dump(include={"seed"} | ({"scale"} & outer.model_fields_set))
+    shared = outer.model_dump(include={"seed"} | (RuleParams.model_fields.keys() & outer.model_fields_set))
     try:
-        step = parse_step(shared | values)
+        step = parse_step(values, shared)
     except InvalidInputError as error:
         hint = " Repeat the field to name several. none and threshold take no parameters."
         detail = f"In methods, {shown(spec)}: {error}{hint if error.code == 'unknown_method' else ''}"

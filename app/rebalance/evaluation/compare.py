@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rebalance.core.metrics import precisions, recalls
+from rebalance.errors import listed
 from rebalance.evaluation.bench import Bench
 from rebalance.evaluation.candidates import BASELINES, NONE, THRESHOLD, Candidate, Spec, candidate_of
 from rebalance.evaluation.noise import noise_margin, spread
@@ -98,6 +99,8 @@ def recommend(bench: Bench, standings: Sequence[Standing]) -> dict[str, Any]:
         )
     if metric != bench.params.goal:
         message = f"Ranked by {metric}, since {bench.params.goal} cannot tell the entries apart. {message}"
+    if leaks := [name for name, role in bench.roles.items() if role.leaks and name not in bench.features]:
+        message = f"Scored without {listed(leaks)}, which would give the label away. {message}"
     if not helps:
         message += f" {_HOW[chosen.candidate.name]}"
     if close:

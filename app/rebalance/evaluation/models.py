@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from rebalance.core.neighbors import neighbors_among
 from rebalance.core.points import Floats, Ints, Points
 from rebalance.core.runtime import one_thread
+from rebalance.errors import InvalidInputError
 
 ModelName = Literal["boosting", "logistic", "svm", "forest", "knn"]
 MOST_LEVELS = 64  # of a category column; the rarer ones count as one
@@ -61,10 +62,20 @@ class Model:
 
 def load_libraries() -> None:
     """Before any thread needs them: scikit-learn's modules cannot be imported from two threads at once."""
-    import lightgbm  # noqa: F401
     import sklearn.ensemble
     import sklearn.linear_model
     import sklearn.svm  # noqa: F401
+
+
+def load_booster() -> None:
+    try:
+        import lightgbm  # noqa: F401
+    except OSError as error:
+        raise InvalidInputError(
+            "model_unavailable",
+            f"model=boosting needs the system's OpenMP library ({error}). Install it (libgomp1 on Debian and Ubuntu), "
+            "or give another model.",
+        ) from None
 
 
 def _levels(task: Task) -> tuple[Ints, Ints]:
@@ -72,7 +83,8 @@ def _levels(task: Task) -> tuple[Ints, Ints]:
     train, test = np.empty_like(task.train.codes), np.empty_like(task.test.codes)
     for i, (seen, asked) in enumerate(zip(task.train.codes.T, task.test.codes.T, strict=True)):
         counts = np.bincount(seen, minlength=asked.max() + 1)
-        ranks = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), MOST_LEVELS)
+        lots = np.random.default_rng(task.seed).random(len(counts))  # Codes follow the rows' order.
+        ranks = np.minimum(np.argsort(np.lexsort((lots, -counts))), MOST_LEVELS)
         train[:, i], test[:, i] = ranks[seen], ranks[asked]
     return train, test
 
@@ -140,7 +152,7 @@ def from_margins(task: Task, train: Floats, test: Floats) -> Prediction:
 
 def _knn(task: Task) -> Prediction:
     votes = np.zeros((len(task.test), int(task.labels.max()) + 1))
-    for rows in neighbors_among(task.test, task.train, NEIGHBORS).rows.T:
+    for rows in neighbors_among(task.test, task.train, NEIGHBORS, task.seed).rows.T:
         votes[np.arange(len(votes)), task.labels[rows]] += task.weights[rows]
     return Prediction.likeliest(votes / votes.sum(axis=1, keepdims=True))
 

@@ -6,13 +6,13 @@ from rebalance.evaluation.models import MODELS
 from rebalance.methods.running import Done
 from rebalance.tables.frame import Frame
 
-# Any other kind learns repeated, blended or weighted rows by heart, so its scores move far less than the shares do.
-TOO_STIFF_TO_MEMORISE = ["logistic"]
+# Five neighbours give too coarse a score to correct, and an SVM gives no probability.
+CALIBRATED = ["boosting", "logistic", "forest"]
 
 
 def describe_priors(frame: Frame, done: list[Done], model: Any) -> dict[str, Any]:
     """True share ÷ training share, if that is right for `model`, and the kinds of model that it is right for."""
-    models, factors = _corrected_models(done), None
+    models, factors = _corrected_models(frame, done), None
     if model in models or models == list(MODELS):
         weights = done[-1].plan.weights
         true, trained = frame.classes.counts, done[-1].result.classes.counts * (1 if weights is None else weights)
@@ -22,9 +22,13 @@ def describe_priors(frame: Frame, done: list[Done], model: Any) -> dict[str, Any
     return {"prior_correction": factors, "prior_correction_models": models}
 
 
-def _corrected_models(done: list[Done]) -> list[str]:
+def _corrected_models(frame: Frame, done: list[Done]) -> list[str]:
     changed = [each for each in done if each.plan.new or (each.plan.keep is not None and not each.plan.keep.all())]
     if not all(each.step.method.keeps_distributions for each in changed):
         return []  # Rows were chosen by where they lie.
-    stressed = any(each.plan.new or each.plan.weights is not None for each in done)
-    return TOO_STIFF_TO_MEMORISE if stressed else list(MODELS)
+    if not any(each.plan.new or each.plan.weights is not None for each in done):
+        return CALIBRATED if changed else list(MODELS)
+    # Trees learn repeated, blended or weighted rows by heart, so their scores move far less than the shares do.
+    # So does a linear model that has a column for each row of a class.
+    fewest = frame.classes.counts[frame.classes.smallest(warn_of_strays=False)]
+    return ["logistic"] if fewest > done[0].data.columns else []

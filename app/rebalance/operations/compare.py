@@ -10,7 +10,7 @@ from rebalance.evaluation.bench import TrialParams, make_bench
 from rebalance.evaluation.candidates import Specs
 from rebalance.evaluation.compare import compare, describe_standing, recommend, with_baselines
 from rebalance.operations.answering import answer_json
-from rebalance.operations.diagnostics import Notice, Part, Report
+from rebalance.operations.diagnostics import LabelledReport, Notice, Part
 from rebalance.operations.operation import Answer, Operation
 from rebalance.operations.preparing import prepare
 from rebalance.tables.options import TableFields
@@ -63,7 +63,7 @@ class Recommendation(Entrant):
     message: str
 
 
-class Comparison(Report):
+class Comparison(LabelledReport):
     recommendation: Recommendation
     results: list[MethodResult] = Field(description="The best first.")
     params: dict[str, Any]
@@ -79,11 +79,11 @@ def _compare(source: Path, request: CompareRequest, result: Path) -> Answer:
     frame = prepared.frame
     with stage("compare", until=1):
         bench, standings = compare(make_bench(frame, prepared.roles, request, request), candidates)
+    params = request.model_dump(include=set(TrialParams.model_fields), exclude_none=True)
     report = {
         "recommendation": recommend(bench, standings),
         "results": [describe_standing(standing, frame.names) for standing in standings],
-        "params": request.model_dump(include=set(TrialParams.model_fields), exclude_none=True)
-        | {"metric": bench.metric},
+        "params": params | {"metric": bench.metric},
         "class_counts": {"before": frame.classes.by_name()},
         "positive": None if bench.positive is None else frame.names[bench.positive],
         "folds": len(bench.folds),

@@ -11,6 +11,7 @@ from pydantic import Field
 from rebalance.core.classes import times
 from rebalance.core.dataset import Dataset
 from rebalance.core.kernels.selection import Selection, distances_to_minority, select_kernel
+from rebalance.core.neighbors.ranking import rounded
 from rebalance.core.plan import Plan
 from rebalance.core.points import Ints, Mask
 from rebalance.core.runtime import warn
@@ -65,7 +66,7 @@ def removal_queues(data: Dataset, selection: Selection, params: KernelUndersampl
         # Shuffled, so that equally near rows go by lot and not by position.
         rows = np.random.default_rng(params.seed).permutation(np.flatnonzero(np.isin(data.labels, labels)))
         if len(rows) > size:
-            rows = rows[np.argsort(distances[rows], kind="stable")]
+            rows = rows[np.argsort(rounded(distances[rows]), kind="stable")]
             spared = _sparing_last_rows(rows, data.labels[rows]) if len(labels) > 1 else rows
             queues.append(Queue(spared, len(rows) - size))
     return queues
