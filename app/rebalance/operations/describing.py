@@ -68,7 +68,6 @@ def describe_resampling(step: Step, frame: Frame, done: list[Done]) -> dict[str,
         "class_counts": {"before": frame.classes.by_name(), "after": result.classes.by_name()},
         "mu_after": after.mu,
         **describe_table(first.data, first.features, selection),
-        "prior_correction": _prior_correction(frame, done),
         "details": first.plan.details if single else {"steps": [_describe_step(each) for each in done]},
     }
     # An SVM is trained on the result, so it is the result's variance that it needs.
@@ -93,13 +92,3 @@ def _describe_step(done: Done) -> dict[str, Any]:
         "class_counts": counts,
         **done.plan.details,
     }
-
-
-def _prior_correction(frame: Frame, done: list[Done]) -> dict[str, float] | None:
-    """True share ÷ training share. It does not hold once rows are chosen by where they lie."""
-    changed = [each for each in done if each.plan.new or (each.plan.keep is not None and not each.plan.keep.all())]
-    if not all(each.step.method.keeps_distributions for each in changed):
-        return None
-    weights = done[-1].plan.weights
-    true, trained = frame.classes.counts, done[-1].result.classes.counts * (1 if weights is None else weights)
-    return {frame.names[c]: float(true[c] / true.sum() / (trained[c] / trained.sum())) for c in frame.classes.present()}
