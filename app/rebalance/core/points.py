@@ -128,22 +128,32 @@ def _unsigned_zero(bits: np.uint64) -> np.uint64:
     return bits if bits << np.uint64(1) else np.uint64(0)
 
 
+@inlined
+def _digests(bits: NDArray[np.uint64], codes: Ints) -> NDArray[np.uint32]:
+    """Sums of each cell times its column's odd factor, so that no step waits for the one before."""
+    golden, half, numeric = np.uint64(0x9E3779B97F4A7C15), np.uint64(32), bits.shape[1]
+    factors, digests = np.cumprod(np.full(numeric + codes.shape[1], golden)), np.empty(len(bits), np.uint32)
+    for row in range(len(bits)):
+        digest = np.uint64(0)
+        for column in range(numeric):
+            cell = _unsigned_zero(bits[row, column])
+            digest += (cell ^ (cell >> half)) * factors[column]
+        for column in range(codes.shape[1]):
+            digest += np.uint64(codes[row, column]) * factors[numeric + column]
+        digests[row] = ((digest ^ (digest >> half)) * golden) >> half
+    return digests
+
+
 @compiled
 def _group_identical(bits: NDArray[np.uint64], codes: Ints) -> tuple[Ints, Ints]:
     rows = len(bits)
     size = 2
     while size < 2 * rows:
         size *= 2
-    slots = np.full(size, -1, np.int64)
+    slots = np.full(size, -1, np.int32)
     first, group, groups = np.empty(rows, np.int64), np.empty(rows, np.int64), 0
-    golden, half = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
-    for row in range(rows):
-        digest = np.uint64(0)
-        for column in range(bits.shape[1]):
-            digest = (digest ^ (digest >> half) ^ _unsigned_zero(bits[row, column])) * golden
-        for column in range(codes.shape[1]):
-            digest = (digest ^ (digest >> half) ^ np.uint64(codes[row, column])) * golden
-        slot = np.int64(((digest ^ (digest >> half)) * golden) >> half) & (size - 1)
+    for row, digest in enumerate(_digests(bits, codes)):
+        slot = np.int64(digest) & (size - 1)
         while slots[slot] >= 0:
             other, same = first[slots[slot]], True
             for column in range(bits.shape[1]):

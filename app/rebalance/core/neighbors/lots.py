@@ -21,6 +21,7 @@ Tickets = NDArray[np.uint64]
 # So a row's own number is the name of a set of one.
 COPY = 1 << 32
 NO_ROW = np.iinfo(np.int64).max
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,9 @@ def _gather(set_of_row: Ints, sizes: Ints) -> tuple[Ints, Ints]:
     for row in range(len(set_of_row) - 1, -1, -1):
         places[set_of_row[row]] -= 1
         members[places[set_of_row[row]]] = row
-    return places + (sizes - 1) * COPY, members
+    for each, size in enumerate(sizes):
+        places[each] += (size - 1) * COPY
+    return places, members
 
 
 def tickets_of(rows: Ints, seed: int) -> Tickets:
@@ -56,7 +59,7 @@ def tickets_of(rows: Ints, seed: int) -> Tickets:
 @inlined
 def _mixed(bits: Any) -> Any:
     """A step of SplitMix64 (Steele, Lea and Flood, 2014)."""
-    bits = bits + np.uint64(0x9E3779B97F4A7C15)
+    bits = bits + GOLDEN
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))
@@ -64,7 +67,8 @@ def _mixed(bits: Any) -> Any:
 
 @inlined
 def _uniform(ticket: np.uint64, name: int, turn: int) -> float:
-    return float(_mixed(_mixed(ticket ^ np.uint64(name)) + np.uint64(turn)) >> np.uint64(11)) * 2.0**-53
+    bits = _mixed(ticket + np.uint64(name) * GOLDEN + np.uint64(turn) * np.uint64(0xD1B54A32D192ED03))
+    return float(np.int64(bits >> np.uint64(11))) * 2.0**-53
 
 
 @inlined
