@@ -68,6 +68,7 @@ class Folded:
         return without_self(self.draw(found, lines, k + 1, tickets), rows)
 
     def nearest(self, queries: Points, k: int, tickets: Tickets) -> Neighbors:
+        """The k nearest rows to each query, which draws among equally near ones by its own ticket."""
         distinct, first, query_set = _fold(queries)
         # One set more shows that identical queries have no other sets to draw from.
         wanted = min(k + (len(distinct) < len(queries)), len(self.sets.names))
@@ -93,10 +94,10 @@ class Folded:
         return found, lines
 
     def draw(self, found: Neighbors, lines: Ints, k: int, tickets: Tickets) -> Neighbors:
-        shape = len(lines), min(k, len(self.sets.members))
-        drawn = np.empty(shape, np.int64), np.empty(shape)
-        _draw((found.rows, found.squared), lines, drawn, tickets, self.sets.members.copy())
-        return Neighbors(*drawn)
+        """Each query's k rows, from its line of the sets that were found."""
+        drawn = Neighbors.none_yet(np.full(len(lines), np.inf), min(k, len(self.sets.members)))
+        _draw((found.rows, found.squared), lines, (drawn.rows, drawn.squared), tickets, self.sets.members.copy())
+        return drawn
 
 
 def _fold(points: Points) -> tuple[Points, Ints, Ints]:

@@ -154,6 +154,7 @@ def _scan(
     categories, last = a_codes.shape[1], a_found.shape[1] - 1
     left, right = factors
     tile_mismatch = np.float32(mismatch / reach**2)
+    # The margin for float32 is also far wider than the step to which rankings round a distance.
     to_limit = (1 + 2 * (categories + 8) * ROUNDOFF) / reach**2
 
     tile, lanes = np.empty((TILE, TILE), np.float32), np.empty(LANES, np.float32)
