@@ -41,7 +41,7 @@ def test_smote_enn_passes_its_rule_on():
 def test_a_chain_is_its_steps_sent_one_after_another():
     data = blobs(300, 20)
     steps = [{"method": "random-under", "ratio": 0.2}, {"method": "smote", "k": 2, "seed": 9}]
-    result = resample("chain", data, steps=steps, seed=4)
+    result = resample("chain", data, steps=steps, seed=4, model="logistic")
     by_hand = resample("smote", resample("random-under", data, ratio=0.2, seed=4).table, k=2, seed=9)
     assert result.table.equals(by_hand.table)
     assert [step["class_counts"] for step in result.diagnostics["details"]["steps"]] == [
