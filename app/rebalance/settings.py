@@ -14,6 +14,7 @@ from rebalance.core.runtime import usable_cores
 from rebalance.limits import GIB, Limits
 
 MIB = 1 << 20
+S3_ATTEMPTS = 10
 CONTAINER_MEMORY_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -62,6 +63,7 @@ class Settings(BaseSettings, Limits):
     allowed_destinations: CommaSeparated = []
     s3_endpoint: str | None = Field(None, pattern="^https?://")
     s3_region: str | None = None
+    s3_attempts: PositiveInt = S3_ATTEMPTS
 
     scheduler: str | None = None
     tls_ca_file: FilePath | None = None

@@ -1,5 +1,6 @@
 """A `destination` appears whole, or not at all, and replaces nothing unasked."""
 
+import re
 import stat
 from dataclasses import replace
 from pathlib import Path
@@ -12,8 +13,8 @@ import pytest
 from rebalance.core.runtime import Runtime
 from rebalance.jobs.engine import Task, clear_attempt, run_task
 from rebalance.jobs.job import Transfer
-from rebalance.jobs.storage import destinations
 from rebalance.jobs.storage.places import Storage
+from rebalance.jobs.storage.s3 import Upload
 from tests.large.transfers import BUCKET, SMALL, post, saved
 from tests.service.calls import ASYNC, ended, refusal
 
@@ -30,6 +31,11 @@ def out(request, site, s3, tmp_path):
 def contents(filesystem):
     found = filesystem.get_file_info(pafs.FileSelector("", recursive=True, allow_not_found=True))
     return {info.path: filesystem.open_input_file(info.path).read() for info in found if info.is_file}
+
+
+def names(filesystem):
+    """Without the ids of the jobs that wrote them."""
+    return {re.sub("[-_][0-9a-f]{16,}", "", name) for name in contents(filesystem)}
 
 
 def test_the_result_is_written_there_and_replaced_only_when_asked(site, out):
@@ -54,13 +60,13 @@ def test_a_folder_is_partitioned_like_its_source_and_replaced_whole(site, out, t
     saved(source / "shop=b" / "0.parquet", SMALL[200:])
     site.smote(source=source, destination=f"{prefix}/all/").raise_for_status()
     parts = {f"all/shop={shop}/part-00000-0.parquet" for shop in "ab"}
-    assert contents(filesystem).keys() == {"all/_SUCCESS", "all/_rebalance", *parts}
+    assert names(filesystem) == {"all/_SUCCESS", "all/_rebalance", *parts}
     whole = pq.read_table(pa.BufferReader(site.smote(source=source).content))
     assert pq.read_table("all", filesystem=filesystem).to_pylist() == whole.sort_by("shop").to_pylist()
 
     assert refusal(site.smote(destination=f"{prefix}/all/")) == (409, "destination_exists")
     site.smote(destination=f"{prefix}/all/", overwrite=True).raise_for_status()
-    assert contents(filesystem).keys() == {"all/_SUCCESS", "all/_rebalance", "all/part-00000-0.parquet"}
+    assert names(filesystem) == {"all/_SUCCESS", "all/_rebalance", "all/part-00000-0.parquet"}
     assert refusal(site.smote(destination=f"{prefix}/", overwrite=True)) == (409, "destination_exists")
 
 
@@ -94,8 +100,10 @@ def test_a_destination_that_cannot_be_right_is_refused_before_the_work(site, tmp
     assert refusal(post(site.server, "diagnose", source=file, destination=out / "a")) == (422, "unknown_field")
 
 
-def test_a_store_that_fails_is_named(site):
-    assert refusal(site.smote(destination="s3://no-such-bucket/a.parquet")) == (502, "storage_failed")
+def test_a_bucket_that_does_not_exist_is_found_before_the_job_is_queued(site):
+    answer = site.smote(destination="s3://no-such-bucket/a.parquet", headers=ASYNC)
+    assert refusal(answer) == (502, "storage_failed")
+    assert "NoSuchBucket" in answer.json()["detail"]
 
 
 def test_a_file_that_turns_up_while_the_job_waits_is_kept(site):
@@ -136,17 +144,12 @@ def test_a_second_try_knows_its_own_destination_and_another_job_does_not(task, o
 
 
 def test_a_try_that_dies_while_publishing_leaves_nothing_and_can_be_repeated(task, out, monkeypatch):
-    upload = destinations._upload
-
     def die(*_):
         raise SystemExit
 
-    def upload_all_but_the_last(file, place):
-        (die if file.name in ("_SUCCESS", "table") else upload)(file, place)
-
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(Path, "chmod", die)
-        patch.setattr(destinations, "_upload", upload_all_but_the_last)
+        patch.setattr(Upload, "complete", die)
         run_task(task, Runtime())
     assert not {"a.parquet", "a/_SUCCESS"} & contents(out[1]).keys()
     clear_attempt(Path(task.folder))

@@ -38,7 +38,8 @@ def test_a_partitioned_folder_is_one_table_here_and_in_s3(site, s3):
         "day=2/shop=a%2Fb/part-10.parquet": SMALL[100:200].select(["y", "x2", "x1", "x0"]),
         "day=10/shop=007/part-0.parquet": SMALL[200:300],
         "day=11/shop=__HIVE_DEFAULT_PARTITION__/part-0.parquet": SMALL[300:],
-        "_temporary/part-0.parquet": SMALL,
+        "_old/part-0.parquet": SMALL,
+        "day=2_$folder$": SMALL,
         ".part-0.parquet.crc": SMALL,
     }
     for name, part in parts.items():

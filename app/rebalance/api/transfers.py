@@ -5,9 +5,9 @@ from typing import Any
 from rebalance.errors import InvalidInputError
 from rebalance.fields import parse_text
 from rebalance.jobs.job import Transfer
-from rebalance.jobs.storage.destinations import check_destination
+from rebalance.jobs.storage.destinations import check_destination, check_writable, is_folder
 from rebalance.jobs.storage.places import Storage
-from rebalance.jobs.storage.sources import source_files
+from rebalance.jobs.storage.sources import check_source
 from rebalance.operations.operation import Operation
 from rebalance.settings import Settings
 from rebalance.tables.naming import fields_for_name
@@ -23,6 +23,8 @@ def parse_transfer(fields: list[tuple[str, str]], operation: Operation) -> Trans
     transfer = parse_text(Transfer, given)
     if transfer.overwrite and not transfer.destination:
         raise InvalidInputError("invalid_field", "The field 'overwrite' needs a 'destination'.")
+    if transfer.destination_format and not is_folder(transfer.destination or ""):
+        raise InvalidInputError("invalid_field", "The field 'destination_format' needs a 'destination' that ends in /.")
     return transfer if transfer.source or transfer.destination else None
 
 
@@ -34,7 +36,8 @@ def with_output(params: dict[str, Any], transfer: Transfer | None) -> dict[str, 
 def check_transfer(transfer: Transfer, settings: Settings) -> int:
     """Refuse now what the worker would refuse later. Returns the source's size."""
     storage = Storage.of(settings)
-    files = source_files(transfer.source, storage, settings.max_decompressed_bytes) if transfer.source else []
+    size = check_source(transfer.source, storage, settings.max_decompressed_bytes) if transfer.source else 0
     if transfer.destination:
-        check_destination(transfer.destination, transfer.overwrite, storage)
-    return sum(file.size for file in files)
+        check_writable(check_destination(transfer, storage))
+    # Only its log tells a Delta table's size, and reading that is a worker's job.
+    return settings.small_job_bytes + 1 if size is None else size

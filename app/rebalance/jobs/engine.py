@@ -70,7 +70,8 @@ def run_task(task: Task, runtime: Runtime) -> Outcome:
     operate = partial(execute, task.operation, task.params, runtime=runtime)
     try:
         if task.transfer:
-            answer = run_transfer(operate, folder, task.transfer, task.storage, runtime)
+            version = task.params.get("table_version")
+            answer = run_transfer(operate, folder, task.transfer, version, task.storage, runtime)
         else:
             answer = operate(folder / INPUT, result)
         if task.durable:

@@ -35,14 +35,21 @@ class Idempotency(BaseModel):
 
 class Transfer(Fields):
     source: str | None = Field(
-        None, description="In place of `file`: an allowed path or s3:// URI, of a file or a folder of Parquet files."
+        None,
+        description="In place of `file`: an allowed path or s3:// URI, of a file, a folder of Parquet files "
+        "or a Delta table.",
     )
     destination: str | None = Field(
         None,
         description="Write the result to this allowed path or s3:// URI, and answer with the diagnostics. "
-        "End it with / for a folder of Parquet files.",
+        "End it with / for a folder of Parquet files or a Delta table.",
     )
     overwrite: bool = Field(False, description="Replace the destination if it exists.")
+    destination_format: Literal["parquet", "delta"] | None = Field(
+        None,
+        description="What a destination that ends in / is. By default Parquet files, unless it is a Delta table now.",
+        exclude_if=lambda value: value is None,  # so that a stored request's digest still matches
+    )
 
 
 class Job(BaseModel):

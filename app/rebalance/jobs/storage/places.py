@@ -3,20 +3,22 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Literal
 
-import pyarrow.fs as pafs
-
 from rebalance.errors import InvalidInputError, RebalanceError, shown
 from rebalance.jobs.problems import NO_ROOM, ServiceError
-from rebalance.settings import Settings
+from rebalance.jobs.storage.local import LocalPlace
+from rebalance.jobs.storage.s3 import S3Place, connect
+from rebalance.settings import S3_ATTEMPTS, Settings
+from rebalance.tables.formats.parquet_lakes import NamesIn
 
 S3 = "s3://"
 Use = Literal["source", "destination"]
+# A path with no links left in it, or a bucket and key.
+Place = LocalPlace | S3Place
 
 _BUCKET = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")
 LONGEST_NAME, LONGEST_PATH = 255, 1000
@@ -31,11 +33,13 @@ class Storage:
     data_dir: Path
     s3_endpoint: str | None
     s3_region: str | None
+    s3_attempts: int = S3_ATTEMPTS
 
     @classmethod
     def of(cls, settings: Settings) -> "Storage":
         prefixes = tuple(settings.allowed_sources), tuple(settings.allowed_destinations)
-        return cls(*prefixes, settings.data_dir.absolute(), settings.s3_endpoint, settings.s3_region)
+        s3 = settings.s3_endpoint, settings.s3_region, settings.s3_attempts
+        return cls(*prefixes, settings.data_dir.absolute(), *s3)
 
     def __post_init__(self) -> None:
         for prefix in (*self.sources, *self.destinations):
@@ -45,30 +49,6 @@ class Storage:
                 raise RebalanceError(
                     "invalid_setting", f"The allowed prefix is {shown(prefix, 200)}: {error}."
                 ) from None
-
-
-@dataclass(frozen=True)
-class Place:
-    """A path with no links left in it, or a bucket and key."""
-
-    filesystem: pafs.FileSystem
-    path: str
-
-    @property
-    def is_local(self) -> bool:
-        return isinstance(self.filesystem, pafs.LocalFileSystem)
-
-    def __truediv__(self, name: str | PurePath) -> "Place":
-        return Place(self.filesystem, f"{self.path}/{name}")
-
-    def info(self) -> pafs.FileInfo:
-        return self.filesystem.get_file_info(self.path)
-
-    def exists(self) -> bool:
-        return self.info().type != pafs.FileType.NotFound
-
-    def is_folder(self) -> bool:
-        return self.info().type == pafs.FileType.Directory
 
 
 def locate(text: str, use: Use, storage: Storage) -> Place:
@@ -90,8 +70,10 @@ def locate(text: str, use: Use, storage: Storage) -> Place:
             f"The {use} {shown(text, 200)} is not allowed. With its links followed, it must be under a prefix in "
             f"{setting}, and apart from the service's data folder.",
         )
-    filesystem = pafs.LocalFileSystem() if path.is_absolute() else _s3(storage.s3_endpoint, storage.s3_region)
-    return Place(filesystem, str(path))
+    if path.is_absolute():
+        return LocalPlace(Path(path))
+    with reaching(use, text):
+        return S3Place(path, connect(storage.s3_endpoint, storage.s3_region, storage.s3_attempts))
 
 
 def real_path(text: str) -> PurePosixPath:
@@ -112,10 +94,14 @@ def real_path(text: str) -> PurePosixPath:
     return PurePosixPath(*names)
 
 
-@cache
-def _s3(endpoint: str | None, region: str | None) -> pafs.FileSystem:
-    """Never made from a URI, whose options could name another endpoint."""
-    return pafs.S3FileSystem(endpoint_override=endpoint, region=region, connect_timeout=10, request_timeout=60)
+def names_beside(place: Place) -> NamesIn:
+    """Lists other folders in this place's storage. Those above an allowed prefix may be closed to the service."""
+
+    def names_in(folder: PurePath) -> Iterator[str]:
+        with suppress(PermissionError):
+            yield from place.at(folder).names()
+
+    return names_in
 
 
 @contextmanager
@@ -129,8 +115,7 @@ def reaching(use: Use, text: str) -> Iterator[None]:
         if error.errno in NO_ROOM and use == "source":  # The disk that is full is then the service's own.
             raise
         reason = os.strerror(error.errno) if error.errno else shown(error, 300)
-        denied = isinstance(error, PermissionError) or "ACCESS_DENIED" in str(error)
         raise ServiceError(
-            "storage_denied" if denied else "storage_failed",
+            "storage_denied" if isinstance(error, PermissionError) else "storage_failed",
             f"The service cannot {'read' if use == 'source' else 'write'} {shown(text, 200)}: {reason}.",
         ) from None

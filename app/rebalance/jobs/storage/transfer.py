@@ -1,13 +1,12 @@
 """Runs an operation from its `source` to its `destination`."""
 
-import hashlib
 import json
 import logging
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-import pyarrow.fs as pafs
 from pydantic import BaseModel
 
 from rebalance.core.runtime import Runtime, running, stage
@@ -15,14 +14,15 @@ from rebalance.errors import RebalanceError
 from rebalance.jobs import disk
 from rebalance.jobs.job import INPUT, RECEIPT, RESULT, SCRATCH, Transfer
 from rebalance.jobs.logs import log
-from rebalance.jobs.storage import destinations
+from rebalance.jobs.storage import delta_commits, publishing
+from rebalance.jobs.storage.destinations import Destination, check_destination, check_writable, exists_already
+from rebalance.jobs.storage.local import LocalPlace
 from rebalance.jobs.storage.places import Place, Storage, locate, reaching
 from rebalance.jobs.storage.sources import fetch
 from rebalance.operations import Answer
 from rebalance.tables.formats.parquet_folder import write_parquet_folder
+from rebalance.tables.formats.parquet_lakes import FINISHED
 from rebalance.tables.formats.plain import json_bytes
-
-END_BYTES = 1 << 20
 
 
 class Receipt(BaseModel):
@@ -31,47 +31,44 @@ class Receipt(BaseModel):
     destination: str
     storage: Storage
     answer: str
-    fingerprint: str | None  # of a file; a folder holds its job's id
-    replaces: int | None  # when what was there before was written
+    fingerprint: str | None = None  # of a file; a folder holds its job's id
+    replaces: int | None = None  # when what was there before was finished
+    commit: delta_commits.Commit | None = None
 
 
 def run_transfer(
-    operate: Callable[[Path, Path], Answer], folder: Path, transfer: Transfer, storage: Storage, runtime: Runtime
+    operate: Callable[[Path, Path], Answer],
+    folder: Path,
+    transfer: Transfer,
+    version: int | None,
+    storage: Storage,
+    runtime: Runtime,
 ) -> Answer:
     """`operate` takes an input and a result path. With a destination, the job's result is the diagnostics."""
-    source, destination = folder / INPUT, transfer.destination
-    if destination:
-        if receipt := _already_published(folder, destination, storage):
-            return _answer(folder, receipt)
-        destinations.check_destination(destination, transfer.overwrite, storage)
-    (folder / SCRATCH).mkdir(exist_ok=True)
-    if transfer.source:
-        source = folder / SCRATCH / "source"
-        with running(runtime), stage("read", until=0):
-            fetch(transfer.source, storage, source)
-    if not destination:
+    source, scratch = folder / INPUT, folder / SCRATCH
+    if receipt := _already_published(folder, storage):
+        return _answer(folder, receipt)
+    scratch.mkdir(exist_ok=True)
+    with running(runtime), stage("read", until=0):
+        if transfer.destination:
+            check_writable(destination := check_destination(transfer, storage))
+            if destination.kind == "delta":
+                delta_commits.copy_log(destination, storage, scratch / "checked")
+        if transfer.source:
+            source = scratch / "source"
+            fetch(transfer.source, version, storage, source)
+    if not transfer.destination:
         return operate(source, folder / RESULT)
 
-    result = folder / SCRATCH / "table"
-    diagnostics = operate(source, result).diagnostics
-    if destinations.is_folder(destination):
-        whole, result = result, result.with_name("parts")
-        with running(runtime), stage("write", until=1):
-            write_parquet_folder(whole, result, diagnostics["input"].get("partitions", []))
-    # Again, since much may have happened there while the job ran.
-    place = destinations.check_destination(destination, transfer.overwrite, storage)
-    with reaching("destination", destination):
-        replaces = place.info().mtime_ns
-    receipt = Receipt(
-        destination=destination,
-        storage=storage,
-        answer=json_bytes(diagnostics | {"destination": destination}).decode(),
-        fingerprint=None if result.is_dir() else _fingerprint(Place(pafs.LocalFileSystem(), str(result))),
-        replaces=replaces,
-    )
-    disk.write_record(folder / RECEIPT, receipt)
-    runtime.check_in()
-    destinations.publish(result, destination, transfer.overwrite, place, folder.name)
+    diagnostics = operate(source, scratch / "table").diagnostics
+    with running(runtime), stage("write", until=1):
+        # Again, since much may have happened there while the job ran.
+        destination = check_destination(transfer, storage)
+        result, receipt = _prepared(scratch / "table", diagnostics, destination, storage)
+        disk.write_record(folder / RECEIPT, receipt)
+        runtime.check_in()
+    with running(runtime), reaching("destination", destination.text):
+        _publish(result, receipt, destination, transfer.overwrite, folder.name)
     return _answer(folder, receipt)
 
 
@@ -79,9 +76,53 @@ def discard_unfinished(folder: Path) -> None:
     """Tidy the destination of a job that failed or was cut short."""
     try:
         if receipt := _receipt(folder):
-            destinations.discard_unfinished(locate(receipt.destination, "destination", receipt.storage), folder.name)
+            _tidy(receipt, locate(receipt.destination, "destination", receipt.storage), folder.name)
     except (OSError, RebalanceError) as error:
         log("destination_not_tidied", logging.WARNING, job=folder.name, exception=type(error).__name__)
+
+
+def _prepared(
+    table: Path, diagnostics: dict[str, Any], destination: Destination, storage: Storage
+) -> tuple[Path, Receipt]:
+    """The result in the form that its destination takes."""
+    result, partitions = table.with_name("parts"), diagnostics.get("input", {}).get("partitions", [])
+    answer = diagnostics | {"destination": destination.text}
+    known_by: dict[str, Any] = {}
+    if destination.kind == "delta":
+        delta_commits.copy_log(destination, storage, result)
+        known_by["commit"] = commit = delta_commits.prepare_commit(table, result, partitions)
+        answer["destination_version"] = commit.version
+    elif destination.kind == "parquet":
+        write_parquet_folder(table, result, partitions)
+    else:
+        result, known_by["fingerprint"] = table, publishing.fingerprint(LocalPlace(table))
+    with reaching("destination", destination.text):
+        if old := (destination.place if destination.kind == "file" else destination.place / FINISHED).stat():
+            known_by["replaces"] = old.mtime_ns
+    return result, Receipt(
+        destination=destination.text, storage=storage, answer=json_bytes(answer).decode(), **known_by
+    )
+
+
+def _publish(result: Path, receipt: Receipt, destination: Destination, overwrite: bool, job_id: str) -> None:
+    try:
+        if receipt.commit:
+            delta_commits.publish_commit(receipt.commit, result, destination, job_id)
+        elif receipt.fingerprint:
+            publishing.publish_files({destination.place: result}, overwrite, job_id)
+        else:
+            publishing.publish_folder(result, destination.place, overwrite, job_id)
+    except FileExistsError:
+        raise exists_already(destination.text) from None
+
+
+def _tidy(receipt: Receipt, place: Place, job_id: str) -> None:
+    if receipt.commit:
+        delta_commits.tidy_commit(receipt.commit, place, job_id)
+    elif receipt.fingerprint:
+        publishing.tidy_files(place, [""], job_id)
+    else:
+        publishing.tidy_folder(place, job_id, was_finished=receipt.replaces is not None)
 
 
 def _receipt(folder: Path) -> Receipt | None:
@@ -90,26 +131,21 @@ def _receipt(folder: Path) -> Receipt | None:
     return None
 
 
-def _already_published(folder: Path, destination: str, storage: Storage) -> Receipt | None:
+def _already_published(folder: Path, storage: Storage) -> Receipt | None:
     receipt = _receipt(folder)
     if receipt is None:
         return None
-    place = locate(destination, "destination", storage)
-    with reaching("destination", destination):
-        destinations.discard_unfinished(place, folder.name)
-        if receipt.fingerprint is None:
-            return receipt if destinations.written_by(place) == folder.name else None
-        info = place.info()
-        is_new = info.is_file and info.mtime_ns != receipt.replaces
-        return receipt if is_new and _fingerprint(place) == receipt.fingerprint else None
-
-
-def _fingerprint(place: Place) -> str:
-    """A file's size and both its ends, which is quick however large it is."""
-    with place.filesystem.open_input_file(place.path) as file:
-        size = file.size()
-        length = min(size, END_BYTES)
-        return f"{size} {hashlib.sha256(file.read_at(length, 0) + file.read_at(length, size - length)).hexdigest()}"
+    place = locate(receipt.destination, "destination", storage)
+    with reaching("destination", receipt.destination):
+        _tidy(receipt, place, folder.name)
+        if receipt.commit:
+            published = delta_commits.is_committed(receipt.commit, place)
+        elif receipt.fingerprint:
+            is_new = (found := place.stat()) is not None and found.mtime_ns != receipt.replaces
+            published = is_new and publishing.fingerprint(place) == receipt.fingerprint
+        else:
+            published = publishing.is_written_by(place, folder.name)
+    return receipt if published else None
 
 
 def _answer(folder: Path, receipt: Receipt) -> Answer:

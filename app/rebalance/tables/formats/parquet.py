@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rebalance.core.runtime import WORTH_THREADS
+from rebalance.tables.formats.parquet_footer import with_true_footer
+from rebalance.tables.formats.parquet_types import check_types, spelling_options, with_spelling_notes
 from rebalance.tables.parts import column_of
 from rebalance.tables.size_limits import check_columns, check_unpacked_size
 from rebalance.tables.stacks import stacked, stacks
@@ -19,21 +21,32 @@ from rebalance.tables.table import GLANCE_ROWS, Table, block_rows, glance_rows
 ROW_GROUP_BYTES = 32 << 20
 
 
-def read_parquet(path: Path) -> tuple[pa.Schema, Iterator[pa.Table]]:
+def read_parquet(path: Path, *, keep_int96: bool = True) -> tuple[pa.Schema, Iterator[pa.Table]]:
+    """Spark's INT96 timestamps are nanoseconds if they can be written back as INT96, and else microseconds."""
     file = _opened(path, "ns")
     schema = file.schema_arrow
     check_columns(schema.names)
     groups = [file.metadata.row_group(i) for i in range(file.num_row_groups)]
     row_bits = sum(_least_bits(kind) for kind in schema.types)
     check_unpacked_size(max(sum(g.total_byte_size for g in groups), sum(g.num_rows for g in groups) * row_bits // 8))
-    if _int96_overflows(path, file):
-        file = _opened(path, "us")
+    leaves = [leaf for leaf in file.schema if leaf.physical_type not in ("DOUBLE", "FLOAT")]
+    check_types(file, leaves)
+    int96 = [leaf.path for leaf in leaves if leaf.physical_type == "INT96"]
+    # The writer has one setting for all of a file's timestamps.
+    if int96 and (not keep_int96 or _has_int64_timestamps(leaves) or _overflow_nanoseconds(path, int96)):
+        file, int96 = _opened(path, "us"), []
         schema = file.schema_arrow
-    return schema, _parts(file, schema)
+    return with_spelling_notes(schema, leaves, bool(int96)), _parts(file, schema)
 
 
 def _opened(path: Path, int96_unit: str) -> pq.ParquetFile:
-    return pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20, coerce_int96_timestamp_unit=int96_unit)
+    return pq.ParquetFile(
+        path,
+        pre_buffer=False,
+        buffer_size=1 << 20,
+        coerce_int96_timestamp_unit=int96_unit,
+        page_checksum_verification=True,
+    )
 
 
 def _parts(file: pq.ParquetFile, schema: pa.Schema) -> Iterator[pa.Table]:
@@ -56,13 +69,28 @@ def _least_bits(kind: pa.DataType) -> int:
         return 0 if pa.types.is_null(kind) or pa.types.is_struct(kind) else 32
 
 
-def _int96_overflows(path: Path, file: pq.ParquetFile) -> bool:
-    """Spark's timestamps are read as nanoseconds, which would wrap a date such as 9999-12-31."""
-    names = [column.path for column in file.schema if column.physical_type == "INT96" and "." not in column.path]
-    batches = _opened(path, "ms").iter_batches(columns=names) if names else []
-    return any(
-        (pc.max(pc.abs(ms.view(pa.int64()))).as_py() or 0) >= 2**63 // 10**6 for batch in batches for ms in batch
-    )
+def _has_int64_timestamps(leaves: list[pq.ColumnSchema]) -> bool:
+    return any(leaf.logical_type.type == "TIMESTAMP" for leaf in leaves)
+
+
+def _overflow_nanoseconds(path: Path, int96: list[str]) -> bool:
+    """As nanoseconds, a date such as 9999-12-31 would wrap."""
+    with _opened(path, "ms") as file:
+        times = (ms for batch in file.iter_batches(columns=int96) for column in batch for ms in _timestamps_in(column))
+        return any((pc.max(pc.abs(ms.view(pa.int64()))).as_py() or 0) >= 2**63 // 10**6 for ms in times)
+
+
+def _timestamps_in(values: pa.Array) -> list[pa.Array]:
+    if pa.types.is_struct(values.type):
+        return [found for child in values.flatten() for found in _timestamps_in(child)]
+    if values.type.num_fields:  # A list or a map.
+        return _timestamps_in(values.values)
+    return [values] if pa.types.is_timestamp(values.type) else []
+
+
+def open_writer(sink: BinaryIO | Path, schema: pa.Schema, **options: object) -> pq.ParquetWriter:
+    """Every Parquet file is written through here, so that the engines that read the input read it too."""
+    return pq.ParquetWriter(sink, with_true_footer(schema), **spelling_options(schema), **options)
 
 
 def write_parquet(table: Table, parts: Iterable[pa.Table], sink: BinaryIO) -> None:
@@ -77,7 +105,7 @@ def write_parquet(table: Table, parts: Iterable[pa.Table], sink: BinaryIO) -> No
             plain |= _seldom_repeating(last.load()) if last.rows >= GLANCE_ROWS else set()
     schema = pa.schema(map(_writable, table.schema), table.schema.metadata)
     leaves = _leaf_paths(schema)
-    with pq.ParquetWriter(
+    with open_writer(
         sink,
         schema,
         use_dictionary=[path for path in leaves if path not in plain],
