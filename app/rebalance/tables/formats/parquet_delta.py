@@ -63,9 +63,9 @@ def open_table(folder: Path, version: int | None = None) -> "DeltaTable":
 
     _check_sidecars(folder / DELTA_LOG)
     with _log_errors(folder):
-        if version is not None and version > (latest := DeltaTable(folder, without_files=True).version()):
+        if version is not None and version > (latest := DeltaTable(folder).version()):
             raise InvalidInputError("invalid_field", f"table_version is {version}, but the latest is {latest}.")
-        table = DeltaTable(folder, version=version, skip_stats=True)
+        table = DeltaTable(folder, version=version)
     features = set(table.protocol().reader_features or []) - _HONOURED
     if table.metadata().configuration.get("delta.columnMapping.mode", "none") != "none":
         features.add("columnMapping")
