@@ -6,7 +6,7 @@ from typing import Any, BinaryIO, cast
 
 from pydantic import Field
 
-from rebalance.core.runtime import current, stage
+from rebalance.core.runtime import current, stage, warnings_so_far
 from rebalance.fields import Fields
 from rebalance.operations.operation import Answer
 from rebalance.tables.formats.plain import json_bytes
@@ -30,14 +30,17 @@ def deliver(
         [table] = tables.values()
         with stage("write", until=1), result.open("wb") as sink:
             write_table(table, origin, output, diagnostics, sink)
-        return Answer(media_type(output, origin), output, diagnostics)
+        return Answer(media_type(output, origin), output, diagnostics | {"warnings": warnings_so_far()})
 
     with zipfile.ZipFile(result, "w") as archive:
         with stage("write", until=1):
             for name, table in tables.items():
                 with archive.open(_member(f"{name}.{output}"), "w", force_zip64=True) as member:
                     write_table(table, origin, output, diagnostics, cast(BinaryIO, member))
-        archive.writestr(_member("diagnostics.json"), json_bytes(diagnostics))
+        diagnostics = diagnostics | {"warnings": warnings_so_far()}
+        # Without timings, so that the bytes repeat.
+        repeatable = {key: value for key, value in diagnostics.items() if key != "timings"}
+        archive.writestr(_member("diagnostics.json"), json_bytes(repeatable))
     return Answer("application/zip", "zip", diagnostics)
 
 

@@ -7,7 +7,7 @@ import { ROLES, statedRoles, targetOf } from "./table.js";
 const FAMILIES = { over: "Add rows", under: "Remove rows", clean: "Clean the border", combined: "Combined", other: "Other" };
 const EVALUATIONS = { compare: "Compare methods", diagnose: "Diagnose" };
 // The page has its own controls for these, or no use for them.
-const NOT_IN_FORMS = ["file", "dataset", "source", "destination", "overwrite"];
+const NOT_IN_FORMS = ["file", "dataset", "source", "destination", "destination_format", "table_version", "overwrite"];
 const UNDER_MORE = ["classes", "counts", "precision", "kernel_grid", "minority"];
 
 let spec, methods;
