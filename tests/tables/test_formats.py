@@ -17,7 +17,8 @@ import xlsxwriter
 import rebalance
 from rebalance.errors import InvalidInputError, TooLargeError, UnsupportedFormatError
 from rebalance.tables import table as table_module
-from rebalance.tables.formats.delimited import decoding
+from rebalance.tables.formats import unpacking
+from rebalance.tables.formats.origin import File
 from rebalance.tables.size_limits import check_unpacked_size
 from tests.support import SAMPLE, arrow_bytes, blobs, parquet_bytes, resample, run
 
@@ -210,10 +211,6 @@ def zipped(name):
 @pytest.mark.parametrize(
     ("data", "name"),
     [
-        ("% iris\n@RELATION iris\n@attribute a numeric\n@data\n1\n", "ARFF"),
-        ("@relation a\n@attribute a real\n@inputs a\n@outputs y\n@data\n", "KEEL"),
-        ("+1 1:0.7 3:-1 \n-1 2:1\n", "LIBSVM"),
-        (gzip.compress(b"1 1:0.7 3:-1\n"), "LIBSVM"),
         ('[{"a": 1, "y": 0}]', "JSON"),
         (b"\xd0\xcf\x11\xe0" + bytes(99), "xls"),
         (zipped("a.csv"), "zip"),
@@ -242,7 +239,11 @@ WIDE = pa.table(blobs(5, 3, columns=30))
         (gzip.compress(b"x,y\n" + b"1,0\n" * 10**6), {"max_decompressed_bytes": 10**6}, "decompressed_too_large"),
         (parquet_bytes(REPETITIVE, compression="zstd"), {"max_decompressed_bytes": 10**6}, "decompressed_too_large"),
         (arrow_bytes(REPETITIVE), {"max_decompressed_bytes": 10**6}, "decompressed_too_large"),
-        (workbook(A=[*CELLS, *[[]] * 10**5, [None] * 9999 + [1]]), {}, "decompressed_too_large"),
+        (
+            workbook(A=[[None] * i + [1] for i in range(200)]),
+            {"max_decompressed_bytes": 10**6},
+            "decompressed_too_large",
+        ),
         (parquet_bytes(WIDE), {"max_columns": 30}, "too_many_columns"),
         (",".join(WIDE.column_names) + "\n" + "1," * 30 + "1\n", {"max_columns": 30}, "too_many_columns"),
         (SAMPLE.read_text().replace("churned", "y"), {"max_result_rows": 1000}, "result_too_large"),
@@ -256,11 +257,11 @@ def test_limits(data, limits, code):
 
 
 def test_a_compressed_file_is_measured_before_much_of_it_is_kept(monkeypatch, tmp_path):
-    monkeypatch.setattr(decoding, "MEASURE_FIRST_BYTES", 1000)
-    monkeypatch.setattr(decoding, "check_unpacked_size", lambda size: check_unpacked_size(size * 1000))
+    monkeypatch.setattr(unpacking, "MEASURE_FIRST_BYTES", 1000)
+    monkeypatch.setattr(unpacking, "check_unpacked_size", lambda size: check_unpacked_size(size * 1000))
     (tmp_path / "bomb").write_bytes(gzip.compress(b"1,0\n" * 10**7, 1))
     with pytest.raises(TooLargeError):
-        next(decoding.utf8_chunks(tmp_path / "bomb", "gzip", decoding.Encoding()))
+        next(unpacking.unpacked_chunks(File(tmp_path / "bomb", "gzip")))
 
 
 def test_a_result_too_long_for_a_sheet_is_refused():

@@ -12,7 +12,7 @@ import pytest
 
 from rebalance.errors import RebalanceError
 from rebalance.tables import table as table_module
-from rebalance.tables.formats.delimited import decoding
+from rebalance.tables.formats import unpacking
 from tests.support import resample
 
 HEADER = ["height", "visits", "city", "y"]
@@ -89,7 +89,7 @@ WAYS = {
 def any_cut(request, monkeypatch):
     if request.param != "whole":
         monkeypatch.setattr(table_module, "MOST_BLOCK_ROWS", 16)
-        monkeypatch.setattr(decoding, "CHUNK_BYTES", 2302)
+        monkeypatch.setattr(unpacking, "CHUNK_BYTES", 2302)
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -173,11 +173,11 @@ def test_numbers_may_be_column_names(names):
         (saved(header=None), {"target": ROWS[0][1]}, "no_header", "Line 1"),
         (saved(header=None) + CLEAN, {}, "no_header", "Line 1"),
         (CLEAN, {"target": "cty"}, "unknown_column", "Did you mean 'city'"),
-        (saved(header=["a", "a", "city", "y"]), {}, "duplicate_columns", "'a'"),
+        (saved(header=["a", "y", "city", "y"]), {}, "duplicate_columns", "'y'"),
         (saved([*ROWS, ["1.5", "2", "no"]]), {}, "ragged_row", "Line 62 has 3 cells"),
         ("Title\n\n" + saved([["1", "2", "a", "b", "no"], *ROWS]), {}, "ragged_row", "Line 4 has 5 cells"),
         (saved([["cm", "count", "", ""], *ROWS]), {}, "units_row", "line 2"),
-        (saved([*ROWS, HEADER, *ROWS]), {}, "stray_value", "line 62 has 'height'"),
+        (saved([*ROWS, HEADER[::-1], *ROWS]), {}, "repeated_header", "Line 62"),
         (CLEAN + '1.5,2,"open,no\n' + saved(header=None), {}, "unclosed_quote", "Line 62"),
         (CLEAN + '1.5,2,"open,no\n1.5,2,"Oslo",no\n', {}, "unclosed_quote", "Line 62"),
         ("", {}, "empty_file", "empty"),

@@ -9,10 +9,16 @@ from rebalance.core.runtime import current
 from rebalance.errors import InvalidInputError, TooLargeError, listed
 
 
-def check_columns(names: Sequence[str]) -> None:
+def check_width(columns: int) -> None:
     limit = current().limits.max_columns
-    if len(names) > limit:
-        raise TooLargeError("too_many_columns", f"The table has {len(names):,} columns, and the limit is {limit:,}.")
+    if columns > limit:
+        raise TooLargeError(
+            "too_many_columns", f"The table has at least {columns:,} columns, and the limit is {limit:,}."
+        )
+
+
+def check_columns(names: Sequence[str]) -> None:
+    check_width(len(names))
     if len(set(names)) < len(names):
         repeated = (name for name, count in Counter(names).items() if count > 1)
         raise InvalidInputError("duplicate_columns", f"More than one column is named {listed(repeated)}. Rename them.")

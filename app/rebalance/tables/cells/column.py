@@ -29,8 +29,8 @@ _DIGIT = re.compile("[0-9]")
 _COMPACT_DATES = re.compile(r"(?:(?:19|20)[0-9]{2}[01][0-9][0-3][0-9]\n)+")
 _WHOLE = re.compile(r"(?:[-+]?[0-9]+\n)+")
 
-Use = Literal["any", "number", "label", "verbatim"]
-_MARKERS: dict[Use, frozenset[str]] = {"label": MISSING_LABELS, "verbatim": frozenset([""])}
+Use = Literal["any", "number", "label", "verbatim", "text"]
+_MARKERS: dict[Use, frozenset[str]] = {"label": MISSING_LABELS, "verbatim": frozenset([""]), "text": frozenset([""])}
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,8 @@ class Reader:
         if self.extra_missing:
             return pc.if_else(filled_cells(text, self.extra_missing | {""}).is_null(), NO_TEXT, text)
         filled = pc.binary_length(text).cast(pa.bool_())
-        return text if filled.false_count == 0 else pc.if_else(filled, text, NO_TEXT)
+        # A copy, since the text may be a slice that holds every other column's in memory.
+        return pa.concat_arrays([text]) if filled.false_count == 0 else pc.if_else(filled, text, NO_TEXT)
 
 
 def _cast_plainly(text: pa.Array, spelling: Numbers) -> pa.Array | None:
@@ -135,7 +136,7 @@ class Column:
 
     @property
     def may_be_text(self) -> bool:
-        return self.use in ("label", "verbatim")
+        return self.use in ("label", "verbatim", "text")
 
     @cached_property
     def extra_missing(self) -> frozenset[str]:
@@ -170,7 +171,7 @@ class Column:
     def best(self) -> Spelling | None:
         """The plainest spelling that reads all the cells seen."""
         text = self._lines
-        if not text:
+        if not text or self.use == "text":
             return None
         if self.use == "any" and _COMPACT_DATES.fullmatch(text) and (dates := next(self._dates(text), None)):
             return dates

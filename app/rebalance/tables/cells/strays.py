@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rebalance.core.runtime import map_blocks, warn
-from rebalance.errors import InvalidInputError, shown
+from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.tables.blocks import Block
 from rebalance.tables.cells.column import Column, Misfit, Reader
 from rebalance.tables.cells.dates import Dates, date_spellings
@@ -17,55 +17,85 @@ from rebalance.tables.cells.numbers import Numbers, number_spellings
 from rebalance.tables.cells.spelling import filled_cells, matches
 
 FEW_WORDS, FEW_CELLS, MANY_VALUES, STRAY_SHARE = 3, 8, 10, 0.05
+# A remedy works only if it names all of the columns.
+EVERY_NAME, FEW_EXAMPLES = 500, 6
+# Such as V57 and E888.1 among the 250.83 and 428 of a column of diagnoses.
+_LETTERED_CODE = r"[A-Z]{1,2}[0-9]{2,}(?:\.[0-9]+)?"
 
 
 @dataclass
 class _Tally:
     fitting: int = 0
     strays: int = 0
+    codes: int = 0  # the strays that are lettered codes
     words: set[str] = field(default_factory=set)
     first: tuple[int, int, str] | None = None  # block, row, cell
 
 
-def check_strays(
+def stray_faults(
     blocks: Sequence[Block],
     split: Callable[[pa.Table], list[pa.Array]],
     locate: Callable[[int, int], str],
     columns: dict[int, Column],
-) -> None:
+) -> list[InvalidInputError]:
     suspects = {i: reader for i, column in columns.items() if (reader := _nearest_reader(column))}
     if not suspects:
-        return
+        return []
     tallies = {i: _Tally() for i in suspects}
     for found in map_blocks(partial(_tally_block, split, suspects), list(enumerate(blocks))):
         for i, part in found.items():
             tally = tallies[i]
             tally.fitting, tally.strays = tally.fitting + part.fitting, tally.strays + part.strays
+            tally.codes += part.codes
             tally.words, tally.first = tally.words | part.words, tally.first or part.first
 
-    faults = [(i, tally.first) for i, tally in tallies.items() if tally.first and _is_fault(columns[i], tally)]
-    if faults:
-        i, (block, row, cell) = faults[0]
-        name, where = shown(columns[i].name), locate(block, row)
-        if sum(first[:2] == (block, row) == (0, 0) for _, first in faults) > 1:
-            raise InvalidInputError(
-                "units_row",
-                f"The first row ({where}) has text above numbers, such as {shown(cell)} in column {name}. "
-                "It looks like a row of units or a second header: delete it.",
-            )
-        kind = "dates" if isinstance(suspects[i].spelling, Dates) else "numbers"
-        raise InvalidInputError(
-            "stray_value",
-            f"Column {name} holds {kind}, but {where} has {shown(cell)}, which cannot be read like the rest. "
-            "Correct the cell, name it in missing, or name the column in categorical or ignore.",
+    mixed = {i: tally for i, tally in tallies.items() if tally.first}
+    coded = [i for i, tally in mixed.items() if tally.codes == tally.strays and not columns[i].must_be_numeric]
+    # One such cell could be a slip of the hand.
+    if len(set().union(*(mixed[i].words for i in coded))) > 1:
+        warn(
+            "code_columns",
+            f"{listed(columns[i].name for i in coded)} mix numbers with codes such as "
+            f"{shown(min(mixed[coded[0]].words))}, so every cell there is read as a code and not as a quantity.",
         )
-    for i, tally in tallies.items():
-        if tally.first and tally.fitting > tally.strays:
+        mixed = {i: tally for i, tally in mixed.items() if i not in coded}
+    faults = {i: tally.first for i, tally in mixed.items() if tally.first and _is_fault(columns[i], tally)}
+    for i, tally in mixed.items():
+        if tally.first and i not in faults and tally.fitting > tally.strays:
             warn(
                 "mostly_numbers",
                 f"Column {shown(columns[i].name)} is read as text, though {tally.fitting:,} of its cells are values: "
                 f"{tally.strays:,} are not, such as {shown(tally.first[2])}. Name placeholders in missing.",
             )
+    if len(on_top := [i for i, first in faults.items() if first[:2] == (0, 0)]) > 1:
+        detail = (
+            f"The first row ({locate(0, 0)}) has text above numbers, such as {shown(faults[on_top[0]][2])} in column "
+            f"{shown(columns[on_top[0]].name)}. If it is a row of units or a second header, delete it."
+        )
+        if all(mixed[i].strays == 1 for i in on_top):
+            others = [i for i in faults if i not in on_top]
+            rest = [_refusal([(columns[i], suspects[i], mixed[i]) for i in others], locate)] if others else []
+            return [InvalidInputError("units_row", detail), *rest]
+    return [_refusal([(columns[i], suspects[i], mixed[i]) for i in faults], locate)] if faults else []
+
+
+def _refusal(faults: list[tuple[Column, Reader, _Tally]], locate: Callable[[int, int], str]) -> InvalidInputError:
+    examples = [
+        f"Column {shown(column.name)} holds {'dates' if isinstance(reader.spelling, Dates) else 'numbers'}, "
+        f"but {locate(*tally.first[:2])} has {shown(tally.first[2])}."
+        for column, reader, tally in faults[:FEW_EXAMPLES]
+        if tally.first
+    ]
+    words = sorted(set().union(*(tally.words for *_, tally in faults)))
+    all_known = all(len(tally.words) <= FEW_WORDS for *_, tally in faults)
+    names = listed((column.name for column, *_ in faults), EVERY_NAME)
+    moved = " instead of numeric" * any(column.must_be_numeric for column, *_ in faults)
+    return InvalidInputError(
+        "stray_value",
+        f"{' '.join(examples)} Such a cell cannot be read like the rest. Correct it, name "
+        f"{listed(words, EVERY_NAME) if all_known else 'each such value'} in missing, or name {names} in categorical "
+        f"or ignore{moved}.",
+    )
 
 
 def _is_fault(column: Column, tally: _Tally) -> bool:
@@ -117,5 +147,6 @@ def _tally_block(
         if not len(strays) and isinstance(misfit := reader.read(filled), Misfit):
             strays = pa.array(misfit.cells)
         first = (number, pc.index(filled, strays[0]).as_py(), strays[0].as_py()) if len(strays) else None
-        tallies[i] = _Tally(fits.true_count, len(strays), set(strays.unique()[: FEW_WORDS + 1].to_pylist()), first)
+        words = set(strays.unique()[: FEW_WORDS + 1].to_pylist())
+        tallies[i] = _Tally(fits.true_count, len(strays), matches(strays, _LETTERED_CODE).true_count, words, first)
     return tallies

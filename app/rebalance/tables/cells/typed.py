@@ -7,16 +7,15 @@ from functools import partial
 import pyarrow as pa
 
 from rebalance.core.runtime import map_blocks
-from rebalance.errors import InvalidInputError, shown
+from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.tables.blocks import Block, store
 from rebalance.tables.cells.column import Column, Misfit, Reader
 from rebalance.tables.cells.dates import Dates
 from rebalance.tables.cells.numbers import Numbers
 from rebalance.tables.cells.spelling import Spelling
-from rebalance.tables.cells.strays import check_strays
-from rebalance.tables.parts import column_of
+from rebalance.tables.cells.strays import EVERY_NAME, stray_faults
 from rebalance.tables.stacks import stacked, stacks, unstacked
-from rebalance.tables.table import RECORD, Table
+from rebalance.tables.table import Table
 
 # Splits a block into its columns' text.
 Split = Callable[[pa.Table], list[pa.Array]]
@@ -28,6 +27,8 @@ class TextTable:
     split: Split
     # Names a row by its block and its place there, such as "line 12".
     locate: Callable[[int, int], str]
+    # The columns that go from a block into the table untyped.
+    carried: Callable[[pa.Table], dict[str, pa.Array]] | None = None
     # Whether 1.234 is a fraction when nothing else tells. Files with semicolons often mean 1234.
     point_is_usual: bool = True
 
@@ -36,34 +37,35 @@ def type_columns(text: TextTable, columns: list[Column]) -> tuple[Table, list[Sp
     """Usually one pass. Each cell that does not fit refutes a spelling, and the rows are read again."""
     spellings = [column.best() for column in columns]
     names, settled = [column.name for column in columns], False
+    ambiguous: list[tuple[Column, Spelling]] = []
     while True:
         readers = [column.reader(spelling) for column, spelling in zip(columns, spellings, strict=True)]
-        results = list(map_blocks(partial(_read_block, text.split, names, readers), text.blocks))
+        results = list(map_blocks(partial(_read_block, text, names, readers), text.blocks))
         misfits = {i: misfit for result in results if isinstance(result, dict) for i, misfit in result.items()}
         for i, misfit in misfits.items():
             columns[i].refuted.append(spellings[i])
             columns[i].learn(misfit.cells)
             spellings[i] = columns[i].best()
         if not misfits:
-            if settled or not _settle_rivals(text, columns, spellings):
+            if settled or not _settle_rivals(text, columns, spellings, ambiguous):
                 break
             settled = True
         del results
 
     untyped = {i: column for i, column in enumerate(columns) if spellings[i] is None and not column.may_be_text}
-    check_strays(text.blocks, text.split, text.locate, untyped)
+    if faults := stray_faults(text.blocks, text.split, text.locate, untyped) + _ambiguities(ambiguous):
+        raise InvalidInputError(faults[0].code, " ".join(fault.detail for fault in faults))
     blocks = [result for result in results if isinstance(result, Block)]
     return Table(blocks[0].load().schema, blocks), spellings
 
 
-def _read_block(split: Split, names: list[str], readers: list[Reader], block: Block) -> Block | dict[int, Misfit]:
+def _read_block(text: TextTable, names: list[str], readers: list[Reader], block: Block) -> Block | dict[int, Misfit]:
     source = block.load()
-    values = _read_columns(readers, split(source))
+    values = _read_columns(readers, text.split(source))
     if misfits := {i: value for i, value in enumerate(values) if isinstance(value, Misfit)}:
         return misfits
-    if RECORD in source.schema.names:
-        names, values = [*names, RECORD], [*values, column_of(source, RECORD)]
-    return store(pa.Table.from_arrays(values, names))
+    carried = text.carried(source) if text.carried else {}
+    return store(pa.Table.from_arrays([*values, *carried.values()], [*names, *carried]))
 
 
 def _read_columns(readers: list[Reader], cells: list[pa.Array]) -> list[pa.Array | Misfit]:
@@ -78,8 +80,10 @@ def _read_columns(readers: list[Reader], cells: list[pa.Array]) -> list[pa.Array
     return [found[place] for place in range(len(readers))]
 
 
-def _settle_rivals(text: TextTable, columns: list[Column], spellings: list[Spelling | None]) -> bool:
-    """Decide, or refuse, each column that every row allows to be read in two ways. True if one changed."""
+def _settle_rivals(
+    text: TextTable, columns: list[Column], spellings: list[Spelling | None], ambiguous: list[tuple[Column, Spelling]]
+) -> bool:
+    """Decide each column that can be read in two ways, or list it in `ambiguous`. True if one changed."""
     rivals = {i: rival for i, column in enumerate(columns) if (rival := column.rival(spellings[i]))}
     proven = {
         spelling.decimal
@@ -104,9 +108,10 @@ def _settle_rivals(text: TextTable, columns: list[Column], spellings: list[Spell
             if not usual and len(proven) == 1:
                 spellings[i] = chosen if chosen.decimal in proven else rival
                 continue
-        if not column.may_be_text:
-            raise _ambiguous(column, rival)
-        spellings[i] = None
+        if column.may_be_text:
+            spellings[i] = None
+        else:
+            ambiguous.append((column, rival))
     return spellings != before
 
 
@@ -120,16 +125,21 @@ def _refuted(split: Split, readers: dict[int, Reader], block: Block) -> set[int]
     return {i for i, reader in readers.items() if isinstance(reader.read(cells[i]), Misfit)}
 
 
-def _ambiguous(column: Column, rival: Spelling) -> InvalidInputError:
-    if isinstance(rival, Dates):
-        return InvalidInputError(
-            "ambiguous_dates",
-            f"Column {shown(column.name)} has dates such as {shown(column.cells[0])}, and no row shows whether "
-            "the day, the month or the year comes first. Send date_order as dmy, mdy or ymd.",
+def _ambiguities(ambiguous: list[tuple[Column, Spelling]]) -> list[InvalidInputError]:
+    faults = []
+    if dated := [column for column, rival in ambiguous if isinstance(rival, Dates)]:
+        detail = (
+            f"The dates in {listed((column.name for column in dated), EVERY_NAME)} are such as "
+            f"{shown(dated[0].cells[0])}, and no row shows whether the day, the month or the year comes first. "
+            "Send date_order as dmy, mdy or ymd."
         )
-    example = next((cell for cell in column.cells if "." in cell or "," in cell), column.cells[0])
-    return InvalidInputError(
-        "ambiguous_numbers",
-        f"Column {shown(column.name)} has numbers such as {shown(example)}, and no row shows whether that mark "
-        "is for decimals or thousands. Name the decimal mark: decimal=point or decimal=comma.",
-    )
+        faults.append(InvalidInputError("ambiguous_dates", detail))
+    if marked := [column for column, rival in ambiguous if not isinstance(rival, Dates)]:
+        example = next((cell for cell in marked[0].cells if "." in cell or "," in cell), marked[0].cells[0])
+        detail = (
+            f"The numbers in {listed((column.name for column in marked), EVERY_NAME)} are such as {shown(example)}, "
+            "and no row shows whether that mark is for decimals or thousands. Name the decimal mark: decimal=point "
+            "or decimal=comma."
+        )
+        faults.append(InvalidInputError("ambiguous_numbers", detail))
+    return faults

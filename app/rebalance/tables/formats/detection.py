@@ -1,29 +1,18 @@
 """Tells a file's format by its content, never by its name."""
 
 import re
-import zipfile
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 
 import pyarrow as pa
 
 from rebalance.errors import InvalidInputError, UnsupportedFormatError
+from rebalance.tables.formats.origin import File, Format
 
-InputFormat = Literal["csv", "parquet", "arrow", "xlsx"]
-HEAD_BYTES = 16384
+HEAD_BYTES = 1 << 16
 
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
-_BINARY: dict[bytes, InputFormat] = {
-    b"PAR1": "parquet",
-    b"ARROW1": "arrow",
-    b"\xff\xff\xff\xff": "arrow",
-    b"PK\x03\x04": "xlsx",
-}
-_ABOVE_HEADER = rb"(?:\xef\xbb\xbf)?(?:[ \t]*(?:[%#][^\n]*)?\r?\n)*+[ \t]*"
 _FOREIGN = {
-    "KEEL": _ABOVE_HEADER + rb"(?is:@relation\b.*\n@(?:inputs?|outputs?)\s)",
-    "ARFF": _ABOVE_HEADER + rb"(?i:@relation\s)",
-    "LIBSVM": _ABOVE_HEADER + rb"[-+]?[0-9.]+(?: +qid:\d+)?(?: +\d+:[-+0-9.eE]+)++ *(?:\r?\n|#|$)",
     "JSON": rb"(?:\xef\xbb\xbf)?\s*(?:\[\s*)?(?:\{\s*\"[^\"]*\"\s*:|\[\s*\[)",
     "HTML or XML": rb"(?:\xef\xbb\xbf)?\s*<(?i:\?xml|!doctype|html|table)\b",
     "an old or password-protected Excel workbook (xls)": rb"\xd0\xcf\x11\xe0",
@@ -52,12 +41,13 @@ _ANY_FOREIGN = re.compile(b"|".join(b"(" + pattern + b")" for pattern in _FOREIG
 def unsupported(what: str) -> UnsupportedFormatError:
     return UnsupportedFormatError(
         "unsupported_format",
-        f"The file is {what}, which is not read. Send CSV or TSV (plain, gzip or zstd), Parquet, Arrow IPC or xlsx.",
+        f"The file is {what}, which is not read. Send CSV, TSV, ARFF or LIBSVM (plain, gzip or zstd), Parquet, "
+        "Arrow IPC or xlsx.",
     )
 
 
-def detect_format(path: Path) -> tuple[InputFormat, str | None]:
-    """The format, and the compression around it."""
+def detect_format(path: Path, formats: Sequence[Format]) -> tuple[Format, File]:
+    """The first of the formats whose signature fits."""
     with path.open("rb", buffering=0) as file:
         head = file.read(HEAD_BYTES)
     compression = next((name for magic, name in _COMPRESSIONS.items() if head.startswith(magic)), None)
@@ -69,12 +59,7 @@ def detect_format(path: Path) -> tuple[InputFormat, str | None]:
     if foreign := _ANY_FOREIGN.match(head):
         raise unsupported(list(_FOREIGN)[(foreign.lastindex or 1) - 1])
     # A text file may well begin with a column named PAR1, but it goes on without control bytes.
-    binary = next((name for magic, name in _BINARY.items() if head.startswith(magic) and b"\0" in head), None)
-    if compression and (binary or head.startswith(tuple(_COMPRESSIONS))):
-        raise unsupported(f"{binary or 'a compressed file'} inside {compression}")
-    if binary == "xlsx":
-        with zipfile.ZipFile(path) as archive:
-            names = archive.namelist()
-        if "xl/workbook.xml" not in names:
-            raise unsupported("an OpenDocument file" if "content.xml" in names else "a zip archive")
-    return binary or "csv", compression
+    found = next(each for each in formats if re.match(each.signature, head) and (each.is_text or b"\0" in head))
+    if compression and (not found.is_text or head.startswith(tuple(_COMPRESSIONS))):
+        raise unsupported(f"{'a compressed file' if found.is_text else found.name} inside {compression}")
+    return found, File(path, compression)

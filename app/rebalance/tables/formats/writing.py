@@ -1,19 +1,18 @@
 """Writes a table in any supported format."""
 
-from typing import Any, BinaryIO, Literal
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 
 from rebalance.errors import InvalidInputError, shown
 from rebalance.tables.formats.arrow import write_arrow
-from rebalance.tables.formats.delimited.writing import write_delimited
+from rebalance.tables.formats.delimited.writing import write_csv
+from rebalance.tables.formats.origin import Origin
+from rebalance.tables.formats.origin import OutputFormat as OutputFormat
 from rebalance.tables.formats.parquet import write_parquet
 from rebalance.tables.formats.plain import json_bytes, write_json
-from rebalance.tables.formats.reading import Origin
 from rebalance.tables.formats.xlsx.writing import write_xlsx
 from rebalance.tables.table import Table
-
-OutputFormat = Literal["csv", "parquet", "arrow", "xlsx", "json"]
 
 _MEDIA_TYPES = {
     "csv": "text/csv",
@@ -35,34 +34,39 @@ _CHARSETS = {
 def media_type(output: OutputFormat, origin: Origin) -> str:
     if output != "csv":
         return _MEDIA_TYPES[output]
-    name = origin.described().get("encoding", "utf-8")
+    name = origin.details.get("encoding", "utf-8")
     return f"text/csv; charset={_CHARSETS.get(name, name.replace('cp125', 'windows-125').replace('_', '-'))}"
 
 
 def write_table(
     table: Table, origin: Origin, output: OutputFormat, diagnostics: dict[str, Any], sink: BinaryIO
 ) -> None:
-    if origin.speller and origin.keeps_records(output):
-        table = table.transform(origin.speller().respelled)
-    else:
-        table = table.without_records()
-    if output in ("parquet", "arrow"):
-        table = with_diagnostics(table, diagnostics)
-    parts = table.map(lambda block: block.load(), local=True)
     try:
-        if output == "csv":
-            write_delimited(table, origin.layout, sink)
-        elif output == "xlsx":
-            write_xlsx(table, parts, origin.layout, sink)
-        elif output == "json":
-            write_json(parts, diagnostics, sink)
+        if origin.write_back and origin.keeps_records(output):
+            origin.write_back(table, sink)
         else:
-            (write_parquet if output == "parquet" else write_arrow)(table, parts, sink)
+            _write_values(table.without_records(), origin, output, diagnostics, sink)
     except (pa.ArrowNotImplementedError, ValueError, OverflowError) as error:
         raise InvalidInputError(
             "unwritable_column",
             f"A column cannot be written as {output}: {shown(error, 200)}. Choose another output.",
         ) from None
+
+
+def _write_values(
+    table: Table, origin: Origin, output: OutputFormat, diagnostics: dict[str, Any], sink: BinaryIO
+) -> None:
+    if output in ("parquet", "arrow"):
+        table = with_diagnostics(table, diagnostics)
+    parts = table.map(lambda block: block.load(), local=True)
+    if output == "csv":
+        write_csv(table, origin.header_of(table), sink)
+    elif output == "xlsx":
+        write_xlsx(table, origin.header_of(table), sink)
+    elif output == "json":
+        write_json(parts, diagnostics, sink)
+    else:
+        (write_parquet if output == "parquet" else write_arrow)(table, parts, sink)
 
 
 def with_diagnostics(table: Table, diagnostics: dict[str, Any]) -> Table:

@@ -1,28 +1,34 @@
-"""A file's bytes as chunks of UTF-8."""
+"""A file's bytes as chunks of UTF-8, and such text as the same bytes again."""
 
 import codecs
-import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
-
-import pyarrow as pa
+from functools import cache
 
 from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, shown
 from rebalance.tables.formats.detection import unsupported
-from rebalance.tables.size_limits import check_unpacked_size
+from rebalance.tables.formats.origin import File
+from rebalance.tables.formats.unpacking import unpacked_chunks
 
-CHUNK_BYTES = 4 << 20
+WESTERN = "cp1252"
+CANDIDATES = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp1250", "cp1251", WESTERN, "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874", "koi8-r"),
+    *("mac-roman", "cp850", "gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949"),
+]
+# chardet names these by supersets that differ from what Windows and most programs write.
+_USUAL_NAMES = {"big5hkscs": "cp950", "euc_jis_2004": "euc_jp"}
+# chardet takes all code pages to be equally common. The likeliest reading must lead the next by CLEAR_LEAD.
+WESTERN_ODDS, CLEAR_LEAD = 3.0, 1.25
 SAMPLE_BYTES = 1 << 16
-# Left to choose among all code pages, the detector takes Western text for Central European.
-NARROW = ["utf_8", "cp1252", "cp1251", "gb18030", "cp950", "cp932", "euc_jp", "cp949"]
-WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-# Measuring a file that unpacks past this costs less than keeping what may be refused.
-MEASURE_FIRST_BYTES = 128 << 20
-_LINE_BEYOND_ASCII = re.compile(rb"^[^\n\x80-\xff]*+[\x80-\xff][^\n]*\n", re.MULTILINE)
+_BETWEEN_WORDS = bytes.maketrans(bytes(range(0x30)) + b":;<=>?", b" " * 0x36)
+_UNIT = re.compile(rb"[0-9A-Za-z]{0,3}[\x80\xa0\xa3\xa7\xb0-\xb3\xb5\xbc-\xbe][0-9]*[A-Za-z]?")
+# A character that came in the second of its two codes is followed by that code, as a private-use character.
+_FIRST_TAG, TAG = 0x100000, "[\U00100000-\U0010ffff]"
+_WITH_SECOND_CODES = ("cp932", "cp950", "big5", "big5hkscs", "shift_jis", "johab")
 
 
 @dataclass
@@ -31,19 +37,27 @@ class Encoding:
 
     name: str | None = None
     marked: bool = False  # begins with a byte-order mark
+    tagged: bool = False  # the text has TAGs
+
+    def encode(self, text: str) -> bytes:
+        pieces = re.split(f".({TAG})", text) if self.tagged else [text]
+        return b"".join(
+            (ord(piece) - _FIRST_TAG).to_bytes(2) if i % 2 else piece.encode(self.name or "utf-8")
+            for i, piece in enumerate(pieces)
+        )
 
 
-def utf8_chunks(path: Path, compression: str | None, encoding: Encoding, key: str = "") -> Iterator[bytes]:
+def utf8_chunks(file: File, encoding: Encoding) -> Iterator[bytes]:
     decoder, offset = None, 0
-    for chunk in _chunks(path, compression):
+    for chunk in unpacked_chunks(file):
         if decoder is None and (encoding.name or not chunk.isascii() or b"\0" in chunk):
-            name = codecs.lookup(encoding.name or _detect(chunk, key)).name.removesuffix("-sig")
+            name = codecs.lookup(encoding.name or _detect(chunk)).name.removesuffix("-sig")
             # Named with its byte order, so that the result is written in the same one.
             order = "-be" if chunk.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)) else "-le"
             encoding.name = name + order if name in ("utf-16", "utf-32") else name
             decoder = codecs.getincrementaldecoder(encoding.name)()
         try:
-            text = decoder.decode(chunk, final=not chunk).encode() if decoder else chunk
+            text = _decoded(chunk, decoder, encoding).encode() if decoder else chunk
         except ValueError as error:
             raise InvalidInputError(
                 "wrong_encoding",
@@ -58,48 +72,71 @@ def utf8_chunks(path: Path, compression: str | None, encoding: Encoding, key: st
         yield text
 
 
-def _detect(chunk: bytes, key: str) -> str:
-    from charset_normalizer import from_bytes
+def _detect(chunk: bytes) -> str:
+    import chardet
 
-    sample, candidates = chunk[:SAMPLE_BYTES], WIDE
-    # Every line of UTF-16 has NUL bytes in it.
-    if 2 * sample.count(b"\0") <= sample.count(b"\n"):
-        # Lines of plain ASCII say nothing, and a cut character would mislead.
-        lines = _LINE_BEYOND_ASCII.findall(chunk if len(chunk) == CHUNK_BYTES else chunk + b"\n")
-        sample, candidates = b"".join(lines[:500]) or chunk.rstrip(bytes(range(128, 256))), NARROW
-        # Lone symbols such as ° and £ fit every code page, but the other scripts come in runs.
-        candidates = candidates if re.search(rb"[\x80-\xff]{2}", sample) or not key.isascii() else ["cp1252"]
-    found = from_bytes(sample, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False)
-    # Other text is hardly ever valid UTF-8, and the right reading spells the target's name.
-    best = min(found, key=lambda m: ("utf_8" not in m.could_be_from_charset, key not in str(m)), default=None)
-    if best is None:
+    sample = _sample(chunk)
+    guesses = chardet.detect_all(
+        sample,
+        ignore_threshold=True,
+        include_encodings=CANDIDATES,
+        compat_names=False,
+        no_match_encoding=None,
+        empty_input_encoding=WESTERN,
+    )
+    scores = {
+        g["encoding"]: g["confidence"] * WESTERN_ODDS ** (g["encoding"] == WESTERN) for g in guesses if g["encoding"]
+    }
+    if not scores:
         raise unsupported("binary data, or text in an encoding that the field encoding must name")
-    if not best.encoding.startswith("utf"):
-        example = next((word for word in re.split(r"[\s,;|]", str(best)) if not word.isascii()), "")
+    best = max(scores, key=scores.__getitem__)
+    # Code pages that give the same text are one reading.
+    readings = {sample.decode(name, "ignore"): name for name in scores if scores[name] * CLEAR_LEAD >= scores[best]}
+    if len(readings) > 1:
+        choices = " or ".join(f"{_USUAL_NAMES.get(name, name)} ({shown(text, 30)})" for text, name in readings.items())
+        raise InvalidInputError("ambiguous_encoding", f"The text could be {choices}. Name one in the field encoding.")
+    name = _USUAL_NAMES.get(best, best)
+    if not name.startswith("utf") and not chunk.isascii():
+        example = _words(chunk)[0].decode(name, "ignore")
         warn(
-            "encoding_guessed",
-            f"The file is read as {best.encoding}, giving {shown(example)}. If that is wrong, send encoding.",
+            "encoding_guessed", f"The file is read as {name}, giving {shown(example)}. If that is wrong, send encoding."
         )
-    return best.encoding
+    return name
 
 
-def _chunks(path: Path, compression: str | None) -> Iterator[bytes]:
-    """The last chunk is empty."""
-    check_unpacked_size(path.stat().st_size)
-    size, measured = 0, not compression
-    for chunk in _unpacked(path, compression):
-        size += len(chunk)
-        check_unpacked_size(size)
-        if not measured and size > MEASURE_FIRST_BYTES:
-            total, measured = 0, True
-            for ahead in _unpacked(path, compression):
-                total += len(ahead)
-                check_unpacked_size(total)
-        yield chunk
-    yield b""
+def _words(chunk: bytes) -> list[bytes]:
+    """Those beyond ASCII, once each."""
+    return list(dict.fromkeys(word for word in chunk.translate(_BETWEEN_WORDS).split() if not word.isascii()))
 
 
-def _unpacked(path: Path, compression: str | None) -> Iterator[bytes]:
-    with pa.input_stream(path, compression=compression) if compression else path.open("rb", buffering=0) as stream:
-        size = CHUNK_BYTES if compression else min(CHUNK_BYTES, path.stat().st_size + 1)
-        yield from iter(partial(stream.read, size), b"")
+def _sample(chunk: bytes) -> bytes:
+    """Numbers would drown a table's few words, and units such as °C or m³ belong to no language."""
+    if b"\0" in chunk:
+        return chunk[:SAMPLE_BYTES]
+    return b" ".join(word for word in _words(chunk)[:2000] if not _UNIT.fullmatch(word))
+
+
+def _decoded(chunk: bytes, decoder: codecs.IncrementalDecoder, encoding: Encoding) -> str:
+    source = decoder.getstate()[0] + chunk
+    text, name = decoder.decode(chunk, final=not chunk), encoding.name
+    if name not in _WITH_SECOND_CODES or source.startswith(text.encode(name)):
+        return text
+    encoding.tagged, pieces, place = True, _two_coded(name).split(text), 0
+    for i, piece in enumerate(pieces):
+        usual = piece.encode(name)
+        if not source.startswith(usual, place):
+            usual = source[place : place + 2]
+            pieces[i] += chr(_FIRST_TAG + int.from_bytes(usual))
+        place += len(usual)
+    return "".join(pieces)
+
+
+@cache
+def _two_coded(name: str) -> re.Pattern[str]:
+    """Matches each character that has two codes, as ≒ has 0x81E0 and 0x8790 in cp932."""
+    found = set()
+    for number in range(0x8100, 0x10000):
+        with suppress(UnicodeError):
+            if (character := number.to_bytes(2).decode(name)).encode(name) != number.to_bytes(2):
+                found.add(character)
+    return re.compile(f"([{re.escape(''.join(sorted(found)))}])")

@@ -1,7 +1,6 @@
 """Cuts text into records (a row's own bytes, line end included)."""
 
-import csv
-import io
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
@@ -12,11 +11,12 @@ import pyarrow.compute as pc
 from rebalance.core.points import Ints
 from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, TooLargeError
+from rebalance.tables.formats.delimited.decoding import TAG
 from rebalance.tables.formats.delimited.layout import MAX_ROW_BYTES, Layout
+from rebalance.tables.formats.delimited.splitting import LINE_FEED, RETURN, Split, split
+from rebalance.tables.formats.grid.rows import LINE
+from rebalance.tables.parts import column_of
 from rebalance.tables.table import RECORD
-
-LINE = "line"
-LINE_FEED, RETURN, QUOTE = b'\n\r"'
 
 
 def record_tables(chunks: Iterable[bytes], layout: Layout) -> Iterator[pa.Table]:
@@ -66,32 +66,34 @@ def _line_ends(data: bytes, last: bool) -> Ints:
 
 def _closing_lines(data: bytes, line_ends: Ints, layout: Layout, first_line: int) -> Ints:
     """The lines that end a record: all of them, unless a quoted cell has a line break in it."""
-    quotes = np.flatnonzero(np.frombuffer(data, np.uint8) == QUOTE) if b'"' in data else None
-    if quotes is None or not len(line_ends) or not (layout.backslashes or (quotes.searchsorted(line_ends) % 2).any()):
+    if b'"' not in data or not len(line_ends):
         return np.arange(len(line_ends))
-    lines = io.StringIO(data[: line_ends[-1]].decode(), newline="").readlines()
-    # One more line shows whether the last record is complete: an open cell swallows it.
-    reader, closing = layout.rows([*lines, "\n"]), [-1]
-    try:
-        for _ in reader:
-            if reader.line_num <= len(lines):
-                if reader.line_num - closing[-1] > 2:
-                    _check_long_record(lines[closing[-1] + 1 : reader.line_num], layout, first_line + closing[-1] + 1)
-                closing.append(reader.line_num - 1)
-    except csv.Error:
-        raise unclosed_quote(first_line + closing[-1] + 1) from None
-    return np.array(closing[1:], np.int64)
+    found = split(data[: line_ends[-1]], layout)
+    closing = np.searchsorted(line_ends, found.ends)
+    opening = np.concatenate([[0], closing[:-1] + 1])
+    for row in np.flatnonzero(closing > opening).tolist():
+        lines = data[found.ends[row - 1] if row else 0 : found.ends[row]].splitlines()
+        _check_long_record(lines, found.row(row, as_written=True), layout, first_line + opening[row])
+    return closing
 
 
-def _check_long_record(lines: list[str], layout: Layout, line: int) -> None:
+def _check_long_record(lines: list[bytes], cells: list[str], layout: Layout, line: int) -> None:
     """A stray quote must not merge rows unseen."""
-    next(layout.rows(lines, strict=True))
+    if any(re.match('"[^\r\n]*[\r\n]', cell) and not cell.rstrip().endswith('"') for cell in cells):
+        raise unclosed_quote(line)
     separators = len(layout.names) - 1 + layout.trailing
-    if all(text.count(layout.delimiter) == separators for text in lines):
+    if all(text.count(layout.delimiter.encode()) == separators for text in lines):
         if len(layout.names) > 3:
             raise unclosed_quote(line)
         # In a narrow table, real text can have this shape by chance.
         warn("rows_inside_cell", "A quoted cell spans lines that look like rows. Check the file for stray quotes.")
+
+
+def cells_of(layout: Layout, part: pa.Table) -> Split:
+    """Of a block of records."""
+    records = column_of(part, RECORD)
+    plain = pc.replace_substring_regex(records, TAG, "") if layout.encoding.tagged else records
+    return split(record_bytes(plain), layout)
 
 
 def record_bytes(records: pa.Array) -> pa.Buffer:

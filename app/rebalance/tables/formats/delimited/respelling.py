@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -10,11 +11,39 @@ import pyarrow.compute as pc
 from rebalance.tables.cells.column import Misfit, Reader
 from rebalance.tables.cells.numbers import Numbers
 from rebalance.tables.formats.delimited.layout import Layout
-from rebalance.tables.formats.delimited.splitting import split_cells, written_cells
-from rebalance.tables.formats.delimited.writing import as_cells, as_records
+from rebalance.tables.formats.delimited.records import cells_of, record_bytes
+from rebalance.tables.formats.delimited.writing import as_cells, as_records, write_records, written_cells
 from rebalance.tables.parts import column_of, take_rows
 from rebalance.tables.stacks import stacked, stacks, unstacked
 from rebalance.tables.table import EDITED, RECORD, Table
+
+
+def write_back(
+    read: Table, layout: Layout, readers: Sequence[Reader], sample: pa.Array, result: Table, sink: BinaryIO
+) -> None:
+    """Writes the result in the style of the table that was read, of whose records `sample` has a few."""
+    speller = Speller(layout, readers, _missing_cells(read, layout), _quoted(sample, layout))
+    commas = any(getattr(reader.spelling, "decimal", None) == "," for reader in readers)
+    write_records(result.transform(speller.respelled), layout, "," if commas else ".", sink)
+
+
+def _missing_cells(table: Table, layout: Layout) -> list[str]:
+    found: dict[int, str] = {}
+    for block in table.blocks:
+        part = block.load()
+        gappy = [i for i in range(len(layout.names)) if i not in found and part.column(i).null_count]
+        if gappy:
+            rows = [pc.index(part.column(i).is_null(), True).as_py() for i in gappy]
+            cells = written_cells(column_of(part, RECORD).take(rows), layout)
+            found |= {i: cells[i][row].as_py() for row, i in enumerate(gappy)}
+    return [found.get(i, "") for i in range(len(layout.names))]
+
+
+def _quoted(records: pa.Array, layout: Layout) -> list[bool]:
+    if b'"' not in record_bytes(records).to_pybytes():
+        return [False] * len(layout.names)
+    filled = ([c for c in cells.to_pylist() if c.strip() not in ("", "NA")] for cells in written_cells(records, layout))
+    return [bool(cells) and all(cell.startswith('"') for cell in cells) for cells in filled]
 
 
 @dataclass(frozen=True)
@@ -22,18 +51,7 @@ class Speller:
     layout: Layout
     readers: Sequence[Reader]
     missing_cells: Sequence[str]  # how each column writes a missing value
-
-    @classmethod
-    def of(cls, table: Table, layout: Layout, readers: Sequence[Reader]) -> "Speller":
-        found: dict[int, str] = {}
-        for block in table.blocks:
-            part = block.load()
-            gappy = [i for i in range(len(readers)) if i not in found and part.column(i).null_count]
-            if gappy:
-                rows = [pc.index(part.column(i).is_null(), True).as_py() for i in gappy]
-                cells = written_cells(column_of(part, RECORD).take(rows), layout)
-                found |= {i: cells[i][row].as_py() for row, i in enumerate(gappy)}
-        return cls(layout, readers, [found.get(i, "") for i in range(len(readers))])
+    quoted: Sequence[bool]  # whether it has quotes even where it needs none
 
     def respelled(self, part: pa.Table, _start: int) -> pa.Table:
         edited = column_of(part, EDITED)
@@ -51,12 +69,12 @@ class Speller:
         sources = column_of(part, RECORD).dictionary_encode()
         lines, line_of = sources.dictionary, sources.indices.to_numpy()
         written = written_cells(lines, self.layout)
-        texts = split_cells(pa.Table.from_arrays([lines], [RECORD]), self.layout)
+        texts = cells_of(self.layout, pa.Table.from_arrays([lines], [RECORD])).columns(range(len(self.readers)))
         # By identity, since spellings that read alike are equal even if they write differently.
         styles = [
             (reader, id(reader.spelling), quoted, missing, kind)
             for reader, quoted, missing, kind in zip(
-                self.readers, self.layout.quoted, self.missing_cells, part.schema.types, strict=False
+                self.readers, self.quoted, self.missing_cells, part.schema.types, strict=False
             )
         ]
         cells: dict[int, pa.Array] = {}
@@ -82,5 +100,5 @@ class Speller:
         spelling = self.readers[place].spelling
         if pa.types.is_floating(values.type) and getattr(spelling, "type", None) != values.type:
             spelling = Numbers(decimal=getattr(spelling, "decimal", "."), least_decimals=1)
-        cells = as_cells(spelling.format(values) if spelling else values, self.layout, self.layout.quoted[place])
+        cells = as_cells(spelling.format(values) if spelling else values, self.layout, self.quoted[place])
         return pc.if_else(values.is_null(), self.missing_cells[place], cells) if values.null_count else cells

@@ -2,13 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from dataclasses import replace
+from itertools import groupby, islice
+
+import numpy as np
 
 from rebalance.errors import InvalidInputError, listed
-from rebalance.tables.formats.delimited.header import ROWS_SEEN, Head, Row, has_row_names
+from rebalance.tables.formats.delimited.decoding import TAG
 from rebalance.tables.formats.delimited.layout import Layout
+from rebalance.tables.formats.delimited.splitting import Dialect, split
+from rebalance.tables.formats.grid.header import MOST_ROWS_ABOVE, ROWS_SEEN, Row, Top, column_names, has_row_names
 from rebalance.tables.options import ReadFields
-from rebalance.tables.size_limits import check_columns
+from rebalance.tables.size_limits import check_width
 
 DELIMITERS = ",;\t|"
 _DECLARED = re.compile(r'"?sep=([\t !#-/:-@\[-`{-~])"?[,;\t|]*[\r\n]', re.IGNORECASE)
@@ -16,42 +21,37 @@ _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
 _QUOTED = re.compile('"[^"]*"')
 # No standard reader accepts this, so it cannot be a path that ends in a backslash.
 _SPARK_ESCAPE = r'(?:^|{0})"[^"\n]*\\"[^"{0}\r\n]'
-_MOST_LINES_ABOVE = 1000
 
 
-def find_layout(data: bytes, fields: ReadFields, delimiter: str | None) -> tuple[Layout, bytes]:
+def find_layout(data: bytes, fields: ReadFields) -> tuple[Layout, bytes]:
     """The layout, and the rest of `data` from the first data row on."""
     text = data.decode()
     has_header, declared = fields.header is not False, _DECLARED.match(text)
-    key = fields.key_column() if has_header else None
-    lines, likely = _first_lines(text, key, skip=bool(declared))
-    delimiter = delimiter or (declared[1] if declared else _sniff(lines[likely:]))
-    head = Head(list(islice(_filled_rows(lines, delimiter, skip=bool(declared)), likely + ROWS_SEEN)))
-    if not head.rows:
-        raise InvalidInputError("empty_file", "The file has no rows.")
-
-    first = head.header(key, stated=bool(fields.header)) if has_header else head.first_data_row()
-    body = head.below(first) if has_header else [first, *head.below(first)]
-    # A last column with no name and no value is only a trailing separator.
-    count = max(min(row.used, len(first.cells)) for row in [first, *body])
+    lines, likely = _first_lines(text, fields.key_column() if has_header else None, skip=bool(declared))
+    delimiter = fields.delimiter or (declared[1] if declared else _sniff(lines[likely:]))
+    check_width(
+        _QUOTED.sub("", lines[likely]).rstrip(delimiter + "\r\n").count(delimiter) if lines and delimiter != " " else 0
+    )
+    backslashes = '\\"' in text and bool(re.search(_SPARK_ESCAPE.format(re.escape(delimiter)), text, re.MULTILINE))
+    rows = _filled_rows(lines, Dialect(delimiter, spaced=True, backslashes=backslashes), skip=bool(declared))
+    top = Top.of(list(islice(rows, likely + ROWS_SEEN)), fields)
+    first, body, first_text = top.first, top.body, "".join(lines[top.first.start : top.first.stop])
     if not has_header and delimiter != " ":
-        count = max(count, len(first.cells) - 1)
-    first_text = "".join(lines[first.start : first.stop])
-    cells = first.cells[:count]
-    if has_header and first_text.startswith('"') and has_row_names(first, body):
-        cells, count = ["", *cells], count + 1
-    names = [(cell or f"Unnamed: {i}") if has_header else f"c{i + 1}" for i, cell in enumerate(cells)]
-    check_columns(names)
+        top = replace(top, headings=[""] * max(len(top.headings), len(first.cells) - 1))
+    elif has_header and first_text.startswith('"') and has_row_names(first, body):
+        top = replace(top, headings=["", *top.headings])
 
+    count = len(top.headings)
     row_text = _QUOTED.sub("x", "".join(lines[body[0].start : body[0].stop])) if body else ""
     skipped = first.stop if has_header else first.start
     layout = Layout(
         delimiter=delimiter,
         spaced=delimiter != " " and row_text.count(delimiter + " ") >= max(count - 1, 1),
-        backslashes='\\"' in text and bool(re.search(_SPARK_ESCAPE.format(re.escape(delimiter)), text, re.MULTILINE)),
+        backslashes=backslashes,
         newline=first_text[len(first_text.rstrip("\r\n")) :] or "\n",
         header=first_text.rstrip("\r\n") if has_header else None,
-        names=tuple(names),
+        names=tuple(column_names(top.headings, fields)),
+        headings=tuple(top.headings),
         trailing=max(len(body[0].cells) - count, 0) if body and delimiter != " " else 0,
         lines_before_rows=skipped,
         skipped_lines=first.start,
@@ -62,19 +62,34 @@ def find_layout(data: bytes, fields: ReadFields, delimiter: str | None) -> tuple
 def _first_lines(text: str, key: str | None, skip: int) -> tuple[list[str], int]:
     """The lines to a little below the likely header, and which of them that is.
 
-    It is the first with the key as a cell, or else as a word, or else the first with a delimiter.
+    It is the first with the key as a cell, or else as a word, or else the first of many lines with one shape.
     """
     name = r"\s+".join(map(re.escape, (key or "").split()))
     as_cell = rf'[,;\t|] *"? *{name} *"? *(?:[,;\t|\r\n]|$)|^"? *{name} *"? *[,;\t|] *[^,;\t|\r\n]'
     as_word = rf'^[^,;\t|]*(?<![^\s"]){name}(?![^\s"])[^,;\t|]*$'
-    signs = [as_cell, as_word, "[,;\t|]"] if name else ["[,;\t|]"]
-    for sign in [*signs, r"\S"]:
+    for sign in [as_cell, as_word] if name else []:
         pattern, stream, lines = re.compile(sign, re.IGNORECASE), (line[0] for line in _LINE.finditer(text)), []
-        for number, line in enumerate(islice(stream, _MOST_LINES_ABOVE)):
+        for number, line in enumerate(islice(stream, MOST_ROWS_ABOVE)):
             lines.append(line)
             if number >= skip and not line.startswith("# ") and pattern.search(line):
                 return lines + list(islice(stream, 4 * ROWS_SEEN)), number
-    return lines, 0
+    lines = [line[0] for line in islice(_LINE.finditer(text), MOST_ROWS_ABOVE + 4 * ROWS_SEEN)]
+    likely = _first_of_a_run(lines, skip)
+    return lines[: likely + 4 * ROWS_SEEN], likely
+
+
+def _first_of_a_run(lines: list[str], skip: int) -> int:
+    """A title may hold a delimiter too, but the lines below it do not have as many."""
+    filled = [i for i in range(skip, len(lines)) if lines[i].strip() and not lines[i].startswith("# ")]
+    bare = {i: _QUOTED.sub("x", lines[i]) for i in filled}
+    runs = []
+    for mark in DELIMITERS + " ":
+        counts = {i: len(line.split()) - 1 if mark == " " else line.count(mark) for i, line in bare.items()}
+        for count, group in groupby(filled, counts.__getitem__):
+            run = list(group)
+            # Spaces are also between words, so they count for less.
+            runs += [(min(len(run), ROWS_SEEN) / (1 + 2 * (mark == " ")), -run[0])] * bool(count)
+    return -max(runs)[1] if runs else next(iter(filled), 0)
 
 
 def _sniff(lines: list[str]) -> str:
@@ -93,16 +108,19 @@ def _sniff(lines: list[str]) -> str:
     return str(dialect.delimiter)
 
 
-def _filled_rows(lines: list[str], delimiter: str, skip: int) -> Iterator[Row]:
+def _filled_rows(lines: list[str], dialect: Dialect, skip: int) -> Iterator[Row]:
+    delimiter = dialect.delimiter
     # A comment is free text, so a lone quote in it opens no cell.
     plain = (line.replace('"', "") if line.startswith("#") and line.count('"') % 2 else line for line in lines)
-    reader, start = Layout(delimiter, spaced=True).rows(plain), 0
-    for cells in reader:
-        cells = [cell.strip() for cell in cells]
+    encoded = [re.sub(TAG, "", line).rstrip("\r\n").encode() + b"\n" for line in plain]
+    found, start = split(b"".join(encoded), dialect), 0
+    stops = np.searchsorted(np.cumsum([len(line) for line in encoded]), found.ends) + 1
+    for number, stop in enumerate(stops.tolist()):
+        cells = [cell.strip() for cell in found.row(number)]
         # NumPy writes its header as a comment, so a comment's cells are read without the sign.
-        comment = bool(cells) and (cells[0].startswith("# ") or (cells[0] == "#" and delimiter == " "))
+        comment = cells[0].startswith("# ") or (cells[0] == "#" and delimiter == " ")
         if comment:
             cells[:1] = [cells[0][1:].strip()] * (delimiter != " ")
-        row, start = Row(start, reader.line_num, cells, comment), reader.line_num
+        row, start = Row(start, stop, cells, comment), stop
         if row.start >= skip and row.filled:
             yield row

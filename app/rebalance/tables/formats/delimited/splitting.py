@@ -1,95 +1,172 @@
-"""Cuts records into cells: their text, or their spelling with quotes and all."""
+"""The one splitter: cuts text into rows and cells.
 
-import re
+Arrow's reader knows neither spaces before a quote nor aligned columns, wants rows of one length, and does not tell
+where in the text a row or a cell lies, which is what lets a line go back as it came.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
-from rebalance.errors import InvalidInputError, shown
-from rebalance.tables.formats.delimited.layout import Layout
-from rebalance.tables.formats.delimited.records import LINE, record_bytes, unclosed_quote
-from rebalance.tables.parts import column_of
-from rebalance.tables.stacks import unstacked
-from rebalance.tables.table import RECORD
-from rebalance.tables.ticks import cast, from_ticks, to_ticks
+from rebalance.core.compiled import compiled, inlined
+from rebalance.core.points import Ints, Mask
+from rebalance.errors import TooLargeError
 
-# Arrow's reader is the quicker for more than this, but hands even a few rows to a thread of its own.
-FEW_BYTES = 1 << 16
+LINE_FEED, RETURN, SPACE, QUOTE, APOSTROPHE, BACKSLASH = b"\n\r \"'\\"
+Bytes = np.ndarray[Any, np.dtype[np.uint8]]
+# Leaves room in 32-bit offsets.
+MOST_BYTES = 2**31 - 2**20
 
 
-def split_cells(block: pa.Table, layout: Layout) -> list[pa.Array]:
-    """The text of each column."""
-    records = column_of(block, RECORD)
-    # Arrow's reader knows neither spaces before a quote nor a backslash that escapes only quotes.
-    awkward = (layout.spaced or layout.backslashes) and b'"' in record_bytes(records).to_pybytes()
-    return (None if awkward else _split_quickly(records, layout, '"')) or _split_each(block, layout)
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str = ","  # A space stands for any run of spaces.
+    spaced: bool = False  # A space follows each delimiter.
+    backslashes: bool = False  # A quote inside a quoted cell is written \", as Spark does.
+    weka: bool = False  # ARFF's quoting: ' quotes too, and a backslash escapes any character.
 
 
-def written_cells(records: pa.Array, layout: Layout) -> list[pa.Array]:
-    """Each column just as it is written, so that a copy reads like its original to any reader."""
-    cells = _split_quickly(records, layout, quote=False)
-    if cells and not (b'"' in record_bytes(records).to_pybytes() and any(map(_is_cut_in_quotes, cells))):
-        return cells
-    rows = written_rows(records.to_pylist(), layout)
-    return [pa.array([row[i] for row in rows], pa.string()) for i in range(len(layout.names))]
+@dataclass(frozen=True)
+class Split:
+    """Where the cells of some text lie. A last row with no line end, or with an open quote, is not among them."""
+
+    data: Bytes
+    dialect: Dialect
+    bounds: Ints  # each cell's first byte, and the one after its last
+    firsts: Ints  # each row's first cell, and the count of all cells
+    ends: Ints  # the byte after each row's line end
+
+    def ragged(self, count: int) -> Mask:
+        """The rows with fewer cells than this, or with more that are filled."""
+        spare = np.diff(self.firsts) - count
+        found: Mask = spare < 0
+        if len(rows := np.repeat(np.arange(len(spare)), np.maximum(spare, 0))):
+            extras = self.firsts[rows] + count + np.arange(len(rows)) - np.searchsorted(rows, rows)
+            cells = replace(self, bounds=self.bounds[extras])._gathered(np.arange(len(rows) + 1), [0], False)[0]
+            found[rows[pc.binary_length(pc.utf8_trim_whitespace(cells)).to_numpy() > 0]] = True
+        return found
+
+    def columns(self, places: Sequence[int], as_written: bool = False) -> list[pa.Array]:
+        """A row that is too short has an empty cell. `as_written` leaves quotes and escapes in."""
+        return self._gathered(self.firsts, places, as_written)
+
+    def row(self, number: int, as_written: bool = False) -> list[str]:
+        each_alone = np.arange(self.firsts[number], self.firsts[number + 1] + 1)
+        return self._gathered(each_alone, [0], as_written)[0].to_pylist()
+
+    def _gathered(self, firsts: Ints, places: Sequence[int], as_written: bool) -> list[pa.Array]:
+        style = (self.dialect.backslashes, self.dialect.weka, as_written)
+        offsets, text = _gather(self.data, self.bounds, firsts, np.array(places, np.int64), *style)
+        cells = pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(text))
+        return [cells.slice(i * len(firsts), len(firsts) - 1) for i in range(len(places))]
 
 
-def written_rows(records: list[str], layout: Layout) -> list[list[str]]:
-    mark, aligned = re.escape(layout.delimiter), layout.delimiter == " "
-    inside = r'[^"\\]++|\\.|""' if layout.backslashes else '[^"]++|""'
-    cell = re.compile(f'{" *" * (layout.spaced or aligned)}((?:"(?:{inside})*+")?[^{mark}]*){mark}', re.DOTALL)
-    return [cell.findall(record.strip(None if aligned else "\r\n") + layout.delimiter) for record in records]
+def split(text: bytes | pa.Buffer, dialect: Dialect) -> Split:
+    if len(text) > MOST_BYTES:
+        raise TooLargeError("row_too_long", "The rows are too long to be read as text. Send them as Parquet.")
+    data = np.frombuffer(text, np.uint8)
+    data.flags.writeable = False  # so that one compiled loop serves bytes and buffers
+    skips_spaces = dialect.spaced or dialect.delimiter == " "
+    return Split(data, dialect, *_scan(data, ord(dialect.delimiter), skips_spaces, dialect.backslashes, dialect.weka))
 
 
-def _is_cut_in_quotes(cells: pa.Array) -> bool:
-    return bool(pc.match_substring_regex(cells, r'^"(?:[^"]|"")*$|\\"').true_count)
+@inlined
+def _opens_quote(byte: int, weka: bool) -> bool:
+    return byte == QUOTE or (weka and byte == APOSTROPHE)
 
 
-def _split_quickly(records: pa.Array, layout: Layout, quote: str | bool) -> list[pa.Array] | None:
-    """None unless all rows have the length of the first."""
-    if layout.delimiter == " ":
-        return None
-    data, count = record_bytes(records), len(layout.names)
-    if data.size < FEW_BYTES and not layout.trailing and not (quote and b'"' in data.to_pybytes()):
-        return _split_at_every_mark(records, layout)
-    names = [str(i) for i in range(count + layout.trailing)]
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=min(data.size + 1, 2**31 - 1)),
-            pyarrow.csv.ParseOptions(delimiter=layout.delimiter, quote_char=quote, newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-        )
-    except pa.ArrowInvalid:
-        return None
-    cells = [column_of(table, i) for i in range(len(names))]
-    if len(table) != len(records) or any(record_bytes(extra).to_pybytes().strip() for extra in cells[count:]):
-        return None
-    return [pc.ascii_ltrim(column, " ") for column in cells[:count]] if layout.spaced else cells[:count]
+@inlined
+def _is_escape(byte: int, following: int, quote: int, backslashes: bool, weka: bool) -> bool:
+    """Inside quotes, whether two bytes stand for the second."""
+    if byte == BACKSLASH:
+        return weka or (backslashes and following in (QUOTE, BACKSLASH))
+    return byte == quote and following == quote
 
 
-def _split_at_every_mark(records: pa.Array, layout: Layout) -> list[pa.Array] | None:
-    rows = pc.split_pattern(cast(pc.ascii_rtrim(records, "\r\n"), pa.string()), layout.delimiter)
-    count, starts = len(layout.names), to_ticks(rows.offsets)[0]
-    if (np.diff(starts) != count).any():
-        return None
-    cells = rows.values.take(from_ticks(np.add.outer(np.arange(count), starts[:-1]).ravel(), pa.int64()))
-    return unstacked(pc.ascii_ltrim(cells, " ") if layout.spaced else cells, count)
+@compiled
+def _scan(data: Bytes, delimiter: int, skips_spaces: bool, backslashes: bool, weka: bool) -> tuple[Ints, Ints, Ints]:
+    size, most_cells, most_rows = len(data), 0, 0
+    for i in range(size):
+        most_cells += data[i] == delimiter
+        most_rows += (data[i] == LINE_FEED) | (data[i] == RETURN)
+    bounds = np.empty((most_cells + most_rows, 2), np.uint32)
+    firsts, ends = np.zeros(most_rows + 1, np.int64), np.empty(most_rows, np.int64)
+    at = cell = row = 0
+    while at < size:
+        while skips_spaces and at < size - 1 and data[at] == SPACE:
+            at += 1
+        start, quote = at, data[at]
+        if _opens_quote(quote, weka):
+            at += 1
+            while at < size - 1:
+                if _is_escape(data[at], data[at + 1], quote, backslashes, weka):
+                    at += 1
+                elif data[at] == quote:
+                    break
+                at += 1
+            if at >= size - 1:
+                break
+        byte = data[at]
+        while byte != delimiter and byte != LINE_FEED and byte != RETURN and at < size - 1:
+            at += 1
+            byte = data[np.uint64(at)]
+        if byte != delimiter and byte != LINE_FEED and byte != RETURN:
+            break
+        if at > start or delimiter != SPACE or cell == firsts[row]:  # Spaces that end an aligned row are no cell.
+            bounds[cell, 0], bounds[cell, 1] = start, at
+            cell += 1
+        at += 1
+        if byte != delimiter:
+            at += byte == RETURN and at < size and data[at] == LINE_FEED
+            firsts[row + 1], ends[row] = cell, at
+            row += 1
+    return bounds, firsts[: row + 1], ends[:row]
 
 
-def _split_each(block: pa.Table, layout: Layout) -> list[pa.Array]:
-    count, records = len(layout.names), block[RECORD].to_pylist()
-    rows = list(layout.rows(map(str.strip, records) if layout.delimiter == " " else records))
-    for i, cells in enumerate(rows):
-        if len(cells) < count or (len(cells) > count and "".join(cells[count:]).strip()):
-            raise InvalidInputError(
-                "ragged_row",
-                f"Line {block[LINE][i].as_py():,} has {len(cells):,} cells where the table has {count:,} columns: "
-                f"{shown(records[i].rstrip())}. Correct the line, quoting any cell that holds {layout.delimiter!r}, "
-                "or name another delimiter.",
-            )
-    if len(rows) < len(records):
-        raise unclosed_quote(block[LINE][0].as_py())
-    return [pa.array([cells[i] for cells in rows], pa.string()) for i in range(count)]
+@compiled
+def _gather(
+    data: Bytes, bounds: Ints, firsts: Ints, places: Ints, backslashes: bool, weka: bool, as_written: bool
+) -> tuple[Ints, Bytes]:
+    """The columns end to end, as one string array. After each comes a spare cell, for the room that quotes left."""
+    rows, room = len(firsts) - 1, np.zeros(len(places) + 1, np.int64)
+    for row in range(rows):
+        for i in range(len(places)):
+            cell = firsts[row] + places[i]
+            if cell < firsts[row + 1]:
+                room[i + 1] += bounds[cell, 1] - bounds[cell, 0]
+    cursors = np.cumsum(room)
+    offsets, text = np.empty(len(places) * (rows + 1) + 1, np.int32), np.zeros(cursors[-1], np.uint8)
+    offsets[-1] = cursors[-1]
+    for row in range(rows + 1):
+        for i in range(len(places)):
+            offsets[i * (rows + 1) + row] = to = cursors[i]
+            cell = firsts[row] + places[i]
+            if row == rows or cell >= firsts[row + 1]:
+                continue
+            at, stop = np.int64(bounds[cell, 0]), np.int64(bounds[cell, 1])
+            quote = data[at]
+            if _opens_quote(quote, weka) and not as_written:
+                at += 1
+                while True:
+                    byte = data[at]
+                    if _is_escape(byte, data[at + 1], quote, backslashes, weka):
+                        at += 1
+                        byte = _unescaped(data[at])
+                    elif byte == quote:
+                        break
+                    text[to] = byte
+                    at, to = at + 1, to + 1
+                at += 1
+            for step in range(stop - at):
+                text[np.uint64(to + step)] = data[np.uint64(at + step)]
+            cursors[i] = to + stop - at
+    return offsets, text
+
+
+@inlined
+def _unescaped(byte: int) -> int:
+    return np.uint8(LINE_FEED if byte == 110 else RETURN if byte == 114 else 9 if byte == 116 else byte)  # n, r, t

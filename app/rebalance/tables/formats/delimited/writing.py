@@ -10,10 +10,9 @@ import pyarrow.compute as pc
 from rebalance.errors import InvalidInputError, shown
 from rebalance.tables.blocks import Block
 from rebalance.tables.cells.spelling import concatenated
-from rebalance.tables.formats.delimited.decoding import Encoding
 from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.delimited.records import record_bytes
-from rebalance.tables.formats.delimited.splitting import written_cells, written_rows
+from rebalance.tables.formats.delimited.splitting import split
 from rebalance.tables.formats.plain import as_text
 from rebalance.tables.parts import column_of
 from rebalance.tables.table import RECORD, Table
@@ -37,36 +36,46 @@ def as_records(cells: Sequence[pa.Array], layout: Layout) -> pa.Array:
     return cast(concatenated(*cells[:-1], last, between=layout.separator), pa.large_string())
 
 
-def write_delimited(table: Table, layout: Layout | None, sink: BinaryIO) -> None:
-    layout = layout or Layout(header="")
-    encoding = layout.encoding or Encoding()
-    added = table.names[len(layout.names) :]
+def written_cells(records: pa.Array, layout: Layout) -> list[pa.Array]:
+    """Each column just as it is written, so that a copy reads like its original to any reader."""
+    return split(record_bytes(records), layout).columns(range(len(layout.names)), as_written=True)
+
+
+def write_csv(table: Table, header: list[str] | None, sink: BinaryIO) -> None:
+    """From the table's values alone."""
+    if header is not None:
+        sink.write(",".join(as_cells(pa.array(header), Layout()).to_pylist()).encode() + b"\n")
+    write_records(table, Layout(), ".", sink)
+
+
+def write_records(table: Table, layout: Layout, decimal: str, sink: BinaryIO) -> None:
+    """Each row's record, with a cell for every column that the layout lacks."""
+    encoding, added = layout.encoding, table.names[len(layout.names) :]
     head = "\ufeff" * encoding.marked
     if layout.header is not None:
         header = layout.header
         if added:
-            own = written_rows([header], layout)[0][: len(layout.names)]
+            own = split(header.encode() + b"\n", layout).row(0, as_written=True)[: len(layout.names)]
             header = layout.separator.join([*own, *as_cells(pa.array(added), layout).to_pylist()])
             header += layout.delimiter * layout.trailing
         head += header + layout.newline
     try:
-        sink.write(head.encode(encoding.name or "utf-8"))
+        sink.write(encoding.encode(head))
     except UnicodeError:
         raise InvalidInputError("wrong_encoding", f"{shown(added[-1])} cannot be written in {encoding.name}.") from None
-    for data in table.map(partial(_block_bytes, layout, added, encoding.name), local=True):
+    for data in table.map(partial(_block_bytes, layout, added, decimal), local=True):
         sink.write(data)
 
 
-def _block_bytes(layout: Layout, added: list[str], encoding: str | None, block: Block) -> pa.Buffer | bytes:
+def _block_bytes(layout: Layout, added: list[str], decimal: str, block: Block) -> pa.Buffer | bytes:
     part = block.load()
-    cells = [as_cells(_added_text(column_of(part, name), layout), layout) for name in added]
+    cells = [as_cells(_added_text(column_of(part, name), decimal), layout) for name in added]
     if layout.names and added:
         cells = written_cells(column_of(part, RECORD), layout) + cells
     data = record_bytes(as_records(cells, layout) if added else column_of(part, RECORD))
-    return data if encoding in (None, "utf-8") else data.to_pybytes().decode().encode(encoding)
+    return data if layout.encoding.name in (None, "utf-8") else layout.encoding.encode(data.to_pybytes().decode())
 
 
-def _added_text(values: pa.Array, layout: Layout) -> pa.Array:
+def _added_text(values: pa.Array, decimal: str) -> pa.Array:
     text = as_text(values)
-    commas = any(getattr(spelling, "decimal", None) == "," for spelling in layout.spellings)
-    return pc.replace_substring(text, ".", ",") if commas and pa.types.is_floating(values.type) else text
+    return pc.replace_substring(text, ".", decimal) if decimal != "." and pa.types.is_floating(values.type) else text

@@ -1,61 +1,109 @@
-"""Reads a workbook. A sheet becomes text, so that it finds its header and types just as a CSV file does."""
+"""Reads a workbook. A sheet's cells find their header and their types just as a text file's do."""
 
-import re
-import zipfile
-from dataclasses import replace
-from pathlib import Path
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
 from typing import Any
+from xml.etree.ElementTree import ParseError
+
+import pyarrow as pa
 
 from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.tables.cells.spelling import SHEET_ERRORS
-from rebalance.tables.formats.delimited.layout import Layout
-from rebalance.tables.formats.delimited.reading import read_rows
-from rebalance.tables.formats.delimited.sniffing import find_layout
-from rebalance.tables.formats.xlsx.cells import written_cell
+from rebalance.tables.formats.grid.header import MOST_ROWS_ABOVE, ROWS_SEEN, Row, Top, column_names
+from rebalance.tables.formats.grid.other_lines import only_data
+from rebalance.tables.formats.grid.reading import typed_table
+from rebalance.tables.formats.grid.rows import LINE, Grid
+from rebalance.tables.formats.origin import File, Format, Origin
+from rebalance.tables.formats.xlsx.cells import ERROR, NUMBER, SheetCells, stored_cell
+from rebalance.tables.formats.xlsx.package import Survey, opened
+from rebalance.tables.formats.xlsx.writing import write_back
 from rebalance.tables.options import ReadFields, folded
-from rebalance.tables.size_limits import check_unpacked_size
-from rebalance.tables.table import Table
+from rebalance.tables.table import RECORD, Table, block_rows
 
-BYTES_PER_CELL = 48
-_LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
+# The filled rows by their numbers, each as stored cells.
+Rows = dict[int, list[str]]
 
 
-def read_xlsx(path: Path, fields: ReadFields) -> tuple[Table, Layout]:
+def read_xlsx(file: File, fields: ReadFields) -> tuple[Table, Origin]:
+    name, rows, survey = _load(file, fields)
+    top = Top.of(_head(rows, fields), fields)
+    has_header, names = fields.header is not False, column_names(top.headings, fields)
+    header = rows[top.first.stop][: len(names)] if has_header else None
+    body = {number: cells for number, cells in rows.items() if number >= top.first.stop + has_header}
+    grid = only_data(Grid.of(names, _parts(body, len(names)), SheetCells.of, unit="row"), top.headings, fields)
+    kept = [number for block in grid.blocks for number in block.load()[LINE].to_pylist()]
+    _check_calculated(survey, top.first.stop, set(kept), set(body))
+
+    if errors := {cell[1:] for cells in body.values() for cell in cells if cell[:1] == ERROR}:
+        # In a sheet they are no text, in any column.
+        fields = fields.model_copy(update={"missing": [*(fields.missing or []), *sorted(errors & SHEET_ERRORS)]})
+    fractions = {
+        i for i in range(len(names)) if any(c[:1] == NUMBER and "." in c for n in kept for c in body[n][i : i + 1])
+    }
+    table, readers = typed_table(grid, fields, point_columns=fractions)
+    details = {"header": has_header, "skipped_lines": top.first.start, "sheet": name}
+    spellings = {column: reader.spelling for column, reader in zip(names, readers, strict=True)}
+    return table, Origin("xlsx", details, spellings, top.headings, partial(write_back, name, header, readers))
+
+
+def _load(file: File, fields: ReadFields) -> tuple[str, Rows, Survey]:
     from python_calamine import CalamineError, CalamineWorkbook
 
-    _check_size(path)
     try:
-        with (
-            path.open("rb") as file,
-            CalamineWorkbook.from_filelike(file) as workbook,
-        ):
+        source, surveys = opened(file.path)
+        with source, CalamineWorkbook.from_filelike(source) as workbook:
             name = _choose_sheet(workbook, fields)
-            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-            # Empty columns to the left are no part of the table, but empty rows above count in line numbers.
-            rows: list[list[Any]] = [[]] * (sheet.start or (0, 0))[0] + sheet.to_python(preserve_errors=True)
-    except CalamineError as error:
+            sheet, survey = workbook.get_sheet_by_name(name, load_merged_cells=False), surveys[name]
+            values = sheet.to_python(preserve_errors=True)
+    except (CalamineError, ParseError, KeyError) as error:
         raise InvalidInputError("damaged_file", f"The workbook cannot be read: {error}.") from None
-    text = "".join([",".join(map(written_cell, row)) + "\n" for row in rows])
-    if errors := [error for error in SHEET_ERRORS if error in text]:  # In a sheet they are no text, in any column.
-        fields = fields.model_copy(update={"missing": [*(fields.missing or []), *errors]})
-    layout, rest = find_layout(text.encode(), fields, delimiter=",")
-    body = rows[layout.lines_before_rows :]
-    numbers = frozenset(
-        i for i in range(len(layout.names)) if any(type(row[i]) is float and row[i] % 1 for row in body)
-    )
-    return read_rows([rest], replace(layout, backslashes=False, sheet=name, point_columns=numbers), fields)
+    top, left = sheet.start or (0, 0)
+    stored = zip(survey.rows[top:], (list(map(stored_cell, row)) for row in values), strict=False)
+    rows = {number: cells for number, cells in stored if any(cell[1:].strip() for cell in cells)}
+    _fill_merged(rows, {number: i for i, number in enumerate(survey.columns[left : left + sheet.width])}, survey)
+    return name, rows, survey
 
 
-def _check_size(path: Path) -> None:
-    with zipfile.ZipFile(path) as archive:
-        check_unpacked_size(sum(member.file_size for member in archive.infolist()))
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/") and name.endswith(".xml"):
-                with archive.open(name) as sheet:
-                    corner = _LAST_CELL.search(sheet.read(4096))
-                if corner:  # Every cell up to the last one takes memory, filled or not.
-                    columns = sum((letter - 64) * 26**power for power, letter in enumerate(corner[1][::-1]))
-                    check_unpacked_size(columns * int(corner[2]) * BYTES_PER_CELL)
+def _fill_merged(rows: Rows, places: dict[int, int], survey: Survey) -> None:
+    """A cell merged over several rows is a value of each."""
+    numbers = list(rows)
+    for column, first, last in survey.merged:
+        if column in places and first in rows:
+            for number in numbers[bisect_left(numbers, first) : bisect_right(numbers, last)]:
+                rows[number][places[column]] = rows[first][places[column]]
+
+
+def _head(rows: Rows, fields: ReadFields) -> list[Row]:
+    """The rows to a little below the likely header."""
+    found, key, likely = [], folded(fields.key_column() or ""), None
+    for number, cells in islice(rows.items(), MOST_ROWS_ABOVE + ROWS_SEEN):
+        found.append(row := Row(number - 1, number, [cell[1:].strip() for cell in cells]))
+        if likely is None and row.filled > 1 and key and key in map(folded, row.cells):
+            likely = len(found)
+        if len(found) >= (likely + ROWS_SEEN if likely else MOST_ROWS_ABOVE if key else 4 * ROWS_SEEN):
+            break
+    return found
+
+
+def _parts(body: Rows, count: int) -> Iterator[pa.Table]:
+    numbers, size = list(body), block_rows(count)
+    for start in range(0, len(numbers), size):
+        run = numbers[start : start + size]
+        # Only a row with something beside the table is longer than the rest.
+        records = [body[n] if any(cell[1:].strip() for cell in body[n][count:]) else body[n][:count] for n in run]
+        yield pa.table({RECORD: pa.array(records, pa.large_list(pa.string())), LINE: run})
+
+
+def _check_calculated(survey: Survey, top: int, kept: set[int], filled: set[int]) -> None:
+    """Formulas matter only in the table's own rows, which may be all formulas and so look blank."""
+    if cells := [name for row, name in survey.uncalculated if row in kept or (row >= top and row not in filled)]:
+        raise InvalidInputError(
+            "uncalculated_formulas",
+            f"The workbook holds no results for the formulas in {listed(cells, 5)}: the program that wrote it did not "
+            "calculate them. Open it in Excel or LibreOffice, recalculate and save it, or write values instead.",
+        )
 
 
 def _choose_sheet(workbook: Any, fields: ReadFields) -> str:
@@ -77,3 +125,6 @@ def _choose_sheet(workbook: Any, fields: ReadFields) -> str:
     if len(names) > 1:
         raise InvalidInputError("ambiguous_sheet", f"The table could be on any of {listed(names)}. Name one in sheet.")
     return names[0]
+
+
+XLSX = Format("xlsx", rb"PK\x03\x04", read_xlsx)

@@ -2,18 +2,21 @@
 
 import datetime
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import chain
 from typing import Any, BinaryIO
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rebalance.core.runtime import current
 from rebalance.errors import TooLargeError
-from rebalance.tables.formats.delimited.layout import Layout
-from rebalance.tables.formats.delimited.splitting import written_cells, written_rows
-from rebalance.tables.formats.xlsx.cells import EveryDigit, SheetError, cell_from_record, cells_from_values
+from rebalance.tables.cells.column import Misfit, Reader
+from rebalance.tables.formats.plain import as_text
+from rebalance.tables.formats.xlsx.cells import EveryDigit, SheetCells, SheetError, cells_from_values, restored_cell
 from rebalance.tables.parts import column_of
-from rebalance.tables.table import EDITED, RECORD, Table
+from rebalance.tables.table import EDITED, Table
 from rebalance.tables.ticks import decoded
 
 MAX_ROWS, MAX_COLUMNS = 1_048_576, 16_384
@@ -29,7 +32,26 @@ def _check_fits(rows: int, columns: int) -> None:
         )
 
 
-def write_xlsx(table: Table, parts: Iterable[pa.Table], layout: Layout | None, sink: BinaryIO) -> None:
+def write_xlsx(table: Table, header: list[str] | None, sink: BinaryIO) -> None:
+    """From the table's values alone."""
+    _write_sheet(table, None, header, partial(_value_columns, table.names), sink)
+
+
+def write_back(name: str, header: list[str] | None, readers: Sequence[Reader], table: Table, sink: BinaryIO) -> None:
+    """Each cell that still has its value goes back as the kind that it was."""
+    added = table.names[len(readers) :]
+    cells = None if header is None else [*map(restored_cell, header), *added]
+    title = re.sub(r"[][:*?/\\']", " ", name)[:31]
+    _write_sheet(table, title, cells, lambda part: _own_columns(readers, part) + _value_columns(added, part), sink)
+
+
+def _write_sheet(
+    table: Table,
+    name: str | None,
+    header: Sequence[Any] | None,
+    columns: Callable[[pa.Table], list[list[Any]]],
+    sink: BinaryIO,
+) -> None:
     import xlsxwriter
 
     _check_fits(len(table), len(table.names))
@@ -38,16 +60,14 @@ def write_xlsx(table: Table, parts: Iterable[pa.Table], layout: Layout | None, s
         scratch.mkdir(mode=0o700, exist_ok=True)
     with xlsxwriter.Workbook(sink, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}) as workbook:
         workbook.set_properties({"created": datetime.datetime(2000, 1, 1)})  # so that the bytes repeat
-        sheet = workbook.add_worksheet(
-            re.sub(r"[][:*?/\\']", " ", layout.sheet)[:31] if layout and layout.sheet else None
-        )
+        sheet = workbook.add_worksheet(name)
         formats = {kind: workbook.add_format({"num_format": code}) for kind, code in _FORMATS.items()}
         # Never `write`, which takes text that begins with = for a formula.
         writers = {str: sheet.write_string, bool: sheet.write_boolean, EveryDigit: sheet.write_number}
         writers[SheetError] = lambda row, column, error: sheet.write_formula(row, column, error, value=str(error))
-        headers = [_header(table, layout)] if layout is None or layout.header else []
-        rows = (row for part in parts for row in zip(*_sheet_columns(part, layout), strict=True))
-        for number, row in enumerate(row for source in (headers, rows) for row in source):
+        parts = table.map(lambda block: block.load(), local=True)
+        rows = (row for part in parts for row in zip(*columns(part), strict=True))
+        for number, row in enumerate(chain([header] if header else [], rows)):
             for place, cell in enumerate(row):
                 if type(cell) in writers:
                     writers[type(cell)](number, place, cell)
@@ -55,15 +75,22 @@ def write_xlsx(table: Table, parts: Iterable[pa.Table], layout: Layout | None, s
                     sheet.write_datetime(number, place, cell, formats[type(cell)])
 
 
-def _header(table: Table, layout: Layout | None) -> list[Any]:
-    own = written_rows([layout.header or ""], layout)[0][: len(layout.names)] if layout and layout.sheet else []
-    return [*map(cell_from_record, own), *table.names[len(own) :]]
+def _value_columns(names: list[str], part: pa.Table) -> list[list[Any]]:
+    return [cells_from_values(name, decoded(column_of(part, name))) for name in names]
 
 
-def _sheet_columns(part: pa.Table, layout: Layout | None) -> list[list[Any]]:
-    own = written_cells(column_of(part, RECORD), layout) if layout and layout.sheet else []
-    others = [name for name in part.column_names if name not in (RECORD, EDITED)][len(own) :]
-    return [
-        *(list(map(cell_from_record, cells.to_pylist())) for cells in own),
-        *(cells_from_values(name, decoded(column_of(part, name))) for name in others),
-    ]
+def _own_columns(readers: Sequence[Reader], part: pa.Table) -> list[list[Any]]:
+    source, places, edited = SheetCells.of(part), range(len(readers)), column_of(part, EDITED)
+    columns = [list(map(restored_cell, cells.to_pylist())) for cells in source.stored(places)]
+    rows = pc.indices_nonzero(edited)
+    for place, text in enumerate(source.columns(places) if len(rows) else []):
+        old, new = readers[place].read(text), column_of(part, place).take(rows)
+        assert not isinstance(old, Misfit)
+        cells, was = columns[place], as_text(old).to_pylist()
+        # A value taken from another row is of the kind that it has there.
+        known = dict(zip(was, cells, strict=True))
+        made = cells_from_values(part.field(place).name, new)
+        for row, value, cell in zip(rows.to_pylist(), as_text(new).to_pylist(), made, strict=True):
+            if value != was[row]:
+                cells[row] = known.get(value, cell)
+    return columns

@@ -1,0 +1,153 @@
+"""ARFF, as Weka and OpenML write it, and KEEL's dialect of it. The declared types hold: {0, 1} is two categories.
+
+No maintained library reads all of KEEL's header, strings and sparse rows, so the rows go through our own splitter.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rebalance.errors import InvalidInputError, TooLargeError, shown
+from rebalance.tables.cells.column import Column, Use
+from rebalance.tables.cells.typed import TextTable, type_columns
+from rebalance.tables.formats.delimited.decoding import Encoding, utf8_chunks
+from rebalance.tables.formats.delimited.layout import MAX_ROW_BYTES, Layout
+from rebalance.tables.formats.delimited.records import cells_of, record_tables
+from rebalance.tables.formats.delimited.splitting import Dialect, split
+from rebalance.tables.formats.grid.header import column_names
+from rebalance.tables.formats.grid.other_lines import refuse_ragged
+from rebalance.tables.formats.grid.rows import Cells, Grid
+from rebalance.tables.formats.origin import File, Format, Origin
+from rebalance.tables.options import ReadFields, matching_columns
+from rebalance.tables.size_limits import check_unpacked_size
+from rebalance.tables.table import Table, block_rows
+
+_SIGNATURE = rb"(?:\xef\xbb\xbf)?(?:[ \t]*(?:[%#][^\n]*)?\r?\n)*+[ \t]*(?i:@relation\s)|(?:%[^\n]*\n\s*)++%?[^\n]*\Z"
+_DATA = re.compile(rb"(?im)^[ \t]*@data\b[^\n]*\n?")
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_ATTRIBUTE = re.compile(rf"(?im)^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)([^\n]*)")
+_KIND = re.compile(r"(?i)(.*?)(?:(\{.*)|\b(numeric|real|integer|string|date|relational)\b.*)")
+_PAIR = re.compile(rf"""\s*(\d{{1,9}})\s+({_QUOTED}|[^,{{}}'"]*)\s*(?:,|\Z)""")
+_BEFORE_COMMENT = re.compile(rf"""(?:{_QUOTED}|[^%'"]++|['"])*+""")
+_MISSING = ["?", "<null>"]
+_WEKA = Dialect(spaced=True, weka=True)
+
+
+@dataclass(frozen=True)
+class Attribute:
+    name: str
+    kind: str  # number, date or text
+    absent: str = "0"  # what a sparse row means by leaving it out: zero, or the first level
+
+
+def read_arff(file: File, fields: ReadFields) -> tuple[Table, Origin]:
+    encoding = Encoding(fields.encoding)
+    chunks, head = utf8_chunks(file, encoding), b""
+    while not (data := _DATA.search(head)):
+        if (chunk := next(chunks, None)) is None or len(head) > MAX_ROW_BYTES:
+            raise InvalidInputError("damaged_file", "The file begins as ARFF does, but has no @data line.")
+        head += chunk
+    attributes = [_attribute(*found) for found in _ATTRIBUTE.findall(head[: data.start()].decode())]
+    if not attributes:
+        raise InvalidInputError("damaged_file", "The ARFF file has no @attribute line.")
+    names = column_names([attribute.name for attribute in attributes], fields.model_copy(update={"header": None}))
+    above = head[: data.end()].count(b"\n")
+    layout = Layout(spaced=True, weka=True, names=tuple(names), lines_before_rows=above, encoding=encoding)
+    rows = _dense(chain([head[data.end() :]], chunks), attributes, above + 1)
+    grid = Grid.of(names, record_tables(rows, layout), partial(cells_of, layout))
+    for block, start in zip(grid.blocks, grid.starts, strict=False):
+        refuse_ragged(grid, (start + grid.cells(block.load()).ragged(len(names)).nonzero()[0]).tolist())
+    details = {"format": "arff", "encoding": encoding.name or "utf-8"}
+    return _typed(grid, attributes, fields), Origin("csv", details)
+
+
+def _attribute(name: str, rest: str) -> Attribute:
+    declared = _KIND.fullmatch(rest.strip())
+    if not declared or (declared[3] or "").lower() == "relational":
+        raise InvalidInputError(
+            "unsupported_attribute",
+            f"The attribute {shown(name)} is declared as {shown(rest.strip())}. Only numeric, real, integer, "
+            "string, date and a list of levels in braces are read.",
+        )
+    # KEEL leaves a name with spaces unquoted.
+    name = " ".join([_first_cell(name) if name[0] in "'\"" else name, *declared[1].split()])
+    if declared[2]:
+        first = re.match(rf"\{{\s*({_QUOTED}|[^,}}]*)", declared[2])
+        return Attribute(name, "text", first[1] if first else "?")
+    kind = {"string": "text", "date": "date"}.get(declared[3].lower(), "number")
+    return Attribute(name, kind, "0" if kind == "number" else "?")
+
+
+def _first_cell(text: str) -> str:
+    found = split(text.encode() + b"\n", _WEKA)
+    return found.row(0)[0] if len(found.ends) else text
+
+
+def _dense(chunks: Iterator[bytes], attributes: Sequence[Attribute], line: int) -> Iterator[bytes]:
+    """The same lines, with comments taken out and sparse rows written in full."""
+    rest, size, absent = b"", 0, [attribute.absent for attribute in attributes]
+    for chunk in chain(filter(None, chunks), [b"\n"]):
+        text, end, rest = (rest + chunk).rpartition(b"\n")
+        if len(rest) > MAX_ROW_BYTES:
+            raise TooLargeError("row_too_long", f"A line is longer than the limit of {MAX_ROW_BYTES:,} bytes.")
+        lines = text.decode().split("\n") if end else []
+        step = block_rows(len(absent))
+        for start in range(0, len(lines), step):
+            rows = (
+                _dense_row(row, absent, number) for number, row in enumerate(lines[start : start + step], line + start)
+            )
+            data = "\n".join(rows).encode() + b"\n"
+            check_unpacked_size(size := size + len(data))
+            yield data
+        line += len(lines)
+
+
+def _dense_row(row: str, absent: list[str], line: int) -> str:
+    if "%" in row and (kept := _BEFORE_COMMENT.match(row)):
+        row = kept[0]
+    row = row.strip()
+    if not row.startswith("{"):
+        return row if "," in row or len(absent) == 1 else ",".join(re.findall(rf"{_QUOTED}|\S+", row))
+    cells, inside, place = absent.copy(), row[1:].removesuffix("}").strip(), 0
+    while (pair := _PAIR.match(inside, place)) and int(pair[1]) < len(cells):
+        cells[int(pair[1])], place = pair[2], pair.end()
+    if place < len(inside) or not row.endswith("}"):
+        raise InvalidInputError(
+            "ragged_row",
+            f"Line {line:,} is not a sparse row of {len(cells):,} attributes, numbered from 0: {shown(row)}. "
+            "Correct it. Weights of rows are not read.",
+        )
+    return ",".join(cells)
+
+
+def _typed(grid: Grid, attributes: Sequence[Attribute], fields: ReadFields) -> Table:
+    named = {name for wanted in fields.numeric_columns() for name in matching_columns(grid.names, wanted)}
+    free = {name for wanted in fields.free_columns() for name in matching_columns(grid.names, wanted)}
+    uses: dict[str, Use] = {"number": "number", "date": "any", "text": "text"}
+    columns = [
+        Column(
+            name,
+            fields,
+            "number" if name in named else "verbatim" if name in free and a.kind != "text" else uses[a.kind],
+            ".",
+        )
+        for name, a in zip(grid.names, attributes, strict=True)
+    ]
+    for column, cells in zip(columns, _cells(grid.cells, len(columns), grid.sampled_rows), strict=True):
+        column.learn(cells.to_pylist())
+    text = TextTable(grid.blocks, partial(_cells, grid.cells, len(columns)), grid.locate)
+    return type_columns(text, columns)[0]
+
+
+def _cells(cells: Callable[[pa.Table], Cells], count: int, part: pa.Table) -> list[pa.Array]:
+    """A missing one is empty."""
+    trimmed = map(pc.ascii_trim_whitespace, cells(part).columns(range(count)))
+    return [pc.if_else(pc.is_in(column, pa.array(_MISSING)), "", column) for column in trimmed]
+
+
+ARFF = Format("arff", _SIGNATURE, read_arff, is_text=True)

@@ -1,0 +1,187 @@
+"""Leaves out the lines that are not data (rules, repeated headers, notes and totals), and refuses ragged ones.
+
+One quick pass over a few columns finds the suspects. Each is then judged by all of its cells, and stays unless
+something shows that it cannot be a row of the table.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rebalance.core.points import Ints, Mask
+from rebalance.core.runtime import map_blocks, warn
+from rebalance.errors import InvalidInputError, listed
+from rebalance.tables.blocks import Block
+from rebalance.tables.cells.spelling import USUAL_MISSING, matches
+from rebalance.tables.formats.grid.rows import VALUE, Cells, Grid
+from rebalance.tables.formats.grid.totals import TOTAL, totals_rows
+from rebalance.tables.options import ReadFields, matching_columns
+
+LEADING_COLUMNS, MOST_NOTES, LINES_NAMED = 3, 200, 20
+# A block with more such rows than this has "Total" as a value.
+MOST_TOTALS = 1000
+_DECORATION = '-=_*~+|:–—─ \t"#\ufeff'
+_RULE = re.compile(r"[-=_*~+|:–—─\s]{2,}|[-–—]")
+_NOTE = re.compile(
+    r"[#*†©(\[]|.*\w:(?:\s|$)|(?i:end of|generated|exported|created|printed|source|notes?|page)\s|\d+ \w+ \w"
+)
+_DIGITS = np.isin(np.arange(256), list(b"0123456789"))
+_NUMBER_STARTS = _DIGITS | np.isin(np.arange(256), list(b"+-. $"))
+
+
+@dataclass(frozen=True)
+class _Suspects:
+    """Rows, by their numbers."""
+
+    ragged: Ints
+    odd: Ints  # a rule or a header, as far as the watched columns show
+    worded: Ints  # with a word such as Total
+
+
+def only_data(grid: Grid, headings: Sequence[str], fields: ReadFields) -> Grid:
+    count = len(grid.names)
+    label = next(
+        (grid.names.index(name) for name in matching_columns(grid.names, fields.key_column() or "")), count - 1
+    )
+    watched = sorted({*range(min(LEADING_COLUMNS, count)), label})
+    search = partial(_suspects, grid.cells, headings, watched)
+    found = list(map_blocks(search, list(zip(grid.blocks, grid.starts, strict=False))))
+
+    gone = _rules_and_headers(grid, [row for each in found for row in each.odd.tolist()], headings, label)
+    # Each of several exports that were joined may end in notes, and the next begin with a title.
+    for end in [len(grid), *(row for row, kind in gone.items() if kind == "a repeated header")]:
+        gone |= dict.fromkeys(_notes_above(grid, end, label, gone), "a note")
+    worded = [row for each in found for row in each.worded.tolist()]
+    gone |= dict.fromkeys(totals_rows(grid, worded, label, gone.keys(), fields), "totals")
+    ragged = np.concatenate([each.ragged for each in found])
+    refuse_ragged(grid, (row for row in map(int, ragged) if row not in gone and not _is_comment(grid, row)))
+    gone = dict.fromkeys(ragged.tolist(), "a comment") | gone
+    if not gone:
+        return grid
+    rows = sorted(gone)
+    named = ", ".join(f"{grid.line(row):,} ({gone[row]})" for row in rows[:LINES_NAMED])
+    more = f" and {len(rows) - LINES_NAMED:,} more" * (len(rows) > LINES_NAMED)
+    warn("lines_left_out", f"Left out as not being data: {grid.unit}{'s' * (len(rows) > 1)} {named}{more}.")
+    return grid.without(rows)
+
+
+def _suspects(
+    cells_of: Callable[[pa.Table], Cells], headings: Sequence[str], watched: list[int], placed: tuple[Block, int]
+) -> _Suspects:
+    block, start = placed
+    cells = cells_of(block.load())
+    names = pa.array({"", *map(_bare, headings)})
+    alike, unlike, worded = np.zeros((3, block.rows), bool)
+    for place, column in zip(watched, cells.columns(watched), strict=True):
+        numbers, words = _numbers_and_words(column)
+        if not VALUE.fullmatch(headings[place]):
+            unlike |= numbers
+        if len(words):
+            levels = column.take(words).dictionary_encode()
+            bare, level = pc.utf8_lower(pc.utf8_trim(levels.dictionary, _DECORATION)), levels.indices.to_numpy()
+            known = pc.is_in(bare, names).to_numpy(zero_copy_only=False)[level]
+            alike[words] |= known
+            unlike[words] |= ~known
+            worded[words] |= matches(bare, TOTAL).to_numpy(zero_copy_only=False)[level]
+    masks = cells.ragged(len(headings)), alike & ~unlike, worded & (worded.sum() <= MOST_TOTALS)
+    return _Suspects(*(start + np.flatnonzero(mask) for mask in masks))
+
+
+def _numbers_and_words(column: pa.Array) -> tuple[Mask, Ints]:
+    """Which cells begin and end as numbers do, and the rows of the other filled ones."""
+    _, offsets, data = column.buffers()
+    ends, text = np.frombuffer(offsets, np.int32, len(column) + 1, 4 * column.offset), np.frombuffer(data, np.uint8)
+    filled, numbers = ends[1:] > ends[:-1], np.zeros(len(column), bool)
+    if len(text):
+        numbers = filled & _NUMBER_STARTS[text.take(ends[:-1], mode="clip")] & _DIGITS[text[ends[1:] - 1]]
+    return numbers, np.flatnonzero(filled & ~numbers)
+
+
+def _bare(cell: str) -> str:
+    return cell.strip(_DECORATION).lower()
+
+
+def _rules_and_headers(grid: Grid, rows: list[int], headings: Sequence[str], label: int) -> dict[int, str]:
+    header = list(filter(None, map(_bare, headings)))
+    found: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    gone = {}
+    for row in rows:
+        cells = grid.row(row)
+        named = list(filter(None, map(_bare, cells)))
+        if all(_RULE.fullmatch(cell) for cell in cells if cell):
+            # A short dash is also a missing value, so such a row may be data with nothing known.
+            if min(len(cell) for cell in cells if cell) > 2 or (row == 0 and len(grid.value_places) > 1 and all(cells)):
+                gone[row] = "a rule"
+            elif cells[label]:
+                found["a rule", cells[label]].append(row)
+        elif named and named == header:
+            found["a repeated header", cells[label]].append(row)
+        elif sorted(named) == sorted(header) and any(not VALUE.fullmatch(cells[i]) for i in grid.value_places):
+            raise InvalidInputError(
+                "repeated_header",
+                f"{grid.unit.title()} {grid.line(row):,} repeats the header with its columns in another order. "
+                "Give both parts of the file the same order.",
+            )
+    for (kind, cell), alike in found.items():
+        # Where other rows have this label too, it is a class: - beside +, say.
+        if grid.count(label, cell) == len(alike) and (kind != "a rule" or grid.value_places or len(alike) == 1):
+            gone |= dict.fromkeys(alike, kind)
+    return gone
+
+
+def _notes_above(grid: Grid, end: int, label: int, gone: Container[int]) -> Iterator[int]:
+    for row in range(end - 1, max(end - 1 - MOST_NOTES, 0), -1):
+        if row not in gone:
+            if not _is_note(grid, row, label):
+                return
+            yield row
+
+
+def _is_note(grid: Grid, row: int, label: int) -> bool:
+    """A row that was cut short, or that lacks most values, is no note: its cells are like those above them."""
+    cells, count = grid.row(row), len(grid.names)
+    filled, short = [i for i, cell in enumerate(cells) if cell], grid.width(row) < count
+    if not filled or filled[0] >= count:
+        return True
+    if not short and len(filled) > 1 and (cells[label] or 2 * len(filled) > count + 1) and filled != [0, 1]:
+        return False
+    place, text = filled[0], cells[filled[0]]
+    if count == 1 or text.lower() in USUAL_MISSING or VALUE.fullmatch(text) or (count == len(filled) and count > 2):
+        return False
+    if len(filled) == count:  # In two columns, only a value that is no number and a label that is no class show it.
+        return place in grid.value_places and bool(_NOTE.match(text)) and grid.count(label, cells[label]) == 1
+    if place in grid.value_places:
+        return " " in text or text.isalpha() or bool(_NOTE.match(text))
+    above = [
+        cell.strip() for cell in grid.sample[place][: max(len(grid.sample[place]) * 3 // 4, 1)] if cell.strip() != text
+    ]
+    if _NOTE.match(text) and not any(map(_NOTE.match, above)):
+        return True
+    apart = grid.line(row) > grid.line(row - 1) + 1 and grid.line(1) == grid.line(0) + 1
+    wordier = len(text.split()) > 1 + max((len(cell.split()) for cell in above), default=0)
+    return len(filled) == 1 and text not in above and (wordier or (apart and (short or " " in text)))
+
+
+def _is_comment(grid: Grid, row: int) -> bool:
+    return grid.row(row)[0].startswith("# ")
+
+
+def refuse_ragged(grid: Grid, rows: Iterable[int]) -> None:
+    faults = list(islice(rows, LINES_NAMED + 1))
+    if faults:
+        first, lines = faults[0], ", ".join(f"{grid.line(row):,}" for row in faults[1:LINES_NAMED])
+        others = f" The same goes for {lines}{' and more' * (len(faults) > LINES_NAMED)}." * bool(lines)
+        fix = "Correct it, quoting any cell that holds the delimiter, or name another delimiter."
+        raise InvalidInputError(
+            "ragged_row",
+            f"{grid.unit.title()} {grid.line(first):,} has {grid.width(first):,} cells where the table has "
+            f"{len(grid.names):,} columns: {listed(grid.row(first)[: grid.width(first)], 8)}.{others} "
+            f"{fix if grid.unit == 'line' else 'Clear the cells beside the table, or give their column a name.'}",
+        )
