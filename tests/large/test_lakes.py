@@ -3,6 +3,7 @@
 import datetime
 import json
 import shutil
+import subprocess
 import sys
 
 import duckdb
@@ -15,7 +16,10 @@ import pytest
 from deltalake import DeltaTable, write_deltalake
 
 import rebalance
+from rebalance.core.runtime import Runtime, running
 from rebalance.errors import InvalidInputError
+from rebalance.limits import Limits
+from rebalance.tables.formats.parquet_folder import write_parquet_folder
 from tests.large.transfers import BUCKET, SMALL, saved
 from tests.service.calls import ASYNC, refusal
 from tests.support import blobs, parquet_bytes
@@ -96,6 +100,35 @@ def test_a_column_that_a_delta_table_gained_is_empty_in_older_rows(home):
     write_deltalake(home, SMALL[200:].append_column("new", pa.array([1] * 130)), mode="append", schema_mode="merge")
     found = rebalance.resample("random-over", home, target="y").table
     assert found["new"].to_pylist()[:330] == [None] * 200 + [1] * 130
+
+
+def test_a_delta_table_as_spark_writes_it_keeps_its_instants(site, home):
+    at = datetime.datetime(2024, 1, 1, 1, 2, 3, 456, datetime.UTC)
+    table = SMALL.append_column("at", pa.array([at] * 330))
+    DeltaTable.create(home / "t", table.schema)
+    saved(home / "t" / "a b.parquet", table, use_deprecated_int96_timestamps=True, store_schema=False)
+    commit(home / "t", added("a%20b.parquet"))
+    for name, source in {"from-table": home / "t", "from-file": shutil.copy(home / "t" / "a b.parquet", home)}.items():
+        site.smote(source=source, destination=f"{home}/{name}/", destination_format="delta").raise_for_status()
+        assert set(pl.read_delta(str(home / name))["at"]) == {at}
+
+
+def test_an_empty_or_damaged_delta_table_is_named(home, doors):
+    DeltaTable.create(home / "t", SMALL.schema)
+    assert refused(doors("t"), "empty_file", "no rows")
+    commit(home / "t", added("gone.parquet"))
+    assert refused(doors("t"), "invalid_folder", "gone.parquet")
+    (home / "t" / "_delta_log" / f"{1:020}.json").write_text('{"add": {"pa')
+    assert refused(doors("t"), "invalid_folder", "log cannot be read")
+
+
+def test_the_command_reads_a_delta_table_by_its_log(home):
+    write_deltalake(home / "t", ORDERS)
+    write_deltalake(home / "t", SMALL, mode="overwrite", schema_mode="overwrite")
+    for rows, flags in {600: [], 1800: ["--table-version", "0"]}.items():
+        command = [sys.executable, "-m", "rebalance", "resample", "random-over", home / "t", "--target", "y", *flags]
+        subprocess.run([*command, "--out", home / f"{rows}.parquet"], check=True, capture_output=True)
+        assert pq.read_metadata(home / f"{rows}.parquet").num_rows == rows
 
 
 def test_only_a_delta_table_has_versions(home, doors):
@@ -221,6 +254,25 @@ def test_a_delta_table_in_s3_is_written_and_read_back(site, home):
     back = site.smote(source=table, destination=f"{home}/", overwrite=True).raise_for_status().json()
     assert (back["rows"]["input"], back["input"]["partitions"]) == (1800, ["shop"])
     assert DeltaTable(home).version() == 1 and len(pl.read_delta(str(home))) == 1800
+
+
+def test_a_delta_table_keeps_its_settings_and_partitions_and_says_what_it_cannot_hold(site, home):
+    write_deltalake(home / "t", ORDERS, partition_by=["shop"], configuration={"delta.enableChangeDataFeed": "true"})
+    fields = {"destination": f"{home}/t/", "overwrite": True}
+    waits = saved(home / "waits.parquet", ORDERS.append_column("wait", pa.array(range(1000), pa.duration("s"))))
+    assert refusal(site.smote(source=waits, **fields)) == (422, "unwritable_column")
+    fine = saved(home / "fine.parquet", ORDERS.append_column("at", pa.array(range(1000), pa.timestamp("ns"))))
+    answer = site.smote(source=fine, **fields).raise_for_status().json()
+    assert "nanoseconds_dropped" in {warning["code"] for warning in answer["warnings"]}
+    after = DeltaTable(home / "t")
+    assert (after.version(), after.metadata().partition_columns) == (1, ["shop"])
+    assert after.metadata().configuration == {"delta.enableChangeDataFeed": "true"}
+
+
+def test_the_limit_on_an_input_does_not_bind_a_folder_that_we_write(tmp_path):
+    with running(Runtime(Limits(max_decompressed_bytes=1000))):
+        write_parquet_folder(saved(tmp_path / "result"), tmp_path / "parts", [])
+    assert pq.read_table(tmp_path / "parts").equals(SMALL)
 
 
 def test_a_table_is_not_damaged_by_a_destination(site, home):

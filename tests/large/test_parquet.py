@@ -94,6 +94,15 @@ def test_every_column_whose_type_would_be_lost_is_named_at_once(tmp_path):
     assert refusal.value.code == "unsupported_type"
 
 
+def test_an_avro_enum_is_text():
+    plans = pa.array(["1", "2"] * 20, pa.json_())
+    content = parquet_bytes(pa.table(blobs(30, 10) | {"plan": plans}), store_schema=False)
+    # No library here writes an ENUM, so the footer's two codes for JSON are changed into those for it.
+    content = content.replace(b"plan%\x26L\xcc", b"plan%\x08L\x4c")
+    assert leaves(content)["plan"].converted_type == "ENUM"
+    assert resample("smote", content).table["plan"].to_pylist()[:2] == ["1", "2"]
+
+
 def test_duckdbs_times_keep_their_types(tmp_path):
     source, result = tmp_path / "in.parquet", tmp_path / "out.parquet"
     content = from_duckdb(source, "TIMETZ '01:02:03+00' AS opens, TIMESTAMP_NS '2024-01-01 00:00:00.123456789' AS seen")

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from rebalance.errors import InvalidInputError, shown
+from rebalance.errors import shown
 from rebalance.jobs.problems import ServiceError
 from rebalance.jobs.storage.destinations import Destination
 from rebalance.jobs.storage.local import LocalPlace, rename_in
 from rebalance.jobs.storage.places import Place, Storage, reaching
 from rebalance.jobs.storage.publishing import fingerprint, publish_files, tidy_files
 from rebalance.jobs.storage.sources import fetch_delta_log
-from rebalance.tables.formats.parquet_delta import open_table, write_delta
+from rebalance.tables.formats.parquet_delta import try_overwriting, write_delta
 from rebalance.tables.formats.parquet_lakes import DELTA_LOG
 
 
@@ -30,23 +30,17 @@ class Commit(BaseModel):
         return _log_file(self.version)
 
 
-def copy_log(destination: Destination, storage: Storage, copy: Path) -> None:
-    """Take the table as it is now. One whose rows cannot be replaced is refused."""
-    if not destination.exists:
-        return
-    with reaching("destination", destination.text):
-        fetch_delta_log(destination.place, None, "destination", storage, copy)
-    try:
-        settings = open_table(copy).metadata().configuration
-    except InvalidInputError as error:
-        fact = error.detail.partition(". ")[0]
-        raise InvalidInputError("invalid_destination", f"{fact}. Name another destination.") from None
-    if settings.get("delta.appendOnly", "").lower() == "true":
-        detail = f"The destination {shown(destination.text, 200)} is an append-only Delta table. Name another."
-        raise InvalidInputError("invalid_destination", detail)
+def check_replaceable(destination: Destination, storage: Storage, copy: Path) -> None:
+    if destination.exists:
+        _copy_log(destination, storage, copy)
+        try_overwriting(copy)
 
 
-def prepare_commit(table_file: Path, copy: Path, partitions: list[str]) -> Commit:
+def prepare_commit(
+    table_file: Path, partitions: list[str], destination: Destination, storage: Storage, copy: Path
+) -> Commit:
+    if destination.exists:
+        _copy_log(destination, storage, copy)
     version = write_delta(table_file, copy, partitions)
     names = [file.relative_to(copy) for file in copy.rglob("*.parquet") if file.is_file()]
     return Commit(
@@ -87,6 +81,11 @@ def tidy_commit(commit: Commit, table: Place, job_id: str) -> None:
             with suppress(OSError):  # It is empty only if this job made it.
                 (table.path / DELTA_LOG).rmdir()
         table.remove(commit.data_files)
+
+
+def _copy_log(destination: Destination, storage: Storage, copy: Path) -> None:
+    with reaching("destination", destination.text):
+        fetch_delta_log(destination.place, None, "destination", storage, copy)
 
 
 def _check_no_links(table: LocalPlace, commit: Commit) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from rebalance.core.runtime import Runtime, running, stage
+from rebalance.core.runtime import Runtime, running, stage, warnings_so_far
 from rebalance.errors import RebalanceError
 from rebalance.jobs import disk
 from rebalance.jobs.job import INPUT, RECEIPT, RESULT, SCRATCH, Transfer
@@ -53,7 +53,7 @@ def run_transfer(
         if transfer.destination:
             check_writable(destination := check_destination(transfer, storage))
             if destination.kind == "delta":
-                delta_commits.copy_log(destination, storage, scratch / "checked")
+                delta_commits.check_replaceable(destination, storage, scratch / "checked")
         if transfer.source:
             source = scratch / "source"
             fetch(transfer.source, version, storage, source)
@@ -89,9 +89,9 @@ def _prepared(
     answer = diagnostics | {"destination": destination.text}
     known_by: dict[str, Any] = {}
     if destination.kind == "delta":
-        delta_commits.copy_log(destination, storage, result)
-        known_by["commit"] = commit = delta_commits.prepare_commit(table, result, partitions)
+        known_by["commit"] = commit = delta_commits.prepare_commit(table, partitions, destination, storage, result)
         answer["destination_version"] = commit.version
+        answer["warnings"] = [*answer.get("warnings", []), *warnings_so_far()]
     elif destination.kind == "parquet":
         write_parquet_folder(table, result, partitions)
     else:

@@ -12,7 +12,12 @@ import pyarrow.parquet as pq
 
 from rebalance.core.runtime import WORTH_THREADS
 from rebalance.tables.formats.parquet_footer import with_true_footer
-from rebalance.tables.formats.parquet_types import check_types, spelling_options, with_spelling_notes
+from rebalance.tables.formats.parquet_types import (
+    check_types,
+    spelling_options,
+    with_enums_as_text,
+    with_spelling_notes,
+)
 from rebalance.tables.parts import column_of
 from rebalance.tables.size_limits import check_columns, check_unpacked_size
 from rebalance.tables.stacks import stacked, stacks
@@ -29,6 +34,18 @@ def read_parquet(path: Path, *, keep_int96: bool = True) -> tuple[pa.Schema, Ite
     groups = [file.metadata.row_group(i) for i in range(file.num_row_groups)]
     row_bits = sum(_least_bits(kind) for kind in schema.types)
     check_unpacked_size(max(sum(g.total_byte_size for g in groups), sum(g.num_rows for g in groups) * row_bits // 8))
+    return _read(path, file, schema, keep_int96)
+
+
+def reread_parquet(path: Path) -> tuple[pa.Schema, Iterator[pa.Table]]:
+    """For a result of our own, which the limits on an input do not bind."""
+    file = _opened(path, "ns")
+    return _read(path, file, file.schema_arrow, keep_int96=True)
+
+
+def _read(
+    path: Path, file: pq.ParquetFile, schema: pa.Schema, keep_int96: bool
+) -> tuple[pa.Schema, Iterator[pa.Table]]:
     leaves = [leaf for leaf in file.schema if leaf.physical_type not in ("DOUBLE", "FLOAT")]
     check_types(file, leaves)
     int96 = [leaf.path for leaf in leaves if leaf.physical_type == "INT96"]
@@ -36,7 +53,10 @@ def read_parquet(path: Path, *, keep_int96: bool = True) -> tuple[pa.Schema, Ite
     if int96 and (not keep_int96 or _has_int64_timestamps(leaves) or _overflow_nanoseconds(path, int96)):
         file, int96 = _opened(path, "us"), []
         schema = file.schema_arrow
-    return with_spelling_notes(schema, leaves, bool(int96)), _parts(file, schema)
+    parts = _parts(file, schema)
+    if (as_text := with_enums_as_text(schema, leaves)) is not schema:
+        parts = (part.cast(as_text) for part in parts)
+    return with_spelling_notes(as_text, leaves, bool(int96)), parts
 
 
 def _opened(path: Path, int96_unit: str) -> pq.ParquetFile:
@@ -90,7 +110,8 @@ def _timestamps_in(values: pa.Array) -> list[pa.Array]:
 
 def open_writer(sink: BinaryIO | Path, schema: pa.Schema, **options: object) -> pq.ParquetWriter:
     """Every Parquet file is written through here, so that the engines that read the input read it too."""
-    return pq.ParquetWriter(sink, with_true_footer(schema), **spelling_options(schema), **options)
+    options |= spelling_options(schema) | {"data_page_version": "1.0"}  # Not every engine reads the newer pages.
+    return pq.ParquetWriter(sink, with_true_footer(schema), **options)
 
 
 def write_parquet(table: Table, parts: Iterable[pa.Table], sink: BinaryIO) -> None:

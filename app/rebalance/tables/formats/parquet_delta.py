@@ -15,9 +15,15 @@ import pyarrow.parquet as pq
 
 from rebalance.core.runtime import current
 from rebalance.errors import InvalidInputError, listed, shown
-from rebalance.tables.formats.parquet import read_parquet
+from rebalance.tables.formats.parquet import read_parquet, reread_parquet
 from rebalance.tables.formats.parquet_lakes import DELTA_LOG
-from rebalance.tables.formats.parquet_types import portable_type
+from rebalance.tables.formats.parquet_types import (
+    INT96,
+    is_in_nanoseconds,
+    portable_type,
+    warn_of_nanoseconds,
+    with_nanoseconds,
+)
 
 if TYPE_CHECKING:
     from deltalake import DeltaTable
@@ -110,31 +116,55 @@ def file_gone(name: PurePath) -> InvalidInputError:
 
 def write_delta(table_file: Path, folder: Path, partitions: list[str]) -> int:
     """Replace the rows of the table in this folder, or start one, in one commit. Returns the new version."""
-    from deltalake import PostCommitHookProperties, write_deltalake
-
-    stored, parts = read_parquet(table_file, keep_int96=False)
-    schema = pa.schema(pa.field(field.name, _delta_type(field.type), field.nullable) for field in stored)
+    stored, parts = reread_parquet(table_file)
+    are_instants = INT96 in (stored.metadata or {})  # as Spark reads them
+    schema = pa.schema(pa.field(f.name, _delta_type(f.type, are_instants), f.nullable) for f in stored)
     if (folder / DELTA_LOG).exists():
         own = open_table(folder).metadata().partition_columns
         partitions = own if set(own) <= set(schema.names) else partitions
-    batches = (batch for part in parts for batch in part.cast(schema, safe=False).to_batches())
-    try:
-        write_deltalake(
-            folder,
-            pa.RecordBatchReader.from_batches(schema, batches),
-            mode="overwrite",
-            schema_mode="overwrite",
-            partition_by=partitions,
-            post_commithook_properties=PostCommitHookProperties(create_checkpoint=False, cleanup_expired_logs=False),
-        )
-    except OSError:
-        raise
-    except Exception as error:  # A type that Delta lacks is reported as a bare Exception.
-        reason = shown(str(error).replace(str(folder), "the table"), 300)
-        raise InvalidInputError(
-            "unwritable_column", f"The result does not fit a Delta table there: {reason}. Name another destination."
-        ) from None
+    fine, cut = [field.name for field in stored if is_in_nanoseconds(field.type)], set[str]()
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for part in parts:
+            cut.update(with_nanoseconds(part, fine))
+            yield from part.cast(schema, safe=False).to_batches()
+
+    with _refusing("unwritable_column", "The result does not fit a Delta table there", folder):
+        _overwrite(folder, pa.RecordBatchReader.from_batches(schema, batches()), partitions)
+    warn_of_nanoseconds(cut)
     return open_table(folder).version()
+
+
+def try_overwriting(copy: Path) -> None:
+    """Empty a copy of a table, to learn whether `deltalake` may and can replace its rows."""
+    with _refusing("invalid_destination", "The Delta table's rows cannot be replaced", copy):
+        table = open_table(copy)
+        _overwrite(copy, pa.schema(table.schema().to_arrow()).empty_table(), table.metadata().partition_columns)
+
+
+def _overwrite(folder: Path, rows: pa.Table | pa.RecordBatchReader, partitions: list[str]) -> None:
+    from deltalake import PostCommitHookProperties, write_deltalake
+
+    commit_only = PostCommitHookProperties(create_checkpoint=False, cleanup_expired_logs=False)
+    write_deltalake(
+        folder,
+        rows,
+        mode="overwrite",
+        schema_mode="overwrite",
+        partition_by=partitions,
+        post_commithook_properties=commit_only,
+    )
+
+
+@contextmanager
+def _refusing(code: str, fact: str, folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, MemoryError):
+        raise
+    except Exception as error:  # `deltalake` reports a type that it lacks as a bare Exception.
+        reason = shown(str(error).removesuffix(f". {_COPY_IT}").replace(str(folder), "the table"), 300)
+        raise InvalidInputError(code, f"{fact}: {reason}. Name another destination.") from None
 
 
 def _column(field: pa.Field, stored: dict[str, pa.ChunkedArray], file: LiveFile, rows: int) -> pa.ChunkedArray:
@@ -144,10 +174,12 @@ def _column(field: pa.Field, stored: dict[str, pa.ChunkedArray], file: LiveFile,
     return pa.repeat(pa.scalar(file.partition.get(field.name), field.type), rows)
 
 
-def _delta_type(kind: pa.DataType) -> pa.DataType:
+def _delta_type(kind: pa.DataType, are_instants: bool) -> pa.DataType:
     """Delta has no unsigned integers, half floats, categories or columns without a type."""
     if pa.types.is_dictionary(kind):
-        return _delta_type(kind.value_type)
+        return _delta_type(kind.value_type, are_instants)
+    if are_instants and pa.types.is_timestamp(kind):
+        return pa.timestamp("us", "UTC")
     if pa.types.is_null(kind):
         return pa.string()
     if pa.types.is_unsigned_integer(kind):

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from rebalance.core.runtime import current
 from rebalance.errors import InvalidInputError, listed, shown
-from rebalance.tables.formats.parquet import open_writer, read_parquet
+from rebalance.tables.formats.parquet import open_writer, read_parquet, reread_parquet
 from rebalance.tables.formats.parquet_delta import read_delta
 from rebalance.tables.formats.parquet_hive import invalid_folder, partition_values, partitioned
 from rebalance.tables.formats.parquet_lakes import data_files, is_delta, is_hidden, names_on_disk
@@ -64,7 +64,7 @@ def read_parquet_folder(
 
 def write_parquet_folder(table_file: Path, folder: Path, partitions: list[str]) -> None:
     """Cut one Parquet file into a folder, holding a few row groups at a time."""
-    schema, parts = read_parquet(table_file)
+    schema, parts = reread_parquet(table_file)
     for number, rows in enumerate(_joined(parts)):
         for subfolder, own in partitioned(rows.replace_schema_metadata(schema.metadata), partitions):
             current().check_in()

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from rebalance.errors import InvalidInputError, shown
+from rebalance.tables.parts import take_rows
 
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 # Only where a number would be written back the same way: 007 stays text.
@@ -43,7 +44,7 @@ def partitioned(rows: pa.Table, columns: list[str]) -> Iterator[tuple[PurePath, 
     texts = pa.table([*(rows[name].cast(pa.string()) for name in columns), np.arange(len(rows))], [*keys, "row"])
     groups, stored = texts.group_by(keys, use_threads=False).aggregate([("row", "list")]), rows.drop_columns(columns)
     for values, members in zip(groups.select(keys).to_pylist(), groups["row_list"], strict=True):
-        yield PurePath(*map(_subfolder, columns, values.values())), stored.take(members.values)
+        yield PurePath(*map(_subfolder, columns, values.values())), take_rows(stored, members.values.to_numpy())
 
 
 def invalid_folder(reason: str) -> InvalidInputError:

@@ -28,7 +28,7 @@ NamesIn = Callable[[PurePath], Iterable[str]]
 
 
 def names_on_disk(folder: PurePath) -> list[str]:
-    return [path.name for path in Path(folder).glob("*")] if os.path.isdir(folder) else []  # noqa: PTH112
+    return [path.name for path in Path(folder).glob("*")] if os.access(folder, os.R_OK) else []
 
 
 def table_format(folder: PurePath, names_in: NamesIn) -> str | None:
@@ -72,7 +72,7 @@ def is_hidden(name: str) -> bool:
 
 
 def is_our_mark(name: str) -> bool:
-    return name == WRITTEN_BY or name.startswith(f"{WRITTEN_BY}_")
+    return bool(re.fullmatch(f"{WRITTEN_BY}(_[0-9a-z]+)?", name))
 
 
 def _order(name: PurePath) -> list[list[str]]:

@@ -24,6 +24,8 @@ def check_types(file: pq.ParquetFile, leaves: list[pq.ColumnSchema]) -> None:
     lost = {leaf.path: "INTERVAL" for leaf in leaves if leaf.converted_type == "INTERVAL"}
     if any(leaf.path.endswith(".metadata") for leaf in leaves):
         lost |= dict.fromkeys(_VARIANT.findall(str(file.schema)), "VARIANT")
+    if b"geo" not in (file.metadata.metadata or {}):  # GeoParquet's note keeps the type.
+        lost |= {leaf.path: kind for leaf in leaves if (kind := leaf.logical_type.type) in ("GEOMETRY", "GEOGRAPHY")}
     zoned = _times_by_zone(leaves)
     if not all(zoned.values()):  # The writer has one setting for all of a file's times.
         lost |= {path: "TIME WITH TIME ZONE" for path, has_zone in zoned.items() if has_zone}
@@ -33,6 +35,14 @@ def check_types(file: pq.ParquetFile, leaves: list[pq.ColumnSchema]) -> None:
             f"The type {' and '.join(sorted(set(lost.values())))} cannot be kept, in {listed(lost)}. Export the table "
             "again with each such column left out, or cast to a number or to text.",
         )
+
+
+def with_enums_as_text(schema: pa.Schema, leaves: list[pq.ColumnSchema]) -> pa.Schema:
+    """Avro's and Protobuf's enums are text to Spark and DuckDB, but bytes to Arrow."""
+    enums = {leaf.path for leaf in leaves if leaf.converted_type == "ENUM"}
+    if not enums:
+        return schema
+    return pa.schema([f.with_type(pa.string()) if f.name in enums else f for f in schema], schema.metadata)
 
 
 def with_spelling_notes(schema: pa.Schema, leaves: list[pq.ColumnSchema], int96: bool) -> pa.Schema:
@@ -58,23 +68,32 @@ def portable(table: Table) -> Table:
     changed = {field.name: kind for field in table.schema if (kind := portable_type(field.type)) != field.type}
     if not changed:
         return table
-    cut = [name for name, kind in changed.items() if pa.types.is_timestamp(kind) and _has_nanoseconds(table, name)]
-    if cut:
-        warn(
-            "nanoseconds_dropped",
-            f"The times in {listed(cut)} are cut to microseconds, since Spark reads no finer ones from Parquet. "
-            "Use output=arrow or output=csv to keep every digit.",
-        )
+    cut = [name for name in changed if is_in_nanoseconds(table.types[name])]
+    warn_of_nanoseconds(set().union(*table.map(lambda block: with_nanoseconds(block.load(), cut), local=True)))
     schema = pa.schema([f.with_type(changed.get(f.name, f.type)) for f in table.schema], table.schema.metadata)
     return table.transform(lambda part, _: part.cast(schema, safe=False))
 
 
 def portable_type(kind: pa.DataType) -> pa.DataType:
     """Spark refuses a whole file for one column of nanoseconds, or of times of day."""
-    if pa.types.is_timestamp(kind) and kind.unit == "ns":
+    if is_in_nanoseconds(kind):
         return pa.timestamp("us", kind.tz)
     return pa.string() if pa.types.is_time(kind) else kind
 
 
-def _has_nanoseconds(table: Table, name: str) -> bool:
-    return any(table.map(lambda block: pc.max(pc.nanosecond(block.load()[name])).as_py(), local=True))
+def is_in_nanoseconds(kind: pa.DataType) -> bool:
+    return pa.types.is_timestamp(kind) and kind.unit == "ns"
+
+
+def with_nanoseconds(part: pa.Table, names: list[str]) -> set[str]:
+    """Those of these columns that microseconds cannot hold."""
+    return {name for name in names if pc.max(pc.nanosecond(part[name])).as_py()}
+
+
+def warn_of_nanoseconds(names: set[str]) -> None:
+    if names:
+        warn(
+            "nanoseconds_dropped",
+            f"The times in {listed(sorted(names))} are cut to microseconds, the finest that Spark reads. "
+            "Arrow and CSV results keep every digit.",
+        )
