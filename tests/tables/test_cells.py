@@ -238,3 +238,31 @@ def test_a_placeholder_number_is_missing_however_it_is_stored(typed):
     data = resample("class-weight", data, output="parquet").content if typed else data
     new = resample("smote", data, missing=["-999"], output="arrow").new("v")
     assert set(new[new < 10]) == {-999}
+
+
+def with_columns(**columns):
+    rows = zip(*columns.values(), [0, 0, 1] * 200, strict=False)
+    return "".join(",".join(map(str, row)) + "\n" for row in [[*columns, "y"], *rows])
+
+
+def test_numbers_mixed_with_lettered_codes_are_codes():
+    first, second = [*FILLER, "V57", "250.83"], [*FILLER, "8", "E888"]
+    result = resample("class-weight", with_columns(a=first, b=second), output="arrow")
+    assert (result.table["a"].to_pylist(), result.table["b"].to_pylist()) == (first, second)
+    assert "'a', 'b'" in result.warnings["code_columns"]
+
+
+def test_one_refusal_names_every_cause_and_its_remedies_work():
+    data = with_columns(
+        a=[*FILLER, "oops"],
+        b=["1", "tbd", *FILLER],
+        c=["01/02/2024"] * 501,
+        d=["03/04/2024"] * 501,
+        e=['"1,234"'] * 501,
+    )
+    with pytest.raises(
+        InvalidInputError, match="'oops', 'tbd' in missing, or name 'a', 'b' in.*'c', 'd'.*date_order.*'e'.*decimal="
+    ):
+        resample("smote", data)
+    for remedy in ({"missing": ["oops", "tbd"]}, {"categorical": ["a", "b"]}):
+        assert resample("smote", data, date_order="dmy", decimal="point", **remedy).counts == {"0": 334, "1": 334}

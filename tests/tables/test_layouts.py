@@ -13,7 +13,8 @@ import pytest
 from rebalance.errors import RebalanceError
 from rebalance.tables import table as table_module
 from rebalance.tables.formats import unpacking
-from tests.support import resample
+from rebalance.tables.formats.delimited.splitting import Dialect, split
+from tests.support import resample, run
 
 HEADER = ["height", "visits", "city", "y"]
 
@@ -120,6 +121,11 @@ def test_the_result_is_the_input_and_then_rows_in_its_style(way):
         ("utf-8", ["北京", "Zürich", "Москва", "🙂"]),
         ("cp1252", ["Zürich", "São Paulo", "Besançon"]),
         ("cp1252", ["Málaga", "Oslo"]),
+        ("cp1252", ["José", "François", "Müller", "Peña"]),
+        ("cp1252", ["Città", "Forlì"]),
+        ("cp1252", ["£5", "3 m³"]),
+        ("cp1250", ["Łódź", "Kraków", "Gdańsk"]),
+        ("euc_jp", ["東京都", "さいたま市", "大阪府"]),
         ("cp1252", ["5 €", "Málaga"]),
         ("cp1251", ["Москва", "Новосибирск", "Казань"]),
         ("gb18030", ["北京市", "上海市", "广州市", "中国香港"]),
@@ -268,3 +274,71 @@ def test_stray_quotes_do_not_swallow_rows():
 def test_lone_symbols_are_western():
     names = ["Temp (°C)", "Area (m²)", "µg", "y"]
     assert list(rows_of(saved(header=names).encode("cp1252"))[0]) == names
+
+
+def test_columns_of_one_name_are_read_and_go_back_under_it():
+    text = saved(header=["a", "a", "a.1", "y"])
+    result = resample("smote", text, provenance=True)
+    assert result.content.startswith(b"a,a,a.1,y,_synthetic") and "'a.2'" in result.warnings["duplicate_columns"]
+    assert [list(row.values()) for row in rows_of(text)] == [list(row.values()) for row in rows_of(CLEAN)]
+    assert list(rows_of(text)[0]) == ["a", "a.2", "a.1", "y"]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_preview_reads_as_the_operations_do(way):
+    assert run("preview", WAYS[way]).diagnostics["columns"] == run("preview", CLEAN).diagnostics["columns"]
+
+
+@pytest.mark.parametrize("fields", [{}, {"target": "c999999"}])
+def test_a_million_columns_are_too_many(fields):
+    with pytest.raises(RebalanceError) as refusal:
+        run("preview", ",".join(f"c{i}" for i in range(10**6)) + "\n" + "1," * 10**6 + "\n", **fields)
+    assert refusal.value.code == "too_many_columns"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cities"),
+    [("cp1250", ["Łódź"]), ("cp1250", ["Győr", "Pécs"]), ("cp1251", ["Київ"]), ("cp1253", ["Αθήνα"])],
+)
+def test_a_few_words_are_read_right_or_the_encoding_is_asked_for(encoding, cities):
+    data = saved(make_rows(cities)).encode(encoding)
+    try:
+        rows = rows_of(data)
+    except RebalanceError as refusal:
+        assert "field encoding" in refusal.detail
+        rows = rows_of(data, encoding=encoding)
+    assert {row["city"] for row in rows} == set(cities)
+
+
+@pytest.mark.parametrize("provenance", [False, True])
+def test_a_character_with_two_codes_keeps_the_one_that_it_came_in(provenance, any_cut):
+    text = saved(make_rows(["東京都≒", "さいたま市", "大阪府髙"]) * 3, header=["height", "≒", "city", "y"])
+    data = text.encode("cp932").replace(b"\x81\xe0", b"\x87\x90", 30).replace(b"\xee\xe0", b"\xfb\xfc")
+    lines = resample("smote", data, provenance=provenance).content.splitlines()
+    assert [line.split(b",")[:4] for line in lines[:181]] == [line.split(b",") for line in data.splitlines()]
+    assert rows_of(data) == rows_of(text)
+
+
+def test_a_character_cut_by_a_chunks_end_is_still_utf8(monkeypatch):
+    text = saved([*ROWS, ["1.5", "2", "北京", "no"]])
+    for cut in (1, 2, 4):
+        monkeypatch.setattr(unpacking, "CHUNK_BYTES", text.index("北") + cut)
+        assert rows_of(text)[60]["city"] == "北京"
+
+
+def test_reading_leaves_the_csv_modules_limit_alone():
+    assert "x" * 200_000 in {row["city"] for row in rows_of(CLEAN.replace("Oslo", '"' + "x" * 200_000 + '"', 1))}
+    assert csv.field_size_limit() == 131_072
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_the_splitter_agrees_with_the_csv_module(delimiter):
+    rng = random.Random(0)
+    for _ in range(2000):
+        text = (
+            "".join(rng.choices(['"', '"', delimiter, "a", "é", " ", "\n", "\r\n", "\\"], k=rng.randrange(16))) + "\n"
+        )
+        found = split(text.encode(), Dialect(delimiter))
+        # An open quote swallows the last line, and its row is not complete.
+        expected = list(csv.reader(io.StringIO(text + "end\n", newline=""), delimiter=delimiter))[:-1]
+        assert [found.row(i) for i in range(len(found.ends))] == [row or [""] for row in expected]

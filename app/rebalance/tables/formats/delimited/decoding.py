@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain, pairwise
 
 from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, shown
@@ -21,8 +22,8 @@ CANDIDATES = [
 ]
 # chardet names these by supersets that differ from what Windows and most programs write.
 _USUAL_NAMES = {"big5hkscs": "cp950", "euc_jis_2004": "euc_jp"}
-# chardet takes all code pages to be equally common. The likeliest reading must lead the next by CLEAR_LEAD.
-WESTERN_ODDS, CLEAR_LEAD = 3.0, 1.25
+# chardet takes all code pages to be equally common. A reading must lead the next clearly, and not be mere noise.
+WESTERN_ODDS, CLEAR_LEAD, NOISE = 3.0, 1.25, 0.015
 SAMPLE_BYTES = 1 << 16
 _BETWEEN_WORDS = bytes.maketrans(bytes(range(0x30)) + b":;<=>?", b" " * 0x36)
 _UNIT = re.compile(rb"[0-9A-Za-z]{0,3}[\x80\xa0\xa3\xa7\xb0-\xb3\xb5\xbc-\xbe][0-9]*[A-Za-z]?")
@@ -49,9 +50,9 @@ class Encoding:
 
 def utf8_chunks(file: File, encoding: Encoding) -> Iterator[bytes]:
     decoder, offset = None, 0
-    for chunk in unpacked_chunks(file):
+    for chunk, following in pairwise(chain(unpacked_chunks(file), [b""])):
         if decoder is None and (encoding.name or not chunk.isascii() or b"\0" in chunk):
-            name = codecs.lookup(encoding.name or _detect(chunk)).name.removesuffix("-sig")
+            name = codecs.lookup(encoding.name or _detect(chunk + following[:SAMPLE_BYTES])).name.removesuffix("-sig")
             # Named with its byte order, so that the result is written in the same one.
             order = "-be" if chunk.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)) else "-le"
             encoding.name = name + order if name in ("utf-16", "utf-32") else name
@@ -84,17 +85,22 @@ def _detect(chunk: bytes) -> str:
         no_match_encoding=None,
         empty_input_encoding=WESTERN,
     )
+    # Polish ń is ñ in the Western code page, where it passes for Breton.
     scores = {
-        g["encoding"]: g["confidence"] * WESTERN_ODDS ** (g["encoding"] == WESTERN) for g in guesses if g["encoding"]
+        name: guess["confidence"] * (WESTERN_ODDS if name == WESTERN and guess["language"] != "br" else 1)
+        for guess in guesses
+        if (name := guess["encoding"])
     }
     if not scores:
         raise unsupported("binary data, or text in an encoding that the field encoding must name")
     best = max(scores, key=scores.__getitem__)
+    close = [name for name in scores if scores[name] * CLEAR_LEAD >= scores[best]]
+    close += [WESTERN] * (scores[best] < NOISE)
     # Code pages that give the same text are one reading.
-    readings = {sample.decode(name, "ignore"): name for name in scores if scores[name] * CLEAR_LEAD >= scores[best]}
+    readings = {sample.decode(name, "ignore"): _USUAL_NAMES.get(name, name) for name in reversed(close)}
     if len(readings) > 1:
-        choices = " or ".join(f"{_USUAL_NAMES.get(name, name)} ({shown(text, 30)})" for text, name in readings.items())
-        raise InvalidInputError("ambiguous_encoding", f"The text could be {choices}. Name one in the field encoding.")
+        choices = " or ".join(f"{name} ({shown(text, 30)})" for text, name in list(readings.items())[:-4:-1])
+        raise InvalidInputError("ambiguous_encoding", f"The text could be {choices}. Name it in the field encoding.")
     name = _USUAL_NAMES.get(best, best)
     if not name.startswith("utf") and not chunk.isascii():
         example = _words(chunk)[0].decode(name, "ignore")

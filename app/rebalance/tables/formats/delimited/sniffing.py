@@ -10,9 +10,9 @@ import numpy as np
 from rebalance.errors import InvalidInputError, listed
 from rebalance.tables.formats.delimited.decoding import TAG
 from rebalance.tables.formats.delimited.layout import Layout
-from rebalance.tables.formats.delimited.splitting import Dialect, split
+from rebalance.tables.formats.delimited.splitting import Dialect, Split, split
 from rebalance.tables.formats.grid.header import MOST_ROWS_ABOVE, ROWS_SEEN, Row, Top, column_names, has_row_names
-from rebalance.tables.options import ReadFields
+from rebalance.tables.options import ReadFields, folded
 from rebalance.tables.size_limits import check_width
 
 DELIMITERS = ",;\t|"
@@ -27,8 +27,9 @@ def find_layout(data: bytes, fields: ReadFields) -> tuple[Layout, bytes]:
     """The layout, and the rest of `data` from the first data row on."""
     text = data.decode()
     has_header, declared = fields.header is not False, _DECLARED.match(text)
-    lines, likely = _first_lines(text, fields.key_column() if has_header else None, skip=bool(declared))
-    delimiter = fields.delimiter or (declared[1] if declared else _sniff(lines[likely:]))
+    key = fields.key_column() if has_header else None
+    lines, likely = _first_lines(text, key, skip=bool(declared))
+    delimiter = fields.delimiter or (declared[1] if declared else _sniff(lines[likely:], key))
     check_width(
         _QUOTED.sub("", lines[likely]).rstrip(delimiter + "\r\n").count(delimiter) if lines and delimiter != " " else 0
     )
@@ -92,20 +93,32 @@ def _first_of_a_run(lines: list[str], skip: int) -> int:
     return -max(runs)[1] if runs else next(iter(filled), 0)
 
 
-def _sniff(lines: list[str]) -> str:
-    """Only a mark that the header uses can be the delimiter."""
-    sample = [line for line in lines if line.strip() and not line.startswith("# ")][:6] or [""]
+def _sniff(lines: list[str], key: str | None) -> str:
+    """Of the marks that the header uses, the one that cuts the rows below it into as many cells."""
+    sample = [line.rstrip("\r\n") for line in lines if line.strip() and not line.startswith("# ")][:ROWS_SEEN] or [""]
     candidates = [mark for mark in DELIMITERS if mark in _QUOTED.sub("", sample[0])]
     if len(candidates) < 2:
-        return candidates[0] if candidates else " " if " " in _QUOTED.sub("x", sample[-1]).strip() else ","
-    from clevercsv import Sniffer
-
-    dialect = Sniffer().sniff("".join(sample)[:20_000], delimiters=candidates)
-    if dialect is None or dialect.delimiter not in candidates:
-        raise InvalidInputError(
-            "ambiguous_delimiter", f"The delimiter could be {listed(candidates)}. Name it in the field delimiter."
+        return (
+            candidates[0] if candidates else " " if " " in _QUOTED.sub("x", sample[len(sample) // 2]).strip() else ","
         )
-    return str(dialect.delimiter)
+    text = "\n".join([*sample, ""]).encode()
+    fits = {mark: _fit(split(text, Dialect(mark, spaced=True)), key) for mark in candidates}
+    best = [mark for mark in candidates if fits[mark] == max(fits.values())]
+    if len(best) > 1:
+        raise InvalidInputError(
+            "ambiguous_delimiter", f"The delimiter could be {listed(best)}. Name it in the field delimiter."
+        )
+    return best[0]
+
+
+def _fit(rows: Split, key: str | None) -> tuple[bool, bool, int, bool]:
+    """Higher is better. A comma loses a tie, since it also stands in names and numbers."""
+    widths = np.diff(rows.firsts)
+    if not len(widths):
+        return False, False, 0, False
+    # Rows may all have one more: a trailing separator, or R's row names.
+    even = any(3 * (widths[1:] == widths[0] + more).sum() >= 2 * (len(widths) - 1) for more in (0, 1))
+    return folded(key or "\0") in map(folded, rows.row(0)), even, int(widths[0]), rows.dialect.delimiter != ","
 
 
 def _filled_rows(lines: list[str], dialect: Dialect, skip: int) -> Iterator[Row]:

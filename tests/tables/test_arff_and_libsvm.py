@@ -1,0 +1,102 @@
+"""The formats of this field's benchmark tables."""
+
+import gzip
+import io
+
+import numpy as np
+import pytest
+from scipy.io import arff
+from sklearn.datasets import dump_svmlight_file
+
+from rebalance.errors import RebalanceError
+from rebalance.tables.formats import unpacking
+from tests.support import resample
+
+
+@pytest.fixture(autouse=True)
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(unpacking, "CHUNK_BYTES", 97)
+
+
+def read(data, target="y", **fields):
+    return resample("class-weight", data, target=target, output="arrow", **fields).table.to_pydict()
+
+
+def test_dense_arff_is_read_as_scipy_reads_it():
+    rng = np.random.default_rng(0)
+    rows = [f"{rng.normal():.4f},{'?' if i == 3 else i},{i % 3},{'ab'[i % 4 == 0]}\n" for i in range(40)]
+    text = "% note\n@RELATION r\n@ATTRIBUTE 'a b' REAL\n@attribute n numeric\n@attribute k {0,1,2}\n@attribute y {a,b}\n@DATA\n"
+    expected, found = arff.loadarff(io.StringIO(text + "".join(rows)))[0], read(text + "".join(rows))
+    for name in ("a b", "n"):
+        np.testing.assert_array_equal(np.array(found[name], float), expected[name])
+    assert (found["k"], found["y"]) == (expected["k"].astype(str).tolist(), expected["y"].astype(str).tolist())
+    result = resample("smote", gzip.compress((text + "".join(rows)).encode()))
+    assert result.content.startswith(b"a b,n,k,y\n") and result.content.count(b"\n") == 61
+    assert (result.diagnostics["input"]["format"], result.diagnostics["columns"]["k"]["levels"]) == ("arff", 3)
+
+
+def test_keels_dialect_is_read():
+    text = (
+        "@relation k\r\n@attribute Mcg real[0.0,1.0]\r\n@attribute Shell weight integer [1, 9]\r\n"
+        "@attribute Sex{M, F}\r\n@attribute y {positive, negative}\r\n@inputs Mcg, Shell weight, Sex\r\n@outputs y\r\n"
+        "@data\r\n0.5, 1, M, positive \r\n<null>, 2 , <null>, negative\r\n5.0E-4,?,F,negative"
+    )
+    assert read(text) == {
+        "Mcg": [0.5, None, 5e-4],
+        "Shell weight": [1, 2, None],
+        "Sex": ["M", None, "F"],
+        "y": ["positive", "negative", "negative"],
+    }
+
+
+SPARSE = "@relation s\n@attribute a numeric\n@attribute k {'first, one',NA}\n@attribute s string\n@attribute y {0,1}\n@data\n"
+
+
+def test_quotes_comments_and_sparse_rows():
+    rows = [
+        "{0 1.5, 2 'it\\'s 5%, \"ok\"', 3 1}",
+        "% a comment, isn't it",
+        "{}",
+        "",
+        '2, NA, "a\\nb", 0 % why',
+        "{0 ?,1 NA}",
+    ]
+    assert read(SPARSE + "\n".join(rows)) == {
+        "a": [1.5, 0, 2, None],
+        "k": ["first, one", "first, one", "NA", "NA"],
+        "s": ['it\'s 5%, "ok"', None, "a\nb", None],
+        "y": ["1", "0", "0", "0"],
+    }
+
+
+@pytest.mark.parametrize("zero_based", [False, True])
+def test_libsvm_gives_the_matrix_that_was_saved(zero_based):
+    rng, sink = np.random.default_rng(0), io.BytesIO()
+    x, y = rng.integers(1, 99, (40, 6)) / 4 * (rng.random((40, 6)) < 0.4), np.where(np.arange(40) % 4, -1, 1)
+    x[0], x[:-1, 5], x[-1, 5] = 0, 0, 7
+    dump_svmlight_file(x, y, sink, zero_based=zero_based, comment="made up")
+    names = [str(i + (not zero_based)) for i in range(6)]
+    assert read(sink.getvalue(), "label") == {"label": y.tolist()} | dict(zip(names, x.T.tolist(), strict=True))
+    result = resample("smote", sink.getvalue(), target="label")
+    assert result.content.startswith(",".join(["label", *names]).encode()) and result.counts == {"-1": 30, "1": 30}
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "names"),
+    [
+        (SPARSE + "1,NA,s,0\n1,NA,1\n", "ragged_row", "Line 8 has 3 cells"),
+        (SPARSE + "{}\n{4 1}\n", "ragged_row", "Line 8"),
+        (SPARSE + "{0 1}, {5}\n", "ragged_row", "Weights"),
+        (SPARSE + "1,NA,s,0\nlots,NA,s,1\n", "stray_value", "line 8 has 'lots'"),
+        (SPARSE.replace("string", "relational") + "{}\n", "unsupported_attribute", "'s'"),
+        (SPARSE.replace("@data", ""), "damaged_file", "@data"),
+        ("1 1:2\n" * 30 + "0 2:1 1:3\n" + "1 1:2\n" * 9, "damaged_file", "Line 31"),
+        ("1,2 1:2\n", "damaged_file", "one label"),
+        ("1 1:2\n0 2000000000:1\n", "too_many_columns", "2,000,000,001"),
+    ],
+    ids=range(9),
+)
+def test_refusals_name_the_cause(text, code, names):
+    with pytest.raises(RebalanceError, match=names) as refusal:
+        read(text)
+    assert refusal.value.code == code
