@@ -342,3 +342,8 @@ def test_the_splitter_agrees_with_the_csv_module(delimiter):
         # An open quote swallows the last line, and its row is not complete.
         expected = list(csv.reader(io.StringIO(text + "end\n", newline=""), delimiter=delimiter))[:-1]
         assert [found.row(i) for i in range(len(found.ends))] == [row or [""] for row in expected]
+
+
+def test_preview_warns_of_a_column_that_gives_the_label_away():
+    text = saved([[a, b, y.upper() + "!", y] for a, b, _, y in ROWS * 3])
+    assert "'city'" in run("preview", text, target="y").warnings["label_leak"]

@@ -1,6 +1,7 @@
 """The preview operation: what a table holds, before a target is known."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,15 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import Field
 
-from rebalance.core.runtime import collecting_warnings, stage
+from rebalance.core.runtime import collecting_warnings, stage, warn
 from rebalance.errors import RebalanceError
 from rebalance.operations.answering import answer_json
 from rebalance.operations.diagnostics import Part, Report
 from rebalance.operations.operation import Answer, Operation
+from rebalance.operations.preparing import checked_roles
 from rebalance.tables.formats.plain import as_text
 from rebalance.tables.formats.reading import Origin, read_table
 from rebalance.tables.frame import label_rows
-from rebalance.tables.options import ReadFields, matching_columns
+from rebalance.tables.options import ReadFields, TableFields, matching_columns
 from rebalance.tables.parts import column_of, take_values
 from rebalance.tables.table import Table
 from rebalance.tables.ticks import decoded
@@ -67,9 +69,21 @@ def _preview(source: Path, request: PreviewRequest, result: Path) -> Answer:
             | {"classes": _classes(sample.select([name]), origin, request, name in named) if name in counted else None}
             for name in names
         ]
+        if named:
+            _warn_of_leaks(Table.of(sample), named[0], origin, request)
     target = named[0] if named else _likely_target(columns)
     report = {"rows": len(table), "counted_rows": len(sample), "columns": columns, "likely_target": target}
     return answer_json(report, origin, result)
+
+
+def _warn_of_leaks(sample: Table, target: str, origin: Origin, request: PreviewRequest) -> None:
+    """And of a repeated entity. What would stop a job is for that job to say."""
+    fields = TableFields.model_validate(request.model_dump(exclude_none=True) | {"target": target})
+    with suppress(RebalanceError), collecting_warnings() as found:
+        checked_roles(label_rows(sample, target, fields, origin.spellings), fields)
+    for warning in found:
+        if warning["code"] in ("label_leak", "group_found"):
+            warn(**warning)
 
 
 def _described(name: str, values: pa.Array) -> dict[str, Any]:
