@@ -131,3 +131,18 @@ def test_a_preview_takes_columns_that_cannot_be_labels():
     assert [bool(each["classes"]) for each in run("preview", table).diagnostics["columns"]] == [False, False, True]
     with pytest.raises(rebalance.InvalidInputError, match="empty"):
         run("preview", "")
+
+
+def test_rows_left_out_by_a_split_are_not_drawn_as_removed(report_of):
+    rows = range(200)
+    data = blobs(150, 50) | {"day": list(rows), "owner": [row % 3 if row % 5 == 0 else row + 3 for row in rows]}
+    html, found = report_of("resample/random-over", data, target="y", test_size=0.3, group="owner", time_column="day")
+    assert f"<dt>Left out by the split</dt><dd>{found['split']['left_out']}</dd>" in html
+    assert found["split"]["left_out"] > 0
+    assert dots(html) == (found["split"]["train_rows"], found["rows"]["added"], 0)
+
+
+def test_the_effect_shows_losses_beside_gains(report_of):
+    html, _ = report_of("resample/random-under", blobs(300, 20, apart=0.5), target="y", effect=True, model="logistic")
+    assert re.search(r"g_mean</th>.*better", html)
+    assert re.search(r"brier</th>.*worse", html)
