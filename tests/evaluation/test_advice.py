@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from imblearn.metrics import geometric_mean_score
+from lightgbm import LGBMClassifier
 from sklearn import metrics as sk
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -122,11 +123,13 @@ def test_auto_shows_the_loss_beside_the_gain_and_is_not_flattered_by_its_choice(
 
 
 def test_epsilon_does_not_buy_g_mean_with_the_ranking():
-    train, test = blobs(1350, 150, columns=5, apart=0.6), blobs(2000, 2000, columns=5, apart=0.6, seed=1)
+    train, test = blobs(900, 100, columns=6, apart=0), blobs(2000, 2000, columns=6, apart=0, seed=1)
+    for rows in (train, test):  # Only one column tells, so the rows nearest the minority's centre are just central.
+        rows["x0"] += 1.5 * rows["y"]
 
     def roc_auc(rows):
-        trees = HistGradientBoostingClassifier(max_iter=50).fit(matrix(rows), np.asarray(rows["y"]))
-        return sk.roc_auc_score(test["y"], trees.predict_proba(matrix(test))[:, 1])
+        trees = LGBMClassifier(n_jobs=1, verbosity=-1).fit(matrix(rows), np.asarray(rows["y"]))
+        return sk.roc_auc_score(test["y"], trees.booster_.predict(matrix(test)))
 
     chosen, even = (resample("kernel-undersample", train, kernel_grid=LINEAR, epsilon=e) for e in ("auto", 1))
     assert roc_auc(chosen.table) > roc_auc(train) - 0.03 > roc_auc(even.table)
@@ -135,7 +138,10 @@ def test_epsilon_does_not_buy_g_mean_with_the_ranking():
 
 def test_the_best_g_mean_loses_if_it_costs_roc_auc():
     points = [(0, 0.3, 0.82), (0.01, 0.4, 0.815), (0.1, 0.4, 0.815), (0.5, 0.7, 0.66)]
-    assert best_epsilon([dict(zip(("epsilon", "g_mean", "roc_auc"), each, strict=True)) for each in points]) == 0.01
+    assert (
+        best_epsilon([{"epsilon": e, "g_mean": g, "balanced_accuracy": g, "roc_auc": auc} for e, g, auc in points])
+        == 0.01
+    )
 
 
 def test_epsilon_is_also_chosen_in_a_chain_and_in_each_fold_of_compare():

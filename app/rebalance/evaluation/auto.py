@@ -98,7 +98,7 @@ def halve(bench: Bench, candidates: list[Candidate], budget: int) -> tuple[Bench
         trials = run_trials(bench, [each.candidate for each in alive], range(seen, seen + more))
         budget -= more * len(alive)
         alive = [replace(each, trials=each.trials + own) for each, own in zip(alive, trials, strict=True)]
-        bench = with_telling_metric(bench, alive)
+        bench = with_telling_metric(bench, alive + dropped)
         alive, kept = ranked(alive, bench.metric), ceil(len(alive) / 2) if rounds_left > 1 else len(alive)
         alive, dropped = alive[:kept], alive[kept:] + dropped
     return bench, alive + dropped

@@ -9,7 +9,7 @@ from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError
 from rebalance.evaluation.bench import Bench, TrialParams, make_bench
 from rebalance.evaluation.candidates import NONE, Candidate, candidate_of
-from rebalance.evaluation.epsilon import FIGURES, Curve, is_untuned, tune, untunable
+from rebalance.evaluation.epsilon import Curve, is_untuned, tune, untunable
 from rebalance.evaluation.estimators import model_name
 from rebalance.evaluation.trials import run_trials
 from rebalance.methods.method import Step
@@ -18,6 +18,7 @@ from rebalance.tables.features.roles import Role
 from rebalance.tables.frame import Frame
 from rebalance.tables.options import TableFields
 
+FIGURES = ("g_mean", "pr_auc", "roc_auc", "brier")
 # What leaves a table with no folds or no model. A method may still run on it.
 UNJUDGEABLE = ("too_few_rows", "cannot_split", "missing_time", "no_features")
 # Past this, three folds hold enough of the minority to choose ε.

@@ -24,7 +24,7 @@ EPSILONS = (0, 0.003, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.7, 0.85, 1)
 # There too, every ε that nearly evens the classes crowds near 1, so these majority:minority ratios are tried.
 FINAL_RATIOS = (3, 10, 50)
 MOST_ROC_AUC_LOST = 0.01
-FIGURES = ("g_mean", "pr_auc", "roc_auc", "brier")
+FIGURES = ("g_mean", "balanced_accuracy", "pr_auc", "roc_auc", "brier")
 
 Curve = list[dict[str, float]]
 
@@ -56,7 +56,7 @@ def _warn_untuned(reason: str) -> None:
 
 def tune(bench: Bench, steps: Sequence[Step]) -> Tuned:
     """Each ε is judged by what all the steps together do. Several are chosen in turn."""
-    fixed, curves = [_idle(step) for step in steps], {}
+    fixed, curves = [_idle(step) for step in steps], dict[int, Curve]()
     quick = fixed.copy()
     for place in (place for place, step in enumerate(steps) if is_untuned(step)):
         with collecting_warnings():  # The run itself gives them.
@@ -84,9 +84,12 @@ def tune(bench: Bench, steps: Sequence[Step]) -> Tuned:
 
 
 def best_epsilon(curve: Curve) -> float:
-    """The best G-mean among those that rank the rows nearly as well as ε = 0. A tie goes to the smaller."""
+    """The best G-mean among those that rank the rows nearly as well as ε = 0.
+
+    Among many classes it may be 0 throughout, so a tie goes to the better mean recall, and then to the smaller ε.
+    """
     allowed = [point for point in curve if point["roc_auc"] >= curve[0]["roc_auc"] - MOST_ROC_AUC_LOST]
-    return max(allowed, key=lambda point: point["g_mean"])["epsilon"] if curve else 0.0
+    return max(allowed, key=lambda point: (point["g_mean"], point["balanced_accuracy"]))["epsilon"] if curve else 0.0
 
 
 def _candidates(surplus: int, minority: int) -> list[float]:
