@@ -124,8 +124,8 @@ def test_auto_shows_the_loss_beside_the_gain_and_is_not_flattered_by_its_choice(
 
 def test_epsilon_does_not_buy_g_mean_with_the_ranking():
     train, test = blobs(900, 100, columns=6, apart=0), blobs(2000, 2000, columns=6, apart=0, seed=1)
-    for rows in (train, test):  # Only one column tells, so the rows nearest the minority's centre are just central.
-        rows["x0"] += 1.5 * rows["y"]
+    for rows in (train, test):  # Rare flags that tell nothing decide which rows are nearest the minority's centre.
+        rows |= {f"x{i}": (rows[f"x{i}"] > 1) * 1.0 for i in range(1, 6)} | {"x0": rows["x0"] + 1.5 * rows["y"]}
 
     def roc_auc(rows):
         trees = LGBMClassifier(n_jobs=1, verbosity=-1).fit(matrix(rows), np.asarray(rows["y"]))

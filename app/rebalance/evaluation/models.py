@@ -16,7 +16,7 @@ from rebalance.errors import InvalidInputError
 ModelName = Literal["boosting", "logistic", "svm", "forest", "knn"]
 MOST_LEVELS = 64  # of a category column; the rarer ones count as one
 MOST_CELLS, FEWEST_ROWS = 500_000, 2_000
-NEIGHBORS = 5
+NEIGHBORS, COLUMNS_PER_TREE = 5, 300
 BOOSTING: dict[str, Any] = {
     "objective": "binary",
     # A leaf of a rare class has almost no curvature, and without a penalty its step is huge.
@@ -111,6 +111,7 @@ def _boosting(task: Task) -> Prediction:
     numbers, classes = (task.train.numbers, task.test.numbers), int(task.labels.max()) + 1
     train, test = (np.hstack(parts) for parts in zip(numbers, _levels(task), strict=True))
     settings, rounds = BOOSTING | {"seed": task.seed % 2**31}, 100
+    settings["feature_fraction"] = min(1, COLUMNS_PER_TREE / train.shape[1])
     if classes > 2:
         # A round grows a tree for each class, so fewer and longer steps keep the cost about the same.
         rounds = max(10, 120 // classes)
