@@ -47,6 +47,14 @@ class NewRows:
     def form(self) -> Form:
         return Form(bool(self.gap.any()), self.numbers is not None, self.donors is not None)
 
+    @property
+    def nearer(self) -> Ints:
+        return np.where(self.gap > 0.5, self.neighbor, self.parent)
+
+    @property
+    def farther(self) -> Ints:
+        return np.where(self.gap > 0.5, self.parent, self.neighbor)
+
     def sources(self) -> list[Ints]:
         return [self.parent, self.neighbor, *([] if self.donors is None else [self.donors])]
 

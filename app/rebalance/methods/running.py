@@ -3,17 +3,22 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from rebalance.core.dataset import Dataset
 from rebalance.core.plan import Plan
+from rebalance.core.points import Ints
 from rebalance.methods.clean.cleaning import warn_if_flipped
 from rebalance.methods.costs import check_memory
-from rebalance.methods.method import SIZE_FIELDS, Step
+from rebalance.methods.method import SIZE_FIELDS, Params, RuleParams, Step
 from rebalance.tables.features.encoding import Features
 from rebalance.tables.features.fitting import fit_features
 from rebalance.tables.features.roles import Role
 from rebalance.tables.frame import Frame
 from rebalance.tables.results.added_columns import with_class_weights
-from rebalance.tables.results.applying import apply_plan
+from rebalance.tables.results.applying import Synthesis, apply_plan
+from rebalance.tables.rules.learning import NONE, learn_rules
+from rebalance.tables.rules.rulebook import Rulebook
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,12 @@ class Done:
     data: Dataset
     plan: Plan
     result: Frame
+    rulebook: Rulebook
+    cells_changed: Ints  # by each of its rules
+
+    @property
+    def added(self) -> int:
+        return sum(map(len, self.plan.new))
 
     def params(self) -> dict[str, Any]:
         """The values in effect, also those that were chosen automatically."""
@@ -45,17 +56,43 @@ def single_steps(step: Step) -> list[Step]:
 
 def run(step: Step, frame: Frame, roles: dict[str, Role], real: Frame | None = None) -> list[Done]:
     """The last step's `result` is the rebalanced frame. Rules are learnt from `real`, which is `frame` by default."""
-    done = []
+    done, real = [], real or frame
     for single in single_steps(step):
         assert single.method.plan
         check_memory(single.method, len(frame.labels), roles)
         features, data = fit_features(frame, roles, single.params.scale)
         plan = single.method.plan(data, single.params)
-        frame = apply_plan(frame, features, plan, getattr(single.params, "precision", None) == "full")
+        synthesis = _synthesis(single.params, plan, data, roles, real, features if frame is real else None)
+        frame, changed = apply_plan(frame, features, plan, synthesis)
         if plan.weights is not None and (column := getattr(single.params, "weight_column", None)):
             frame = with_class_weights(frame, column, plan.weights)
-        done.append(Done(single, features, data, plan, frame))
+        done.append(Done(single, features, data, plan, frame, synthesis.rulebook, changed))
     resized = [each.step.method for each in done if each.plan.weights is None]
     if resized and resized[-1].family == "clean":
         warn_if_flipped(done[0].data.classes, frame.classes)
     return done
+
+
+def check_own_rules(params: RuleParams, frame: Frame, roles: dict[str, Role]) -> None:
+    """Refuses a user's rule that cannot be read, or that one of these rows breaks."""
+    if any(text != NONE for text in params.rules or []):
+        learn_rules(frame, fit_features(frame, roles, "none")[0], [], False, params.rules or [], [])
+
+
+def _synthesis(
+    params: Params, plan: Plan, data: Dataset, roles: dict[str, Role], real: Frame, fitted: Features | None
+) -> Synthesis:
+    """`fitted` are the features of the `real` rows, if they are at hand."""
+    if not isinstance(params, RuleParams):
+        return Synthesis(Rulebook(), all_digits=False, emptied=[])
+    made = [batch for batch in plan.new if len(batch) and any(batch.form)]
+    growing = {
+        label for batch in made for label in np.flatnonzero(np.bincount(data.labels[batch.sources()[0]])).tolist()
+    }
+    rulebook = Rulebook()
+    if params.rules != [NONE] and (growing or params.rules):
+        features, placed = fitted or fit_features(real, roles, "none")[0], any(batch.form.placed for batch in made)
+        rulebook = learn_rules(real, features, sorted(growing), placed, params.rules or [], params.skip_rules or [])
+    identifiers = [name for name, role in roles.items() if role.reason in ("identifier", "row counter")]
+    all_digits = getattr(params, "precision", None) == "full"
+    return Synthesis(rulebook, all_digits, identifiers if params.new_ids == "empty" else [])

@@ -36,6 +36,14 @@ class CategoryFeature:
     first_code: int
     in_lower_case: bool
 
+    def codes(self, levels: pa.Array, places: Ints) -> Ints:
+        """From 0, for cells at these places among a block's levels. Levels that the fit never saw share one more."""
+        levels = lower_case(levels) if self.in_lower_case else levels
+        if levels.equals(self.levels):
+            return places
+        known: Ints = pc.index_in(levels, self.levels).fill_null(len(self.levels)).to_numpy()
+        return known.take(places)
+
 
 @dataclass(frozen=True)
 class RawColumns:
@@ -71,10 +79,7 @@ class Features:
         _scale(raw.numbers, self.scaling)
         codes = np.empty((len(self.categories), raw.numbers.shape[1]), np.int32)
         for out, feature, (levels, places) in zip(codes, self.categories, raw.categories, strict=True):
-            levels = lower_case(levels) if feature.in_lower_case else levels
-            if not levels.equals(feature.levels):  # All levels that the fit never saw share one more code.
-                places = pc.index_in(levels, feature.levels).fill_null(len(feature.levels)).to_numpy().take(places)
-            np.add(places, feature.first_code, out=out)
+            np.add(feature.codes(levels, places), feature.first_code, out=out)
         return Points(raw.numbers.T, codes.T, self.weight)
 
     def dataset(self, frame: Frame, known: Iterable[Loader] = ()) -> Dataset:

@@ -185,7 +185,8 @@ def _scaled(
             np.full(len(numeric), 1.0 if safe else 2.0 ** np.floor(np.log2(largest) - 1)),
         )
     scales = np.where(scales > 0, scales, 1.0)
-    bounds = _natural_bounds(moments, np.array([feature.reading.shift for feature in numeric]))
+    shifts = np.array([feature.reading.shift for feature in numeric])
+    bounds = (*_natural_bounds(moments, shifts), moments.low, moments.high)
     each = zip(numeric, *(values.tolist() for values in (medians, centers, scales, two_valued, *bounds)), strict=True)
     fitted = [NumericFeature(f.name, f.reading, *rest) for (f, *rest), use in zip(each, used, strict=True) if use]
     return fitted, (moments.deviation / scales)[used].tolist()

@@ -51,6 +51,9 @@ class NumericFeature(NamedTuple):
     # Where a row that is placed off its parents' line must stop.
     least: float = -np.inf
     most: float = np.inf
+    # The least and the greatest value that the fit saw.
+    low: float = -np.inf
+    high: float = np.inf
 
     def numbers(self, part: pa.Table) -> pa.Array:
         return self.reading.numbers(part, [self.name])

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rebalance.core.compiled import compiled
 from rebalance.core.plan import NewRows
 from rebalance.core.points import Floats, Ints, Mask
-from rebalance.tables.features.numbers import Reading
-from rebalance.tables.results.digits import (
+from rebalance.errors import InvalidInputError, shown
+from rebalance.tables.digits import (
     ALL,
     DECIMALS,
     EVERY_DIGIT,
@@ -24,8 +25,9 @@ from rebalance.tables.results.digits import (
     usual_step,
     usual_styles,
 )
+from rebalance.tables.features.numbers import NumericFeature, Reading
 from rebalance.tables.stacks import unstacked
-from rebalance.tables.ticks import Values, from_ticks, tick_range, tick_size, to_ticks
+from rebalance.tables.ticks import Values, decoded, from_ticks, tick_range, tick_size, to_ticks
 
 
 class Placed(NamedTuple):
@@ -71,6 +73,25 @@ class Blender:
             return [(column, None) for column in made]
         copied = ~(self.usable.take(rows.parent, axis=1) & self.usable.take(rows.neighbor, axis=1))
         return list(zip(made, copied, strict=True))
+
+
+def stored_like(source: pa.Array, feature: NumericFeature, made: pa.Array) -> pa.Array:
+    """Numbers go back into a text or encoded column in that column's type."""
+    if made.type == source.type:
+        return made
+    reader = feature.reading.reader
+    try:
+        if reader and reader.spelling:
+            made = reader.spelling.format(made).cast(decoded(source[:0]).type)
+        if pa.types.is_run_end_encoded(source.type):
+            return pc.run_end_encode(made, run_end_type=source.type.run_end_type)
+        return (made.dictionary_encode() if pa.types.is_dictionary(source.type) else made).cast(source.type)
+    except pa.ArrowInvalid:
+        raise InvalidInputError(
+            "invalid_role",
+            f"Column {shown(feature.name)} is of type {source.type}, which has no room for new values. "
+            "Store it as plain numbers, or leave it out of numeric.",
+        ) from None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The rules that a table's rows obey: finding them, and making new rows obey them."""

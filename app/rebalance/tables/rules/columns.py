@@ -1,0 +1,186 @@
+"""Columns as rules see them: floats, with NaN for a missing number, seconds for a time and a code for a category."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rebalance.core.points import Floats
+from rebalance.tables.digits import ALL, DECIMALS, SIGNIFICANT, usual_styles
+from rebalance.tables.features.encoding import CategoryFeature, Features, levels_and_places
+from rebalance.tables.features.numbers import NumericFeature, Reading, unscaled_numbers
+from rebalance.tables.parts import column_of
+from rebalance.tables.table import Table
+from rebalance.tables.ticks import from_ticks, is_number, tick_range, tick_size, ticks_per_day
+
+Cells = dict[str, Floats]
+DAY = 86400
+EPOCH = datetime(1970, 1, 1)
+MOST_GROUPS = 100_000
+BARE_NAME = re.compile(r"[^\W\d][\w.]*")
+# The relative error of a float of so many bits, after a little arithmetic.
+_NOISE = {16: 1e-3, 32: 2.4e-7, 64: 1e-13}
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    feature: NumericFeature | CategoryFeature
+    type: pa.DataType  # of its numbers, even where they are stored as text
+    is_number: bool
+    is_time: bool = False  # a date, a time of day or a duration
+    carried: bool = False  # Other cells follow it, and it follows none: a group or the time column.
+    unit: float = 1.0  # Its values are rounded to this, or not at all if it is 0.
+    noise: float = _NOISE[64]
+
+    def __str__(self) -> str:
+        return self.name if BARE_NAME.fullmatch(self.name) else "`" + self.name.replace("`", "``") + "`"
+
+    @property
+    def is_date(self) -> bool:
+        return self.is_time and (pa.types.is_date(self.type) or pa.types.is_timestamp(self.type))
+
+    @property
+    def rounding(self) -> float:
+        """How far a value may be from the one that it was rounded from. Counts are exact."""
+        return self.unit / 2 if self.unit < 1 else 0.0
+
+    def rounded(self, values: Floats, how: np.ufunc = np.rint) -> Floats:
+        if not self.unit:
+            return values
+        # The nudge keeps 2.9999999999 from being cut to 2. Adding zero turns -0.0 into 0.0.
+        nudge = 1e-9 if how is np.floor else -1e-9 if how is np.ceil else 0.0
+        whole: Floats = how(values / self.unit + nudge) + 0.0
+        return self.as_stored(whole * self.unit if self.unit >= 1 else whole / round(1 / self.unit))
+
+    def as_stored(self, values: Floats) -> Floats:
+        narrow = self.type.bit_width < 64 and pa.types.is_floating(self.type)
+        return values.astype(f"f{self.type.byte_width}").astype(np.float64) if narrow else values
+
+    def limits(self) -> tuple[float, float]:
+        """What its type can hold."""
+        if pa.types.is_floating(self.type):
+            most = float(np.finfo(f"f{self.type.byte_width}").max)
+            return -most, most
+        low, high = tick_range(self.type)
+        return max(low, -(2**63) + 1024) * self._tick, min(high, 2**63 - 1024) * self._tick
+
+    @property
+    def _tick(self) -> float:
+        return DAY / ticks_per_day(self.type) if self.is_time else tick_size(self.type)
+
+    def from_unscaled(self, values: Floats) -> Floats:
+        """From the numbers that its feature reads, which for a time are ticks."""
+        if not (self.is_time and isinstance(self.feature, NumericFeature)):
+            return values
+        seconds = (values + self.feature.reading.shift) * self._tick
+        return np.round(seconds, 6) if self._tick < 1 else seconds
+
+    def typed(self, values: Floats) -> pa.Array:
+        if pa.types.is_floating(self.type):
+            return from_ticks(values, self.type)
+        if self.is_time and self._tick < 1e-6:  # A float holds a date's microseconds, but not its nanoseconds.
+            return from_ticks(np.rint(values * 1e6).astype(np.int64) * 1000, self.type)
+        return from_ticks(np.rint(values / self._tick).astype(np.int64), self.type)
+
+    def shown(self, value: float) -> str:
+        if isinstance(self.feature, CategoryFeature):
+            level = self.feature.levels[int(value)].as_py() if value < len(self.feature.levels) else "other"
+            return "missing" if level is None else f"'{level}'" if isinstance(level, str) else str(level)
+        if value != value:
+            return "missing"
+        if self.is_date and -6e10 < value < 2.5e11:
+            return "'" + str(EPOCH + timedelta(seconds=value)).removesuffix(" 00:00:00") + "'"
+        return f"{value:.7g}" if self.noise > 1e-7 and value % 1 else f"{value:.15g}"
+
+
+def rule_columns(table: Table, features: Features) -> list[Column]:
+    """The scalar columns that new rows are made of, in the table's order."""
+    found = [_number(feature, table) for feature in features.numeric]
+    found += [Column(feature.name, feature, pa.int32(), is_number=False) for feature in features.categories]
+    for name, described in features.columns.items():
+        if described.get("reason") == "time_column" and is_number(table.types[name]):
+            found.append(_number(NumericFeature(name, Reading()), table, carried=True))
+        elif described.get("reason") == "group":
+            found.append(_group(name, table))
+    by_name = {column.name: column for column in found if column}
+    return [by_name[name] for name in table.names if name in by_name]
+
+
+def _number(feature: NumericFeature, table: Table, carried: bool = False) -> Column | None:
+    if feature.reading.as_stored:
+        kind = table.types[feature.name]
+        return Column(feature.name, feature, kind, True, noise=_NOISE[32 if kind == pa.float32() else 64])
+    kind = feature.numbers(table.glance.select([feature.name])[:1]).type
+    timed = pa.types.is_temporal(kind)
+    if feature.reading.origin and not timed:  # Its counts are too large for a float to tell apart.
+        return None
+    noise = _NOISE[kind.bit_width] if pa.types.is_floating(kind) else 1e-15
+    return Column(feature.name, feature, kind, True, timed, carried, noise=noise)
+
+
+def _group(name: str, table: Table) -> Column | None:
+    levels = None
+    for block in table.blocks:
+        own = levels_and_places(column_of(block.load(), name))[0]
+        levels = (own if levels is None else pa.concat_arrays([levels, own])).unique()
+        if len(levels) > MOST_GROUPS:
+            return None
+    return Column(name, CategoryFeature(name, levels, 0, False), pa.int32(), is_number=False, carried=True)
+
+
+def read_values(part: pa.Table, columns: Sequence[Column]) -> Floats:
+    """columns × rows. An infinite number counts as missing."""
+    values = np.empty((len(columns), len(part)))
+    numbers = {place: c.feature for place, c in enumerate(columns) if isinstance(c.feature, NumericFeature)}
+    values[list(numbers)] = unscaled_numbers(part, list(numbers.values()))
+    for place, column in enumerate(columns):
+        if isinstance(column.feature, CategoryFeature):
+            values[place] = column.feature.codes(*levels_and_places(column_of(part, column.name)))
+        elif column.is_time:
+            values[place] = column.from_unscaled(values[place])
+    if (infinite := np.isinf(values)).any():
+        values[infinite] = np.nan
+    return values
+
+
+def read_cells(part: pa.Table, columns: Sequence[Column]) -> Cells:
+    return dict(zip((column.name for column in columns), read_values(part, columns), strict=True))
+
+
+def with_units(columns: Sequence[Column], values: Floats) -> list[Column]:
+    """The columns, each with the rounding that these values of it show."""
+    found = list(columns)
+    by_storage: dict[str, list[int]] = {}
+    for place, column in enumerate(columns):
+        if column.is_time:
+            found[place] = replace(column, unit=_time_unit(values[place]))
+        elif not pa.types.is_integer(column.type):
+            width = column.type.byte_width if pa.types.is_floating(column.type) else 8
+            by_storage.setdefault(f"f{width}", []).append(place)
+    for storage, places in by_storage.items():
+        own = values[places].astype(storage, copy=False)
+        styles = usual_styles(own, own[:, :1])
+        for place, (decimals, digits) in zip(places, styles[:, [DECIMALS, SIGNIFICANT]].tolist(), strict=True):
+            noise = max(columns[place].noise, 5 * 10.0**-digits if digits else 0)
+            found[place] = replace(columns[place], unit=10.0**-decimals if decimals < ALL else 0.0, noise=noise)
+    return found
+
+
+def _time_unit(seconds: Floats) -> float:
+    seconds = seconds[~np.isnan(seconds)]
+    units = (DAY, 3600, 60, 1, 1e-3)
+    return next((unit for unit in units if (np.abs(seconds - np.rint(seconds / unit) * unit) < 5e-7).all()), 1e-6)
+
+
+def distinct_columns(columns: Iterable[Column]) -> tuple[Column, ...]:
+    return tuple(dict.fromkeys(columns))
+
+
+def differs(one: Floats, other: Floats) -> Any:
+    """Two missing cells do not differ."""
+    return (one != other) & ((one == one) | (other == other))

@@ -1,0 +1,50 @@
+"""How many new rows equal a real one."""
+
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from rebalance.core.points import Ints, Mask
+from rebalance.core.runtime import map_blocks
+from rebalance.tables.blocks import Block
+from rebalance.tables.features.encoding import Features, levels_and_places
+from rebalance.tables.features.numbers import unscaled_numbers
+from rebalance.tables.frame import Frame
+from rebalance.tables.parts import column_of, take_rows
+from rebalance.tables.rules.sample import row_hashes
+
+SAMPLE_CELLS, FEWEST_SAMPLED = 1 << 18, 256
+
+
+def copy_share(real: Frame, result: Frame, added: int, features: Features) -> float:
+    """Of the result's last `added` rows, or of a sample of many. Rows are compared by their class and features."""
+    names = [feature.name for feature in features.numeric] + [feature.name for feature in features.categories]
+    if not names:
+        return 1.0
+    size = min(added, max(SAMPLE_CELLS // len(names), FEWEST_SAMPLED))
+    rows = len(result.labels) - added + np.arange(size) * added // size
+    labels = result.labels[rows]
+    new = _hashes(result.table.gather(rows), labels, features)
+    grown = np.bincount(labels, minlength=len(real.names) + 1) > 0  # The last entry is for rows with no label.
+    starts = zip(real.table.blocks, real.table.starts, strict=False)
+    blocks = [(block, real.labels[start : start + block.rows]) for block, start in starts]
+    cells = int(real.classes.counts[grown[:-1]].sum()) * len(names)
+    copied = np.zeros(size, bool)
+    for found in map_blocks(partial(_among, new, grown, features), blocks, cells=cells):
+        copied |= found
+    return float(copied.mean())
+
+
+def _among(new: Ints, grown: Mask, features: Features, labelled: tuple[Block, Ints]) -> Mask:
+    block, labels = labelled
+    if not len(rows := np.flatnonzero(grown[labels])):
+        return np.zeros(len(new), bool)
+    known = np.sort(_hashes(take_rows(block.load(), rows), labels[rows], features))
+    found: Mask = known.take(known.searchsorted(new), mode="clip") == new
+    return found
+
+
+def _hashes(part: pa.Table, labels: Ints, features: Features) -> Ints:
+    codes = [feature.codes(*levels_and_places(column_of(part, feature.name))) for feature in features.categories]
+    return row_hashes(np.vstack([labels, *codes, unscaled_numbers(part, features.numeric)], dtype=np.float64))

@@ -1,0 +1,104 @@
+"""Makes new rows obey all their rules at once.
+
+Each rule first mends what it can, with derived columns after their inputs. In a row that still breaks one, just that
+rule's columns retreat towards the nearer parent, which obeys every rule, and at last take its cells.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+
+import numpy as np
+
+from rebalance.core.points import Floats, Ints, Mask
+from rebalance.tables.rules.columns import Column, differs, distinct_columns
+from rebalance.tables.rules.kinds.together import Together
+from rebalance.tables.rules.rule import ColumnRule, Rows, Rule
+from rebalance.tables.rules.rulebook import Entry, Inputs, inputs_of, with_ancestors
+
+# How much of its way from the nearer parent a cell keeps, in each round of retreat.
+RETREATS = (0.5, 0.0, 0.0)
+
+Numbered = Sequence[tuple[int, Rule]]
+# For each column, the number of the rule that last changed each cell.
+Blame = dict[str, Ints]
+
+
+@dataclass(frozen=True)
+class Enforcer:
+    """Of one class's rules."""
+
+    alone: Numbered  # on columns that no rule ties to another, so that mending them once is enough
+    menders: Numbered
+    checks: Numbered
+    inputs: Inputs
+
+    @classmethod
+    def of(cls, entries: dict[int, Entry]) -> "Enforcer":
+        inputs, rules = inputs_of(entries.values()), [(number, entry.rule) for number, entry in entries.items()]
+        own = [(number, rule) for number, rule in rules if isinstance(rule, ColumnRule | Together)]
+        tied = {column for _, rule in rules if not isinstance(rule, ColumnRule) for column in rule.columns}
+        seen: set[Column] = set()
+        for _, rule in own:  # Two rules on one column may undo each other.
+            (tied if rule.columns[0] in seen else seen).add(rule.columns[0])
+        deriving = {entry.rule.columns[0]: (number, entry.rule) for number, entry in entries.items() if entry.derives}
+        return cls(
+            [(number, rule) for number, rule in own if rule.columns[0] not in tied],
+            [(number, rule) for number, rule in own if rule.columns[0] in tied and rule.columns[0] not in inputs]
+            + [deriving[column] for column in TopologicalSorter(inputs).static_order() if column in deriving],
+            [(number, rule) for number, rule in rules if rule.columns[0] in tied],
+            inputs,
+        )
+
+    def enforce(self, rows: Rows, blame: Blame) -> None:
+        """Changes `rows` in place."""
+        _mend([*self.alone, *self.menders], rows, blame)
+        self._retreat(rows, blame, RETREATS)
+
+    def _retreat(self, rows: Rows, blame: Blame, shares: Sequence[float]) -> None:
+        breaches = [(number, rule, broken) for number, rule in self.checks if (broken := rule.broken(rows)).any()]
+        if not breaches:
+            return
+        left = np.flatnonzero(np.any([broken for _, _, broken in breaches], axis=0))
+        columns = distinct_columns(column for _, rule in self.checks for column in rule.columns)
+        few, own_blame = rows.at(left, columns), {column.name: blame[column.name][left] for column in columns}
+        if shares:
+            for number, rule, broken in breaches:
+                for column in with_ancestors(rule.columns, self.inputs):
+                    _change(few, own_blame, number, column.name, _drawn_in(few, column, shares[0]), broken[left])
+            _mend(self.menders, few, own_blame)
+            self._retreat(few, own_blame, shares[1:])
+        else:
+            self._give_up(few, own_blame)
+        for column in columns:
+            rows[column][left], blame[column.name][left] = few[column], own_blame[column.name]
+
+    def _give_up(self, rows: Rows, blame: Blame) -> None:
+        """This ends, since cells only ever become the nearer parent's."""
+        changed = True
+        while changed:
+            changed = False
+            for number, rule in self.checks:
+                if (broken := rule.broken(rows)).any():
+                    for column in rule.columns:
+                        changed |= _change(rows, blame, number, column.name, rows.near(column), broken)
+
+
+def _mend(rules: Numbered, rows: Rows, blame: Blame) -> None:
+    for number, rule in rules:
+        for name, values in rule.mended(rows).items():
+            _change(rows, blame, number, name, values, True)
+
+
+def _drawn_in(rows: Rows, column: Column, share: float) -> Floats:
+    near, values = rows.near(column), rows[column]
+    if not share or not column.is_number or column.carried:
+        return near
+    between = column.rounded(near + (values - near) * share)
+    return np.where((between - near) * (values - between) > 0, between, near)
+
+
+def _change(rows: Rows, blame: Blame, number: int, name: str, values: Floats, where: Mask | bool) -> bool:
+    changed = np.flatnonzero(differs(rows.cells[name], values) & where)
+    rows.cells[name][changed], blame[name][changed] = values[changed], number
+    return bool(len(changed))

@@ -1,0 +1,119 @@
+"""Arithmetic on columns. A value comes with its slack: how far the rounding of its inputs may have moved it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rebalance.core.points import Floats
+from rebalance.tables.rules.columns import DAY, Cells, Column, distinct_columns
+
+Measured = tuple[Floats, Floats | float]
+_RANKS = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 3}
+
+
+def _calendar(seconds: Floats, unit: str, within: str | None = None) -> Floats:
+    """The days, months or years since 1970, or since the month or the year began."""
+    days = np.floor(np.nan_to_num(seconds) / DAY).astype(np.int64).astype("M8[D]")
+    counted = days.astype(f"M8[{unit}]")
+    since = days.astype(f"M8[{within}]") if within else np.datetime64(0, unit)
+    return np.where(np.isnan(seconds), np.nan, (counted - since).astype(np.float64))
+
+
+# Each takes a date, in seconds.
+DATE_PARTS: dict[str, Callable[[Floats], Floats]] = {
+    "year": lambda seconds: _calendar(seconds, "Y") + 1970,
+    "quarter": lambda seconds: _calendar(seconds, "M", "Y") // 3 + 1,
+    "month": lambda seconds: _calendar(seconds, "M", "Y") + 1,
+    "week": lambda seconds: _calendar(seconds + (3 - (seconds // DAY + 3) % 7) * DAY, "D", "Y") // 7 + 1,
+    "day": lambda seconds: _calendar(seconds, "D", "M") + 1,
+    "day_of_year": lambda seconds: _calendar(seconds, "D", "Y") + 1,
+    "year_month": lambda seconds: (_calendar(seconds, "Y") + 1970) * 100 + _calendar(seconds, "M", "Y") + 1,
+    "weekday": lambda seconds: (seconds // DAY + 3) % 7 + 1,
+    "hour": lambda seconds: seconds % DAY // 3600,
+    "minute": lambda seconds: seconds % 3600 // 60,
+}
+SPANS = {"days": DAY, "hours": 3600, "minutes": 60, "seconds": 1, "weeks": 7 * DAY, "years": 365.25 * DAY}
+FUNCTIONS = (*DATE_PARTS, *SPANS, "date", "abs")
+
+
+@dataclass(frozen=True)
+class Number:
+    value: float
+    text: str = ""
+
+    def __str__(self) -> str:
+        return self.text or f"{self.value:.10g}"
+
+
+@dataclass(frozen=True)
+class Call:
+    function: str
+    argument: "Expression"
+
+    def __str__(self) -> str:
+        return f"{self.function}({self.argument})"
+
+
+@dataclass(frozen=True)
+class Operation:
+    sign: str
+    left: "Expression"
+    right: "Expression"
+
+    def __str__(self) -> str:
+        def side(part: "Expression", least: int) -> str:
+            return f"({part})" if isinstance(part, Operation) and _RANKS[part.sign] < least else str(part)
+
+        return f"{side(self.left, _RANKS[self.sign])} {self.sign} {side(self.right, _RANKS[self.sign] + 1)}"
+
+
+Expression = Column | Number | Call | Operation
+
+
+def columns_of(expression: Expression) -> tuple[Column, ...]:
+    match expression:
+        case Column():
+            return (expression,)
+        case Call():
+            return columns_of(expression.argument)
+        case Operation():
+            return distinct_columns(columns_of(expression.left) + columns_of(expression.right))
+    return ()
+
+
+def value_of(expression: Expression, cells: Cells) -> Floats:
+    return cells[expression.name] if isinstance(expression, Column) else measured(expression, cells)[0]
+
+
+def measured(expression: Expression, cells: Cells) -> Measured:
+    match expression:
+        case Column():
+            values = cells[expression.name]
+            return values, np.abs(values) * expression.noise + expression.rounding
+        case Number():
+            return np.array([expression.value]), 0.0
+        case Call(function, argument):
+            return _called(function, *measured(argument, cells))
+    return _combined(expression.sign, measured(expression.left, cells), measured(expression.right, cells))
+
+
+def _called(function: str, values: Floats, slack: Floats | float) -> Measured:
+    if function in SPANS:
+        return values / SPANS[function], slack / SPANS[function]
+    if function == "abs":
+        return np.abs(values), slack
+    return values // DAY * DAY if function == "date" else DATE_PARTS[function](values), 0.0
+
+
+def _combined(sign: str, left: Measured, right: Measured) -> Measured:
+    (a, a_slack), (b, b_slack) = left, right
+    if sign in "+-":
+        return a + b if sign == "+" else a - b, a_slack + b_slack
+    if sign == "*":
+        return a * b, np.abs(a) * b_slack + np.abs(b) * a_slack + a_slack * b_slack
+    if sign == "/":
+        ratio = a / b
+        return ratio, (a_slack + np.abs(ratio) * b_slack) / np.maximum(np.abs(b) - b_slack, np.abs(b) / 2)
+    power = a**b
+    return power, np.nan_to_num(np.abs((np.abs(a) + a_slack) ** b - np.abs(power))) * 1.01

@@ -1,0 +1,92 @@
+"""A level that stands for a band of a number: an age group and the age, a refund and a negative amount."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rebalance.core.compiled import compiled, inlined
+from rebalance.core.points import Floats, Ints, Mask
+from rebalance.tables.rules.columns import Column
+from rebalance.tables.rules.kinds.pairs import States, states_of
+from rebalance.tables.rules.rule import Rows, Rule
+from rebalance.tables.rules.sample import Sample
+
+PAIRS = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Bands(Rule):
+    levels: States
+    number: Column
+    ends: Floats  # (least, greatest) × states
+    kind = "bands"
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return self.levels.column, self.number
+
+    def __str__(self) -> str:
+        return f"Each value of {self.levels.column} has its own band of {self.number}"
+
+    def broken(self, rows: Rows) -> Mask:
+        low, high = self.ends[:, self.levels.of(rows[self.levels.column])]
+        broken: Mask = (rows[self.number] < low) | (rows[self.number] > high)
+        return broken
+
+    def widened(self, rows: Rows) -> "Bands | None":
+        states, ends = self.levels.of(rows[self.levels.column]), self.ends.copy()
+        np.fmin.at(ends[0], states, rows[self.number])
+        np.fmax.at(ends[1], states, rows[self.number])
+        low, high = ends[:, np.lexsort(ends[::-1])]
+        return None if (low[1:] < high[:-1]).any() else replace(self, ends=ends)
+
+
+def find(sample: Sample) -> Iterator[Bands]:
+    places = np.flatnonzero(sample.numbers & (sample.distinct > 4))
+    columns = [each for each in states_of(sample) if len(each.values) > 1]
+    if not (columns and len(places)):
+        return
+    states = np.array([each.of(sample.cells[each.column.name]) for each in columns])
+    position = {column: place for place, column in enumerate(sample.columns)}
+    own = np.array([position[each.column] for each in columns])
+    reach = sample.reach(len(sample.columns), PAIRS)
+    needed = sample.needed(len(columns) * min(2 * reach, len(places)))
+    sizes = np.array([len(each.values) + 2 for each in columns])
+    for key, place, ends in _banded(states, sizes, own, sample.values, places, reach, needed)[1:]:
+        if sample.distinct[place] > sample.distinct[own[key]]:
+            yield Bands(columns[key], sample.columns[place], ends)
+
+
+@compiled
+def _banded(
+    states: Ints, sizes: Ints, own: Ints, values: Floats, places: Ints, reach: int, needed: float
+) -> list[tuple[int, int, Floats]]:
+    found = [(0, 0, np.zeros((1, 1)))]  # The first only gives the list its type.
+    for key in range(len(states)):
+        ends, counts = np.empty((2, sizes[key])), np.empty(sizes[key])
+        for place in places:
+            if 0 < abs(place - own[key]) <= reach and _fill_bands(states[key], values[place], ends, counts):
+                # By chance, the rows would be as likely in any other order of their levels.
+                total, evidence = counts.sum(), 0.0
+                for count in counts:
+                    if count:
+                        evidence += (count - 1) * np.log(total / count)
+                if evidence >= 2 * needed:
+                    found.append((key, place, ends.copy()))
+    return found
+
+
+@inlined
+def _fill_bands(states: Ints, values: Floats, ends: Floats, counts: Floats) -> bool:
+    """Whether no two levels' bands overlap by more than an end."""
+    ends[0], ends[1], counts[:] = np.inf, -np.inf, 0
+    for row in range(len(values)):
+        state, value = states[row], values[row]
+        counts[state] += value == value
+        if value < ends[0, state] or value > ends[1, state]:
+            ends[0, state], ends[1, state] = min(ends[0, state], value), max(ends[1, state], value)
+            for other in range(len(counts)):
+                if other != state and ends[0, state] < ends[1, other] and ends[0, other] < ends[1, state]:
+                    return False
+    return True

@@ -1,0 +1,142 @@
+"""One column is fixed by another, or by a part of a date: a city by its zip, a weekday's name by its date."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rebalance.core.compiled import compiled
+from rebalance.core.points import Floats, Mask
+from rebalance.tables.rules.columns import DAY, Cells, Column, differs
+from rebalance.tables.rules.expressions import DATE_PARTS, Call, columns_of, value_of
+from rebalance.tables.rules.kinds.spans import dates_of
+from rebalance.tables.rules.kinds.values import place_among
+from rebalance.tables.rules.rule import Rows, Rule
+from rebalance.tables.rules.sample import Sample
+
+PAIRS = 100_000
+MOST_KEYS = 100_000
+MOST_FIXERS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Fixed(Rule):
+    column: Column
+    by: Column | Call
+    keys: Floats  # ascending
+    values: Floats  # the column's, for each key
+    kind = "fixed"
+
+    @classmethod
+    def of(cls, column: Column, by: Column | Call, keys: Floats, values: Floats) -> "Fixed":
+        known = ~np.isnan(keys)
+        distinct, first = np.unique(keys[known], return_index=True)
+        return cls(column, by, distinct, values[known][first])
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return (self.column, *columns_of(self.by))
+
+    def __str__(self) -> str:
+        return f"{self.column} is fixed by {self.by}"
+
+    def broken(self, rows: Rows) -> Mask:
+        wanted = _looked_up(self.keys, self.values, value_of(self.by, rows.cells), rows[self.column])
+        broken: Mask = differs(wanted, rows[self.column])
+        return broken
+
+    def mended(self, rows: Rows) -> Cells:
+        old = rows[self.column]
+        wanted = _looked_up(self.keys, self.values, value_of(self.by, rows.cells), old)
+        usable = np.isfinite(wanted)
+        if not self.column.is_number:  # A category's cell has to be copied from some parent.
+            usable &= np.isin(wanted, rows.sources[self.column.name])
+        return {self.column.name: np.where(usable, wanted, old)}
+
+    def widened(self, rows: Rows) -> "Fixed | None":
+        keys, values = np.append(self.keys, value_of(self.by, rows.cells)), np.append(self.values, rows[self.column])
+        wider = self.of(self.column, self.by, keys, values)
+        return None if len(wider.keys) > MOST_KEYS or wider.broken(rows).any() else wider
+
+
+@compiled
+def _looked_up(keys: Floats, values: Floats, asked: Floats, own: Floats) -> Floats:
+    """Infinity for a key that no real row has. Where the key is missing, a row's own value will do."""
+    found = own.copy()
+    for i, key in enumerate(asked):
+        if key == key:
+            place = place_among(keys, key)
+            found[i] = values[place] if keys[place] == key else np.inf
+    return found
+
+
+def find(sample: Sample) -> Iterator[Fixed]:
+    places = np.flatnonzero((sample.distinct > 1) & (sample.filled - sample.distinct >= 8))
+    columns, values = [sample.columns[place] for place in places], sample.values[places]
+    parts = [Call(part, date) for date in dates_of(sample) for part in (*DATE_PARTS, "date")]
+    parts = [part for part in parts if part.function != "date" or columns_of(part)[0].unit < DAY]
+    keys: list[Column | Call] = [*columns, *parts]
+    if not columns or len(keys) < 2:
+        return
+    key_values = np.vstack([values, *(value_of(part, sample.cells) for part in parts)]) if parts else values
+    reach = sample.reach(len(keys), PAIRS)
+    needed = sample.needed(len(keys) * min(2 * reach, len(keys)))
+    found = _fixings(key_values, len(columns), reach, needed)[1:]
+
+    fixes = {(key, place) for _, key, place in found}
+    chosen: dict[int, list[int]] = defaultdict(list)
+    # Coarse keys come first, and categories before numbers. A finer key that fixes a chosen one adds nothing.
+    for _, key, place in sorted(found, key=lambda each: (each[0], columns_of(keys[each[1]])[0].is_number, each[1])):
+        [source], earlier = columns_of(keys[key]), chosen[place]
+        implied = any((key, other) in fixes or source in columns_of(keys[other]) for other in earlier)
+        mirrored = key in chosen and place in chosen[key] and not source.carried
+        if source is not columns[place] and not implied and len(earlier) < MOST_FIXERS:
+            earlier.append(key)
+            if not mirrored:
+                yield Fixed.of(columns[place], keys[key], key_values[key], values[place])
+
+
+@compiled
+def _fixings(values: Floats, columns: int, reach: int, needed: float) -> list[tuple[int, int, int]]:
+    """The count of a key's values, the key, and a column that it fixes. Keys past `columns` are parts of dates."""
+    rows = values.shape[1]
+    # For each row, the first with its value and how many have that; and for each key, the rows that repeat one.
+    first, sizes = np.empty(values.shape, np.int32), np.zeros(values.shape, np.int32)
+    repeats, counts = np.empty(values.shape, np.int32), np.zeros(len(values), np.int64)
+    slots, bits = np.empty(4 * rows, np.int32), values.view(np.uint64)
+    for key in range(len(values)):
+        slots[:] = -1
+        for row in range(rows):
+            mixed = (bits[key, row] ^ (bits[key, row] >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+            slot = np.int64(((mixed >> np.uint64(32)) * np.uint64(len(slots))) >> np.uint64(32))
+            while slots[slot] >= 0 and bits[key, slots[slot]] != bits[key, row]:
+                slot = slot + 1 if slot + 1 < len(slots) else 0
+            if slots[slot] < 0:
+                slots[slot] = row
+            elif values[key, row] == values[key, row]:
+                repeats[key, counts[key]] = row
+                counts[key] += 1
+            first[key, row] = slots[slot]
+            sizes[key, slots[slot]] += 1
+
+    found = [(0, 0, 0)]  # The first only gives the list its type.
+    for key in range(len(values)):
+        start, stop = (max(key - reach, 0), min(key + reach + 1, columns)) if key < columns else (0, columns)
+        for column in range(start, stop):
+            holds = column != key
+            for row in repeats[key, : counts[key]]:
+                holds = holds and first[column, row] == first[column, first[key, row]]
+                if not holds:
+                    break
+            if not holds:
+                continue
+            # One common key with one value, such as 0 with 0, says nothing of the other keys, so the best is left out.
+            evidence, best = 0.0, 0.0
+            for row in range(rows):
+                if sizes[key, row] > 1 and values[key, row] == values[key, row]:
+                    own = (sizes[key, row] - 1) * np.log((rows - 1) / (sizes[column, first[column, row]] - 1))
+                    evidence, best = evidence + own, max(best, own)
+            if evidence - best >= needed:
+                found.append((rows - counts[key], key, column))
+    return found

@@ -1,0 +1,83 @@
+"""A column that is worked out from others, up to rounding. `triples`, `spans` and `weighted` look for these."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import log
+
+import numpy as np
+
+from rebalance.core.points import Mask
+from rebalance.tables.rules.columns import Cells, Column, differs
+from rebalance.tables.rules.expressions import Expression, columns_of, measured, value_of
+from rebalance.tables.rules.rule import Rows, Rule
+from rebalance.tables.rules.sample import Sample
+
+# How a result is rounded, and by how many units that moves it on average.
+ROUNDINGS = {"": (np.rint, 0.0), "down": (np.floor, -0.5), "up": (np.ceil, 0.5)}
+
+
+@dataclass(frozen=True, eq=False)
+class Formula(Rule):
+    result: Column
+    expression: Expression
+    rounding: str = ""
+    exact: bool = False  # The inputs' own rounding plays no part.
+    kind = "formula"
+
+    @cached_property
+    def inputs(self) -> tuple[Column, ...]:
+        return columns_of(self.expression)
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return (self.result, *self.inputs)
+
+    def __str__(self) -> str:
+        return f"{self.result} = {self.expression}" + (f", rounded {self.rounding}" if self.rounding else "")
+
+    def broken(self, rows: Rows) -> Mask:
+        value, slack = measured(self.expression, rows.cells)
+        result, unit = rows[self.result], self.result.unit
+        if self.exact:
+            slack = np.abs(value) * max(column.noise for column in self.inputs)
+        allowed = slack + np.abs(result) * self.result.noise + unit * 0.500001
+        off: Mask = np.abs(result - value - ROUNDINGS[self.rounding][1] * unit) > allowed
+        if not (finite := np.isfinite(value)).all():  # Only a real row may divide by zero, in its own way.
+            known = ~np.any([np.isnan(rows[column]) for column in self.columns], axis=0)
+            off = np.where(finite, off, known & self._moved(rows, self.columns))
+        return off
+
+    def mended(self, rows: Rows) -> Cells:
+        value = self.result.rounded(value_of(self.expression, rows.cells), ROUNDINGS[self.rounding][0])
+        (low, high), old = self.result.limits(), rows[self.result]
+        value = np.where((value >= low) & (value <= high) & (old == old), value, old)
+        return {self.result.name: np.where(self._moved(rows, self.inputs), value, rows.near(self.result))}
+
+    def widened(self, rows: Rows) -> "Formula | None":
+        loose = replace(self, exact=False)
+        return None if loose.broken(rows).any() else loose
+
+    @staticmethod
+    def _moved(rows: Rows, columns: tuple[Column, ...]) -> Mask:
+        moved: Mask = np.any([differs(rows[column], rows.near(column)) for column in columns], axis=0)
+        return moved
+
+
+def fitting(result: Column, expression: Expression, cells: Cells) -> Formula | None:
+    """The strictest formula of this form that these rows obey."""
+    loose = (Formula(result, expression, rounding) for rounding in ROUNDINGS)
+    rows = Rows.real(cells)
+    obeyed = [formula for formula in loose if not formula.broken(rows).any()]
+    exact = (replace(formula, exact=True) for formula in obeyed)
+    return next((formula for formula in exact if not formula.broken(rows).any()), obeyed[0] if obeyed else None)
+
+
+def evident(result: Column, expression: Expression, sample: Sample, tried: float) -> Formula | None:
+    """A formula that the sample obeys, and would not obey by chance, nor without any one of its columns."""
+    if not (formula := fitting(result, expression, sample.cells)):
+        return None
+    for column in formula.columns:
+        broken = sample.broken_if_shuffled(formula, column)
+        if -len(sample) * log(1 - broken / (len(sample) + 1)) < sample.needed(tried):
+            return None
+    return formula

@@ -1,0 +1,112 @@
+"""A value that means something else than its neighbours do: 365243 for "none", or a spike at 0."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from rebalance.core.compiled import compiled, inlined
+from rebalance.core.points import Floats, Ints, Mask
+from rebalance.tables.rules.rule import ColumnRule, Rows, in_words
+from rebalance.tables.rules.sample import FEW_VALUES, Sample
+
+MOST_AT_AN_END = 3  # such as 997, 998 and 999
+
+
+@dataclass(frozen=True, eq=False)
+class Markers(ColumnRule):
+    """Nothing is blended with a marker, and no new value falls into the gap around it."""
+
+    gaps: Floats  # markers × (the ordinary value below, the marker, the one above)
+    kind = "marker"
+    refutable = False
+
+    def __str__(self) -> str:
+        markers = in_words(map(self.column.shown, self.gaps[:, 1]))
+        return f"In {self.column}, {markers} {'stand' if len(self.gaps) > 1 else 'stands'} apart from the other values"
+
+    @property
+    def binds_results(self) -> bool:
+        return False
+
+    def adds_to(self, general: "Markers") -> bool:
+        return not set(self.gaps[:, 1]) <= set(general.gaps[:, 1])
+
+    def broken(self, rows: Rows) -> Mask:
+        return _blended(rows[self.column], rows.near(self.column), rows.far(self.column), self.gaps)
+
+
+@compiled
+def _blended(new: Floats, near: Floats, far: Floats, gaps: Floats) -> Mask:
+    broken = np.zeros(len(new), np.bool_)
+    for gap in range(len(gaps)):
+        below, marker, above = gaps[gap]
+        for i in range(len(new)):
+            touched = (near[i] == marker) | (far[i] == marker) | ((below < new[i]) & (new[i] < above))
+            broken[i] |= touched & (new[i] != near[i]) & (new[i] == new[i])
+    return broken
+
+
+def marked(sample: Sample) -> dict[int, Floats]:
+    """The gaps of each column that has markers, by its place."""
+    places = np.flatnonzero(sample.numbers & (sample.commonest > 1) & (sample.distinct > 2))
+    found = _markers(sample.ordered, sample.filled, sample.units, places)[1:]
+    return {int(place): np.array([gap[1:] for gap in gaps]) for place, gaps in groupby(found, lambda gap: gap[0])}
+
+
+def find(sample: Sample) -> Iterator[Markers]:
+    return (Markers(sample.columns[place], gaps) for place, gaps in marked(sample).items())
+
+
+@compiled
+def _markers(ordered: Floats, filled: Ints, units: Floats, places: Ints) -> list[tuple[int, float, float, float]]:
+    found = [(0, 0.0, 0.0, 0.0)]  # The first only gives the list its type.
+    all_values, all_counts = np.empty(ordered.shape[1]), np.empty(ordered.shape[1], np.int64)
+    for place in places:
+        size = 0
+        for row in range(filled[place]):
+            if not size or ordered[place, row] != all_values[size - 1]:
+                all_values[size], all_counts[size] = ordered[place, row], 0
+                size += 1
+            all_counts[size - 1] += 1
+        values, counts = all_values[:size], all_counts[:size]
+        first = _apart(values, counts, 0, 1, units[place])
+        stop = size - _apart(values, counts, size - 1, -1, units[place])
+        for i in range(size):
+            if i < first:
+                found.append((place, -np.inf, values[i], values[first]))
+            elif i >= stop:
+                found.append((place, values[stop - 1], values[i], np.inf))
+            elif _is_spike(values, counts, i, filled[place], units[place]):
+                below, above = values[i - 1] if i else -np.inf, values[i + 1] if i + 1 < size else np.inf
+                found.append((place, below, values[i], above))
+    return found
+
+
+@inlined
+def _apart(values: Floats, counts: Ints, end: int, inwards: int, unit: float) -> int:
+    """How many values at this end are repeated, and lie far from the rest. A long tail's last values are not."""
+    for taken in range(1, min(MOST_AT_AN_END, len(values) - 3) + 1):
+        last, rest = end + inwards * (taken - 1), len(values) - taken
+        if counts[last] < 2:
+            break
+        edge, ahead = last + inwards, min(max(rest // 10, 4), rest - 1)
+        gap, spread = abs(values[edge] - values[last]), abs(values[edge + inwards * (rest * 9 // 10)] - values[edge])
+        spacing = abs(values[edge + inwards * ahead] - values[edge]) / ahead
+        far = gap > spread or (gap > 0.15 * spread and (counts[last] > 2 or values[last] == 0))
+        if far and gap > 4 * max(spacing, unit):
+            return taken
+    return 0
+
+
+@inlined
+def _is_spike(values: Floats, counts: Ints, i: int, rows: int, unit: float) -> bool:
+    if counts[i] < max(5, 0.03 * rows) or len(values) <= FEW_VALUES // 2:
+        return False
+    around = 0
+    for j in range(max(i - 2, 0), min(i + 3, len(values))):
+        around = max(around, counts[j] * (j != i))
+    # Among small counts, a common 0 beside 1 and 2 is no spike.
+    step = abs(values[i + 1] - values[i]) if i + 1 < len(values) else values[i] - values[i - 1]
+    return bool(counts[i] >= 5 * around and (len(values) > FEW_VALUES or step > 1.5 * unit))

@@ -1,0 +1,93 @@
+"""One column is never above another: a start and an end, a part and its whole."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rebalance.core.compiled import compiled
+from rebalance.core.points import Floats, Ints, Mask
+from rebalance.tables.rules.columns import Column, distinct_columns
+from rebalance.tables.rules.expressions import Expression, Number, columns_of, value_of
+from rebalance.tables.rules.rule import Rows, Rule
+from rebalance.tables.rules.sample import Sample
+
+PAIRS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Order(Rule):
+    lesser: Expression
+    greater: Expression
+    strict: bool
+    kind = "order"
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return distinct_columns(columns_of(self.lesser) + columns_of(self.greater))
+
+    def __str__(self) -> str:
+        if isinstance(self.lesser, Number):
+            return f"{self.greater} is {'above' if self.strict else 'at least'} {self.lesser}"
+        return f"{self.lesser} is {'below' if self.strict else 'at most'} {self.greater}"
+
+    def broken(self, rows: Rows) -> Mask:
+        lesser, greater = value_of(self.lesser, rows.cells), value_of(self.greater, rows.cells)
+        if self.strict:
+            return lesser >= greater
+        if isinstance(self.lesser, Column) and isinstance(self.greater, Column):
+            return lesser > greater
+        # Arithmetic leaves errors in the last digits: 0.1 + 0.2 is at most 0.3.
+        return lesser - greater > np.abs(greater) * max(column.noise for column in self.columns)
+
+    def widened(self, rows: Rows) -> "Order | None":
+        loose = Order(self.lesser, self.greater, strict=False)
+        return None if loose.broken(rows).any() else loose
+
+
+def find(sample: Sample) -> Iterator[Order]:
+    for places in map(np.flatnonzero, (sample.amounts, sample.numbers & ~sample.amounts)):
+        if len(places) < 2:
+            continue
+        reach = sample.reach(len(places), PAIRS)
+        needed = sample.needed(len(places) * min(2 * reach, len(places)))
+        found = _ordered_pairs(sample.values, sample.ordered, sample.filled, places, reach, needed)[1:]
+        complete, pairs = sample.filled == len(sample), {(a, b) for a, b, _ in found}
+        above: dict[int, list[int]] = {}
+        for a, b, _ in found:
+            above.setdefault(a, []).append(b)
+        for a, b, strict in found:
+            # a ≤ b goes without saying where a ≤ m ≤ b, unless the sample was wrong about m.
+            implied = sample.share == 1 and any(complete[m] and (m, b) in pairs for m in above[a])
+            if not implied and max(sample.distinct[a], sample.distinct[b]) > 2:
+                yield Order(sample.columns[a], sample.columns[b], strict)
+
+
+@compiled
+def _ordered_pairs(
+    values: Floats, ordered: Floats, filled: Ints, places: Ints, reach: int, needed: float
+) -> list[tuple[int, int, bool]]:
+    found = [(0, 0, False)]  # The first only gives the list its type.
+    for i, a in enumerate(places):
+        for b in places[max(i - reach, 0) : i + reach + 1]:
+            if a == b or ordered[a, filled[a] - 1] <= ordered[b, 0]:
+                continue
+            below, equal = 0, 0
+            for row in range(values.shape[1]):
+                if values[a, row] > values[b, row]:
+                    below = 0
+                    break
+                below += values[a, row] < values[b, row]
+                equal += values[a, row] == values[b, row]
+            if not below:
+                continue
+            # The share of all pairs of a value of each that are in the wrong order.
+            wrong, passed = 0, 0
+            for row in range(filled[a]):
+                while passed < filled[b] and ordered[b, passed] < ordered[a, row]:
+                    passed += 1
+                wrong += passed
+            if (below + equal) * wrong / (filled[a] * filled[b]) >= needed:
+                found.append((a, b, equal == 0))
+    return found

@@ -1,0 +1,137 @@
+"""Looks for weighted sums of any number of columns, and, in their logarithms, for products of powers.
+
+These are totals of many parts, shares that add up to 100, one-hot groups, changes of unit and the like of w / h².
+"""
+
+from collections.abc import Iterator
+from functools import reduce
+
+import numpy as np
+
+from rebalance.core.compiled import compiled_sums
+from rebalance.core.points import Floats, Ints
+from rebalance.tables.rules.columns import Column
+from rebalance.tables.rules.expressions import Expression, Number, Operation
+from rebalance.tables.rules.kinds.formula import Formula, evident
+from rebalance.tables.rules.sample import Sample
+
+MOST_ROWS = 1024
+WIDEST, NARROWEST, PRODUCTS = 128, 16, 20_000_000
+# The most of a column's variance that rounding may leave unexplained.
+LEFT_OVER = 2e-3
+MOST_FACTORS, MOST_FITS = 4, 64
+
+
+def find(sample: Sample) -> Iterator[Formula]:
+    usable = sample.amounts & (sample.filled >= 0.7 * len(sample))
+    for in_logs in (False, True):
+        places = np.flatnonzero(usable & (sample.low > 0) & (sample.distinct > 2) if in_logs else usable)
+        rows = min(len(sample), MOST_ROWS)
+        width = min(max(PRODUCTS // (rows * len(places) + 1) // sample.searches, NARROWEST), WIDEST, rows // 2)
+        fits = 0
+        # Windows overlap by half, so that neighbours always share one.
+        for start in range(0, max(len(places) - width // 2, 1), max(width // 2, 1) if width < len(places) else WIDEST):
+            window = places[start : start + width]
+            values = sample.values[window, :rows]
+            values = np.log(values) if in_logs else values
+            if len(window) < 2 or fits > MOST_FITS:
+                break
+            if sample.filled[window].min() < len(sample):
+                values = values.compress(~np.isnan(values).any(axis=0), axis=1)
+            for last, terms, weights in _dependencies(values):
+                columns, fits = [sample.columns[place] for place in window[[*terms, last]]], fits + 1
+                if formula := _formula(columns, np.append(weights, -1.0), values[[*terms, last]], in_logs, sample):
+                    yield formula
+
+
+def _dependencies(values: Floats) -> Iterator[tuple[int, Ints, Floats]]:
+    """Each column that earlier ones explain, the few that it takes, and their weights."""
+    if values.shape[1] < len(values) + 8:
+        return
+    left = _unexplained(values)
+    for last in np.flatnonzero(left < LEFT_OVER).tolist():
+        terms = np.flatnonzero(left[:last] >= LEFT_OVER)
+        centered = values - values.mean(axis=1, keepdims=True)
+        while len(terms):
+            scales = np.linalg.norm(centered[terms], axis=1)
+            inputs = centered[terms] / scales[:, None]
+            inverse = np.linalg.pinv(inputs @ inputs.T, hermitian=True)
+            weights = inverse @ (inputs @ centered[last])
+            error = max(np.std(centered[last] - weights @ inputs), 1e-9 * np.std(centered[last]))
+            clear = np.abs(weights) / (error * np.sqrt(np.diag(inverse)))
+            if clear.min() >= 8:
+                yield last, terms, weights / scales
+                break
+            terms = terms[clear > max(clear.min(), 3)]
+
+
+@compiled_sums
+def _unexplained(values: Floats) -> Floats:
+    """The share of each column's variance that the earlier ones leave, by Gram-Schmidt. NaN where it has none."""
+    basis, left, size = np.empty(values.shape), np.empty(len(values)), 0
+    for column in range(len(values)):
+        own = basis[size]
+        own[:] = values[column] - values[column].mean()
+        whole = (own * own).sum()
+        for earlier in range(size):
+            along = 0.0
+            for row in range(len(own)):
+                along += own[row] * basis[earlier, row]
+            for row in range(len(own)):
+                own[row] -= along * basis[earlier, row]
+        rest = (own * own).sum()
+        left[column] = rest / whole if whole > 1e-20 * len(own) * values[column, 0] ** 2 else np.nan
+        if left[column] >= LEFT_OVER:
+            own /= np.sqrt(rest)
+            size += 1
+    return left
+
+
+def _formula(columns: list[Column], weights: Floats, values: Floats, in_logs: bool, sample: Sample) -> Formula | None:
+    """From weights that make the columns' sum constant. The simplest numbers that fit are taken."""
+    if in_logs and len(columns) > MOST_FACTORS + 1:
+        return None
+    # A total is the one term of its sign. It is worked out from its parts, and not a part from the rest.
+    alone = [i for i in range(len(columns)) if np.count_nonzero(np.sign(weights) == np.sign(weights[i])) == 1]
+    result = alone[-1] if alone and not in_logs else len(columns) - 1
+    inputs = [column for i, column in enumerate(columns) if i != result]
+    weights, known = -np.delete(weights, result) / weights[result], np.delete(values, result, axis=0)
+    for digits in (0,) if in_logs else (2, 4, 6, 10):
+        simple = np.rint(weights * 2) / 2 if in_logs else np.array([_shortened(weight, digits) for weight in weights])
+        rest = values[result] - simple @ known
+        if not simple.all() or rest.var() > 2 * LEFT_OVER * values[result].var():
+            continue
+        constant = float(np.exp(np.median(rest)) if in_logs else rest.mean())
+        constants = [float(np.rint(constant)), *(_shortened(constant, count) for count in (3, 6, 15))]
+        for each in dict.fromkeys(constants):
+            expression = (_product if in_logs else _sum)(inputs, simple.tolist(), each)
+            if formula := evident(columns[result], expression, sample, len(sample.columns) ** 2):
+                return formula
+    return None
+
+
+def _shortened(value: float, digits: int) -> float:
+    return float(f"{value:.{digits}g}")
+
+
+def _sum(columns: list[Column], weights: list[float], constant: float) -> Expression:
+    terms: list[tuple[float, Expression]] = [
+        (weight, column if abs(weight) == 1 else Operation("*", Number(abs(weight)), column))
+        for weight, column in zip(weights, columns, strict=True)
+    ]
+    terms += [(constant, Number(abs(constant)))] if constant else []
+    return _joined(terms, "+-", Number(0))
+
+
+def _product(columns: list[Column], powers: list[float], constant: float) -> Expression:
+    terms: list[tuple[float, Expression]] = [] if constant == 1 else [(1, Number(constant))]
+    for power, column in zip(powers, columns, strict=True):
+        terms.append((power, column if abs(power) == 1 else Operation("^", column, Number(abs(power)))))
+    return _joined(terms, "*/", Number(1))
+
+
+def _joined(terms: list[tuple[float, Expression]], signs: str, neutral: Number) -> Expression:
+    """The positive terms first."""
+    terms = sorted(terms, key=lambda term: term[0] < 0)
+    first = terms.pop(0)[1] if terms[0][0] > 0 else neutral
+    return reduce(lambda left, term: Operation(signs[term[0] < 0], left, term[1]), terms, first)

@@ -1,0 +1,153 @@
+"""Finds rules in samples of the table and of each class that grows, and then tests them on all rows."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from rebalance.core.points import Ints
+from rebalance.core.runtime import current, map_blocks, warn
+from rebalance.errors import InvalidInputError, listed, shown
+from rebalance.tables.blocks import Block
+from rebalance.tables.features.encoding import Features
+from rebalance.tables.frame import NO_LABEL, Frame
+from rebalance.tables.parts import take_rows
+from rebalance.tables.rules.columns import (
+    Cells,
+    distinct_columns,
+    read_cells,
+    read_values,
+    rule_columns,
+    with_units,
+)
+from rebalance.tables.rules.kinds import FINDERS, bounds
+from rebalance.tables.rules.parsing import parse_rule
+from rebalance.tables.rules.rule import Rows, Rule, in_words
+from rebalance.tables.rules.rulebook import Entry, Rulebook, settled
+from rebalance.tables.rules.sample import Sample
+
+NONE = "none"
+SAMPLE_CELLS, FEWEST_SAMPLED, MOST_SAMPLED = 1 << 19, 256, 4096
+# A smaller class has too little evidence for rules of its own.
+FEWEST_IN_CLASS, MOST_CLASSES = 12, 32
+
+
+def learn_rules(
+    frame: Frame, features: Features, growing: Sequence[int], placed: bool, asked: Sequence[str], skipped: Sequence[str]
+) -> Rulebook:
+    """The rules for new rows of the `growing` classes, some of which are `placed` off their parents' line."""
+    texts = [text for text in asked if text.strip().lower() != NONE]
+    searching = len(texts) == len(asked) and bool(growing)
+    if not (texts or searching):
+        return Rulebook()
+    real = frame.labelled()
+    columns = rule_columns(real.table, features)
+    scopes = _scopes(real, growing if searching else [], len(columns))
+    rows = np.unique(np.concatenate(list(scopes.values())))
+    part = real.table.to_arrow() if len(rows) == len(real.labels) else real.table.gather(rows)
+    values = read_values(part, columns) + 0.0  # Adding zero turns -0.0 into 0.0.
+    columns = with_units(columns, values)
+
+    with np.errstate(all="ignore"):
+        given = [Entry(rule, given=text) for text in texts for rule in parse_rule(text, columns, features.columns)]
+        _check(given, frame)
+        found, doubtful = [Entry(rule) for rule in bounds.of_columns(columns)] if placed and searching else [], []
+        for label, own in scopes.items() if searching and columns else ():
+            current().check_in()
+            share = len(own) / (len(real.labels) if label is None else int(real.classes.counts[label]))
+            sample = Sample.of(columns, values.take(rows.searchsorted(own), axis=1), share, len(scopes))
+            for rule in (rule for finder in FINDERS for rule in finder(sample)):
+                if share < 1 and rule.refutable:
+                    doubtful.append(len(found))
+                found.append(Entry(rule, label))
+        verdicts = dict(zip(doubtful, _verified([found[place] for place in doubtful], real), strict=True))
+
+    held = [verdict for place, entry in enumerate(found) if (verdict := verdicts.get(place, entry))]
+    held = _without(skipped, held) if searching else held
+    general = settled([*given, *(entry for entry in held if entry.label is None)])
+    own_rules = (settled([e for e in held if e.label == label], general) for label in scopes if label is not None)
+    return Rulebook([*general, *(entry for entries in own_rules for entry in entries)])
+
+
+def _scopes(frame: Frame, growing: Sequence[int], columns: int) -> dict[int | None, Ints]:
+    """The sampled rows of the table, under None, and of each class that is searched."""
+    size, counts = min(max(SAMPLE_CELLS // max(columns, 1), FEWEST_SAMPLED), MOST_SAMPLED), frame.classes.counts
+
+    def drawn(rows: int, most: int) -> Ints:
+        # At random, since evenly spaced rows would see only one phase of a table that is laid out in cycles.
+        return np.arange(rows) if rows <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+
+    scopes: dict[int | None, Ints] = {None: drawn(len(frame.labels), size)}
+    labels = sorted((label for label in growing if counts[label] >= FEWEST_IN_CLASS), key=lambda label: -counts[label])
+    for label in sorted(labels[:MOST_CLASSES]):
+        rows = np.flatnonzero(frame.labels == label)
+        scopes[label] = rows[drawn(len(rows), max(size // len(labels), FEWEST_SAMPLED))]
+    return scopes
+
+
+def _without(skipped: Sequence[str], entries: list[Entry]) -> list[Entry]:
+    """An id's columns may be in any order, so that a formula is switched off in all its forms."""
+
+    def key(rule_id: str) -> tuple[str, frozenset[str]]:
+        kind, _, names = rule_id.strip().partition(":")
+        return kind, frozenset(name.strip() for name in names.split(","))
+
+    if not skipped:
+        return entries
+    off, keys = set(map(key, skipped)), [key(entry.rule.id) for entry in entries]
+    if unknown := [text for text in skipped if key(text) not in keys]:
+        warn(
+            "unknown_rule",
+            f"skip_rules names {listed(unknown)}, but no such rule was found. Give a rule's id from the diagnostics.",
+        )
+    return [entry for entry, own in zip(entries, keys, strict=True) if own not in off]
+
+
+def _verified(entries: list[Entry], frame: Frame) -> list[Entry | None]:
+    """Each rule as all rows leave it: as it was, widened, or disproved."""
+    rules: list[Rule | None] = [entry.rule for entry in entries]
+    for _, place, _, cells in _breaches(entries, frame):
+        if (rule := rules[place]) and (broken := rule.broken(Rows.real(cells))).any():
+            rules[place] = rule.widened(Rows.real({name: values[broken] for name, values in cells.items()}))
+    return [rule and replace(entry, rule=rule) for entry, rule in zip(entries, rules, strict=True)]
+
+
+def _check(given: list[Entry], frame: Frame) -> None:
+    """Refuses a user's rule that a real row breaks."""
+    for start, place, rows, cells in _breaches(given, frame.labelled()):
+        row, columns = np.flatnonzero(frame.labels != NO_LABEL)[start + rows[0]] + 1, given[place].rule.columns
+        held = in_words(f"{column} is {column.shown(cells[column.name][0])}" for column in columns)
+        raise InvalidInputError(
+            "rule_broken",
+            f"Row {row:,} breaks the rule {shown(given[place].given, 200)}: {held}. "
+            "New rows are made from real ones, so correct the row or the rule.",
+        )
+
+
+def _breaches(entries: list[Entry], frame: Frame) -> Iterable[tuple[int, int, Ints, Cells]]:
+    """For each block and each rule that it breaks: the block's start, the rule's place, and the rows and their cells."""
+    if not entries:
+        return
+    table = frame.table
+    blocks = [(b, frame.labels[start : start + b.rows]) for b, start in zip(table.blocks, table.starts, strict=False)]
+    cells = len(table) * len(entries)
+    for start, found in zip(table.starts, map_blocks(partial(_judge, entries), blocks, cells=cells), strict=False):
+        yield from ((start, *each) for each in found)
+
+
+def _judge(entries: list[Entry], labelled: tuple[Block, Ints]) -> list[tuple[int, Ints, Cells]]:
+    block, labels = labelled
+    part, found = block.load(), []
+    for label in dict.fromkeys(entry.label for entry in entries):
+        own = {place: entry.rule for place, entry in enumerate(entries) if entry.label == label}
+        columns = distinct_columns(column for rule in own.values() for column in rule.columns)
+        rows = part.select([column.name for column in columns])
+        rows = rows if label is None else take_rows(rows, np.flatnonzero(labels == label))
+        real = Rows.real(read_cells(rows, columns))
+        for place, rule in own.items():
+            with np.errstate(all="ignore"):
+                broken = np.flatnonzero(rule.broken(real))
+            if len(broken):
+                found.append((place, broken, {column.name: real[column][broken] for column in rule.columns}))
+    return found

@@ -1,0 +1,105 @@
+"""What a rule is, and the rows that it judges."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from rebalance.core.points import Floats, Ints, Mask
+from rebalance.tables.rules.columns import Cells, Column
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows' cells, and the two real rows that each was made from."""
+
+    cells: Cells
+    sources: Cells
+    nearer: Ints | None
+    farther: Ints | None
+
+    @classmethod
+    def real(cls, cells: Cells) -> "Rows":
+        """A real row is made from itself."""
+        return cls(cells, cells, None, None)
+
+    def __getitem__(self, column: Column) -> Floats:
+        return self.cells[column.name]
+
+    def near(self, column: Column) -> Floats:
+        return self[column] if self.nearer is None else self.sources[column.name].take(self.nearer)
+
+    def far(self, column: Column) -> Floats:
+        return self[column] if self.farther is None else self.sources[column.name].take(self.farther)
+
+    def at(self, rows: Ints, columns: Iterable[Column]) -> "Rows":
+        """A copy of some new rows."""
+        assert self.nearer is not None and self.farther is not None
+        cells = {column.name: self[column][rows] for column in columns}
+        return Rows(cells, self.sources, self.nearer[rows], self.farther[rows])
+
+
+class Rule(ABC):
+    """To add a kind: subclass this in `kinds/`, with a function that finds it, and list that in `kinds.FINDERS`."""
+
+    kind: ClassVar[str]
+    # False for a rule that only ties a new row to its parents, which no real row can break.
+    refutable: ClassVar[bool] = True
+
+    @property
+    @abstractmethod
+    def columns(self) -> tuple[Column, ...]: ...
+
+    @abstractmethod
+    def __str__(self) -> str:
+        """The rule in plain words."""
+
+    @abstractmethod
+    def broken(self, rows: Rows) -> Mask: ...
+
+    def mended(self, rows: Rows) -> Cells:
+        """New cells for the columns that the rule can put right. Rows still broken move towards their nearer parent."""
+        return {}
+
+    def widened(self, rows: Rows) -> "Rule | None":
+        """The rule, changed to admit real rows that its sample lacked. None if such rows disprove it."""
+        return None
+
+    def adds_to(self, general: Self) -> bool:
+        """Whether this rule of one class says more than the whole table's rule with the same id."""
+        return False
+
+    @property
+    def id(self) -> str:
+        return f"{self.kind}:{','.join(column.name for column in self.columns)}"
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnRule(Rule):
+    """A rule within one column. A cell that breaks it takes its nearer parent's, unless the kind knows better."""
+
+    column: Column
+
+    @property
+    def binds_results(self) -> bool:
+        """Whether it still holds for a column that a formula works out, where its habits follow from the inputs'."""
+        return True
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return (self.column,)
+
+    def mended(self, rows: Rows) -> Cells:
+        return {self.column.name: np.where(self.broken(rows), self.replacements(rows), rows[self.column])}
+
+    def replacements(self, rows: Rows) -> Floats:
+        return rows.near(self.column)
+
+
+def in_words(items: Iterable[object], last: str = "and", most: int = 8) -> str:
+    words = list(map(str, items))
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else words[0]
