@@ -4,7 +4,7 @@ Each rule first mends what it can, with derived columns after their inputs. In a
 rule's columns retreat towards the nearer parent, which obeys every rule, and at last take its cells.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
@@ -14,7 +14,7 @@ from rebalance.core.points import Floats, Ints, Mask
 from rebalance.tables.rules.columns import Column, differs, distinct_columns
 from rebalance.tables.rules.kinds.together import Together
 from rebalance.tables.rules.rule import ColumnRule, Rows, Rule
-from rebalance.tables.rules.rulebook import Entry, Inputs, inputs_of, with_ancestors
+from rebalance.tables.rules.rulebook import Entry, InForce, Inputs, with_ancestors
 
 # How much of its way from the nearer parent a cell keeps, in each round of retreat.
 RETREATS = (0.5, 0.0, 0.0)
@@ -34,14 +34,15 @@ class Enforcer:
     inputs: Inputs
 
     @classmethod
-    def of(cls, entries: dict[int, Entry]) -> "Enforcer":
-        inputs, rules = inputs_of(entries.values()), [(number, entry.rule) for number, entry in entries.items()]
+    def of(cls, in_force: InForce, numbers: Mapping[Entry, int]) -> "Enforcer":
+        rules = [(numbers[entry], entry.rule) for entry in in_force]
+        deriving = {e.rule.columns[0]: (numbers[e], e.rule) for e, derives in in_force.items() if derives}
+        inputs = {column: rule.columns[1:] for column, (_, rule) in deriving.items()}
         own = [(number, rule) for number, rule in rules if isinstance(rule, ColumnRule | Together)]
         tied = {column for _, rule in rules if not isinstance(rule, ColumnRule) for column in rule.columns}
         seen: set[Column] = set()
         for _, rule in own:  # Two rules on one column may undo each other.
             (tied if rule.columns[0] in seen else seen).add(rule.columns[0])
-        deriving = {entry.rule.columns[0]: (number, entry.rule) for number, entry in entries.items() if entry.derives}
         return cls(
             [(number, rule) for number, rule in own if rule.columns[0] not in tied],
             [(number, rule) for number, rule in own if rule.columns[0] in tied and rule.columns[0] not in inputs]

@@ -24,7 +24,7 @@ from rebalance.tables.rules.columns import (
 from rebalance.tables.rules.kinds import FINDERS, bounds
 from rebalance.tables.rules.parsing import parse_rule
 from rebalance.tables.rules.rule import Rows, Rule, in_words
-from rebalance.tables.rules.rulebook import Entry, Rulebook, settled
+from rebalance.tables.rules.rulebook import Entry, Rulebook
 from rebalance.tables.rules.sample import Sample
 
 NONE = "none"
@@ -65,9 +65,7 @@ def learn_rules(
 
     held = [verdict for place, entry in enumerate(found) if (verdict := verdicts.get(place, entry))]
     held = _without(skipped, held) if searching else held
-    general = settled([*given, *(entry for entry in held if entry.label is None)])
-    own_rules = (settled([e for e in held if e.label == label], general) for label in scopes if label is not None)
-    return Rulebook([*general, *(entry for entries in own_rules for entry in entries)])
+    return Rulebook.of([*given, *held], growing)
 
 
 def _scopes(frame: Frame, growing: Sequence[int], columns: int) -> dict[int | None, Ints]:
@@ -126,7 +124,7 @@ def _check(given: list[Entry], frame: Frame) -> None:
 
 
 def _breaches(entries: list[Entry], frame: Frame) -> Iterable[tuple[int, int, Ints, Cells]]:
-    """For each block and each rule that it breaks: the block's start, the rule's place, and the rows and their cells."""
+    """For each rule that a block breaks: the block's start, the rule's place, and those rows and their cells."""
     if not entries:
         return
     table = frame.table

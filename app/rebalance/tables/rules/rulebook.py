@@ -1,7 +1,7 @@
-"""The rules that are in force, and which of them work a column out from others."""
+"""The rules that are in force in each class, and which of them work a column out from others."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from rebalance.tables.rules.columns import Column, distinct_columns
@@ -13,29 +13,40 @@ from rebalance.tables.rules.rule import ColumnRule, Rule
 Inputs = dict[Column, tuple[Column, ...]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entry:
     rule: Rule
     label: int | None = None  # of the one class that it holds in
     given: str | None = None  # the user's text
-    derives: bool = False  # Its first column is worked out from the others.
+
+
+# The rules for one class's rows, each with whether its first column is worked out from its others.
+InForce = dict[Entry, bool]
 
 
 @dataclass(frozen=True)
 class Rulebook:
-    entries: Sequence[Entry] = ()
+    by_class: Mapping[int, InForce] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, entries: Sequence[Entry], labels: Iterable[int]) -> "Rulebook":
+        general = [entry for entry in entries if entry.label is None]
+        known = {(entry.rule.kind, entry.rule.columns): entry.rule for entry in general}
+        own: dict[int | None, list[Entry]] = {}
+        for entry in entries:
+            alike = known.get((entry.rule.kind, entry.rule.columns))
+            if entry.label is not None and (alike is None or entry.rule.adds_to(alike)):
+                own.setdefault(entry.label, []).append(entry)
+        shared = _settled(general)
+        return cls({label: _settled(general + own[label]) if label in own else shared for label in labels})
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        return list(dict.fromkeys(entry for in_force in self.by_class.values() for entry in in_force))
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:
         return distinct_columns(column for entry in self.entries for column in entry.rule.columns)
-
-    def of_class(self, label: int) -> dict[int, Entry]:
-        """By their numbers."""
-        return {number: entry for number, entry in enumerate(self.entries) if entry.label in (None, label)}
-
-
-def inputs_of(entries: Iterable[Entry]) -> Inputs:
-    return {entry.rule.columns[0]: entry.rule.columns[1:] for entry in entries if entry.derives}
 
 
 def with_ancestors(columns: Iterable[Column], inputs: Inputs) -> list[Column]:
@@ -45,44 +56,40 @@ def with_ancestors(columns: Iterable[Column], inputs: Inputs) -> list[Column]:
     return found
 
 
-def settled(candidates: Sequence[Entry], earlier: Sequence[Entry] = ()) -> list[Entry]:
-    """The candidates that add to the earlier rules, with each column derived at most once and never from itself."""
-    known = {entry.rule.id: entry.rule for entry in earlier}
-    candidates = [e for e in candidates if e.rule.id not in known or e.rule.adds_to(known[e.rule.id])]
-    inputs = inputs_of(earlier)
+def _settled(candidates: Sequence[Entry]) -> InForce:
+    """Each column is derived at most once, and never from itself."""
+    inputs: Inputs = {}
 
-    def derived(entry: Entry) -> Entry:
-        result, *others = entry.rule.columns
+    def derives(rule: Rule) -> bool:
+        result, *others = rule.columns
         if result.carried or result in inputs or result in with_ancestors(others, inputs):
-            return entry
+            return False
         inputs[result] = tuple(others)
-        return replace(entry, derives=True)
+        return True
 
     # One relation comes in several forms, such as c = a + b and a = c - b. The best that can be used is kept.
-    stated = {frozenset(entry.rule.columns) for entry in earlier if isinstance(entry.rule, Formula)}
-    formulas: dict[object, Entry] = {}
+    formulas: dict[frozenset[Column], tuple[Entry, bool]] = {}
+    kept: InForce = {}
     forms = [(entry, entry.rule) for entry in candidates if isinstance(entry.rule, Formula)]
     for entry, formula in sorted(forms, key=lambda form: (not form[0].given, not form[1].exact)):
-        relation = frozenset(formula.columns)
+        earlier, usable = formulas.get(relation := frozenset(formula.columns), (None, False))
         if entry.given:
-            formulas[entry.given] = derived(entry)
-            stated.add(relation)
-        elif relation not in stated and not (relation in formulas and formulas[relation].derives):
-            entry = derived(entry)
-            if entry.derives or relation not in formulas:
-                formulas[relation] = entry
+            kept[entry] = derives(formula)
+            formulas[relation] = entry, kept[entry]
+        elif not (usable or (earlier and earlier.given)) and ((usable := derives(formula)) or not earlier):
+            formulas[relation] = entry, usable
+    kept |= dict(formulas.values())
 
-    computed = {e.rule.columns[0] for e in [*earlier, *formulas.values()] if e.derives and isinstance(e.rule, Formula)}
-    kept = list(formulas.values())
+    computed = set(inputs)
     for entry in candidates:
         rule, first = entry.rule, entry.rule.columns[0]
         if isinstance(rule, Fixed):
             one, other = (set(with_ancestors([column], inputs)) for column in rule.columns)
-            if not (computed & set(rule.columns) and one & other):
-                kept.append(derived(entry))
+            if not (computed & set(rule.columns) and one & other):  # or a formula explains it
+                kept[entry] = derives(rule)
         elif isinstance(rule, ColumnRule) and not entry.given:
             if not first.carried and (first not in computed or rule.binds_results):
-                kept.append(entry)
+                kept[entry] = False
         elif not isinstance(rule, Formula):
-            kept.append(entry)
+            kept[entry] = False
     return kept

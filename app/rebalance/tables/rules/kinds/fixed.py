@@ -42,17 +42,27 @@ class Fixed(Rule):
         return f"{self.column} is fixed by {self.by}"
 
     def broken(self, rows: Rows) -> Mask:
-        wanted = _looked_up(self.keys, self.values, value_of(self.by, rows.cells), rows[self.column])
-        broken: Mask = differs(wanted, rows[self.column])
+        asked = value_of(self.by, rows.cells)
+        keys, values = self._looked_up(asked, rows)
+        broken: Mask = (differs(values, rows[self.column]) | (keys != asked)) & (asked == asked)
         return broken
 
     def mended(self, rows: Rows) -> Cells:
-        old = rows[self.column]
-        wanted = _looked_up(self.keys, self.values, value_of(self.by, rows.cells), old)
-        usable = np.isfinite(wanted)
+        asked = value_of(self.by, rows.cells)
+        keys, values = self._looked_up(asked, rows)
+        usable = asked == asked if self._is_measure else keys == asked
         if not self.column.is_number:  # A category's cell has to be copied from some parent.
-            usable &= np.isin(wanted, rows.sources[self.column.name])
-        return {self.column.name: np.where(usable, wanted, old)}
+            usable &= np.isin(values, rows.sources[self.column.name])
+        mended = {self.column.name: np.where(usable, values, rows[self.column])}
+        return mended | {self.columns[1].name: np.where(usable, keys, asked)} if self._is_measure else mended
+
+    @property
+    def _is_measure(self) -> bool:
+        return isinstance(self.by, Column) and self.by.is_number and not self.by.carried
+
+    def _looked_up(self, asked: Floats, rows: Rows) -> tuple[Floats, Floats]:
+        """A real row's key must be known, or a later row that contradicts it would go unseen."""
+        return _nearest_keys(self.keys, self.values, asked, self._is_measure and rows.nearer is not None)
 
     def widened(self, rows: Rows) -> "Fixed | None":
         keys, values = np.append(self.keys, value_of(self.by, rows.cells)), np.append(self.values, rows[self.column])
@@ -61,14 +71,16 @@ class Fixed(Rule):
 
 
 @compiled
-def _looked_up(keys: Floats, values: Floats, asked: Floats, own: Floats) -> Floats:
-    """Infinity for a key that no real row has. Where the key is missing, a row's own value will do."""
-    found = own.copy()
+def _nearest_keys(keys: Floats, values: Floats, asked: Floats, between: bool) -> tuple[Floats, Floats]:
+    """The nearest known keys, and their values. With `between`, any key between two of one value is as good."""
+    found, theirs = np.empty(len(asked)), np.empty(len(asked))
     for i, key in enumerate(asked):
-        if key == key:
-            place = place_among(keys, key)
-            found[i] = values[place] if keys[place] == key else np.inf
-    return found
+        above = place_among(keys, key)
+        below = max(above - 1, 0)
+        place = below if key - keys[below] < keys[above] - key else above
+        agreed = between and values[below] == values[above] and keys[below] < key < keys[above]
+        found[i], theirs[i] = key if agreed else keys[place], values[place]
+    return found, theirs
 
 
 def find(sample: Sample) -> Iterator[Fixed]:
@@ -84,6 +96,9 @@ def find(sample: Sample) -> Iterator[Fixed]:
     needed = sample.needed(len(keys) * min(2 * reach, len(keys)))
     found = _fixings(key_values, len(columns), reach, needed)[1:]
 
+    # A measure that seldom repeats does so in rows that are alike anyway.
+    seldom = len(sample) * (1 - 0.25 * sample.share)
+    found = [each for each in found if each[0] < seldom or not columns_of(keys[each[1]])[0].is_number]
     fixes = {(key, place) for _, key, place in found}
     chosen: dict[int, list[int]] = defaultdict(list)
     # Coarse keys come first, and categories before numbers. A finer key that fixes a chosen one adds nothing.
@@ -132,10 +147,13 @@ def _fixings(values: Floats, columns: int, reach: int, needed: float) -> list[tu
             if not holds:
                 continue
             # One common key with one value, such as 0 with 0, says nothing of the other keys, so the best is left out.
-            evidence, best = 0.0, 0.0
+            evidence, best, alike, keyed = 0.0, 0.0, np.zeros(rows, np.int32), 0
+            for row in range(rows):
+                alike[first[column, row]] += values[key, row] == values[key, row]
+                keyed += values[key, row] == values[key, row]
             for row in range(rows):
                 if sizes[key, row] > 1 and values[key, row] == values[key, row]:
-                    own = (sizes[key, row] - 1) * np.log((rows - 1) / (sizes[column, first[column, row]] - 1))
+                    own = (sizes[key, row] - 1) * np.log((keyed - 1) / (alike[first[column, row]] - 1))
                     evidence, best = evidence + own, max(best, own)
             if evidence - best >= needed:
                 found.append((rows - counts[key], key, column))

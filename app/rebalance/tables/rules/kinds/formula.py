@@ -8,7 +8,7 @@ import numpy as np
 
 from rebalance.core.points import Mask
 from rebalance.tables.rules.columns import Cells, Column, differs
-from rebalance.tables.rules.expressions import Expression, columns_of, measured, value_of
+from rebalance.tables.rules.expressions import Expression, columns_of, measured
 from rebalance.tables.rules.rule import Rows, Rule
 from rebalance.tables.rules.sample import Sample
 
@@ -48,10 +48,17 @@ class Formula(Rule):
         return off
 
     def mended(self, rows: Rows) -> Cells:
-        value = self.result.rounded(value_of(self.expression, rows.cells), ROUNDINGS[self.rounding][0])
+        value, slack = measured(self.expression, rows.cells)
         (low, high), old = self.result.limits(), rows[self.result]
+        # Inputs that are much coarser than the result cannot improve on a blend that already fits them.
+        fits = (slack > 10 * (self.result.unit + np.abs(old) * self.result.noise)) & (np.abs(old - value) < slack / 2)
+        value = self.result.rounded(value, ROUNDINGS[self.rounding][0])
+        value = value if self.exact else np.where(fits, old, value)
         value = np.where((value >= low) & (value <= high) & (old == old), value, old)
         return {self.result.name: np.where(self._moved(rows, self.inputs), value, rows.near(self.result))}
+
+    def adds_to(self, general: "Formula") -> bool:
+        return self.exact and not general.exact
 
     def widened(self, rows: Rows) -> "Formula | None":
         loose = replace(self, exact=False)

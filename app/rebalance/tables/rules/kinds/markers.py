@@ -8,6 +8,7 @@ import numpy as np
 
 from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Floats, Ints, Mask
+from rebalance.tables.rules.kinds.values import holds_codes
 from rebalance.tables.rules.rule import ColumnRule, Rows, in_words
 from rebalance.tables.rules.sample import FEW_VALUES, Sample
 
@@ -56,7 +57,8 @@ def marked(sample: Sample) -> dict[int, Floats]:
 
 
 def find(sample: Sample) -> Iterator[Markers]:
-    return (Markers(sample.columns[place], gaps) for place, gaps in marked(sample).items())
+    found = (Markers(sample.columns[place], gaps) for place, gaps in marked(sample).items())
+    return (rule for rule in found if not holds_codes(rule.column))
 
 
 @compiled
@@ -94,7 +96,7 @@ def _apart(values: Floats, counts: Ints, end: int, inwards: int, unit: float) ->
         edge, ahead = last + inwards, min(max(rest // 10, 4), rest - 1)
         gap, spread = abs(values[edge] - values[last]), abs(values[edge + inwards * (rest * 9 // 10)] - values[edge])
         spacing = abs(values[edge + inwards * ahead] - values[edge]) / ahead
-        far = gap > spread or (gap > 0.15 * spread and (counts[last] > 2 or values[last] == 0))
+        far = gap > spread or (gap > 0.15 * spread and ((counts[last] > 2 and rest >= 20) or values[last] == 0))
         if far and gap > 4 * max(spacing, unit):
             return taken
     return 0
@@ -107,6 +109,8 @@ def _is_spike(values: Floats, counts: Ints, i: int, rows: int, unit: float) -> b
     around = 0
     for j in range(max(i - 2, 0), min(i + 3, len(values))):
         around = max(around, counts[j] * (j != i))
+    if 0 < i < len(values) - 1 and values[i] and counts[i] < 0.1 * rows and counts[i] < 40 * around:
+        return False  # People favour round numbers, which mean no more than their neighbours.
     # Among small counts, a common 0 beside 1 and 2 is no spike.
     step = abs(values[i + 1] - values[i]) if i + 1 < len(values) else values[i] - values[i - 1]
     return bool(counts[i] >= 5 * around and (len(values) > FEW_VALUES or step > 1.5 * unit))

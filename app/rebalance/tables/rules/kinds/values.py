@@ -14,8 +14,9 @@ from rebalance.tables.rules.rule import ColumnRule, Rows, in_words
 from rebalance.tables.rules.sample import FEW_VALUES, Sample
 
 MOST_VALUES = 4096
-_CODE_WORDS = "id|code|cd|zip|zipcode|postcode|postal|plz|fips|[sd]?port|[sd]?sport|mcc|sku|naics|sic|phone"
-_CODE_NAME = re.compile(f"(?:^|_)(?:{_CODE_WORDS})[0-9_]*$|^(?:id|zip|code)_")
+_CODES = "id|code|zip|zipcode|postcode|postal|plz|fips|port|sport|dport|dsport|mcc|sku|naics|phone"
+_CODE_HINT, _CODE_WORDS = re.compile(_CODES, re.IGNORECASE), set(_CODES.split("|"))
+_COUNT_WORDS = {"of", "o", "per", "lines", "count", "num", "n", "total", "length", "size", "age", "calls", "minutes"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,19 +92,30 @@ def _nearest(allowed: Floats, values: Floats, near: Floats) -> Floats:
 
 
 def find(sample: Sample) -> Iterator[Values | Codes]:
-    few = (sample.distinct <= FEW_VALUES) & (sample.filled >= 4 * sample.distinct)
+    repeated = sample.filled - sample.commonest
     # The share of values that were seen once estimates the chance that the next row has a new one (Good, 1953).
-    few &= sample.singles <= np.maximum(0.5 * (sample.filled - sample.commonest), 3)
-    closed = sample.singles <= 0.04 * (sample.filled - sample.commonest)
+    few = (sample.distinct <= FEW_VALUES) & (sample.filled >= 4 * sample.distinct)
+    few &= (sample.singles <= 0.2 * repeated) | (sample.filled >= 25 * FEW_VALUES)
     has_holes = sample.high - sample.low > (sample.distinct - 0.5) * sample.units
-    listed = (few | closed) & has_holes
+    listed = (few | (sample.singles <= 0.04 * repeated)) & has_holes
     for place in np.flatnonzero(sample.numbers & (listed | (sample.units == 1))).tolist():
         column = sample.columns[place]
-        if column.unit == 1 and not column.is_time and _is_named_as_code(column.name):
+        if holds_codes(column):
             yield Codes(column)
-        elif listed[place]:
+        elif listed[place] and (few[place] or _is_sparse(sample, place)):
             yield Values(column, sample.seen(place))
 
 
-def _is_named_as_code(name: str) -> bool:
-    return bool(_CODE_NAME.search("_".join(name_words(name))))
+def _is_sparse(sample: Sample, place: int) -> bool:
+    """Whether it skips values even where most rows are. Any count skips some in its tails."""
+    rows = sample.filled[place]
+    middle = sample.ordered[place, rows // 10 : rows - rows // 10]
+    return bool(np.count_nonzero(np.diff(middle)) * sample.units[place] <= 0.6 * (middle[-1] - middle[0]))
+
+
+def holds_codes(column: Column) -> bool:
+    """Whole numbers under a name such as zip, dst_port or type_id."""
+    if column.unit != 1 or column.is_time or not _CODE_HINT.search(column.name):
+        return False
+    words = name_words(column.name)
+    return bool(_CODE_WORDS & {*words[:1], *words[-1:]}) and not _COUNT_WORDS & {*words}
