@@ -117,7 +117,7 @@ def test_timestamps_at_midnight_stay_at_midnight():
 @pytest.mark.parametrize("kind", [pa.string(), pa.string_view(), pa.dictionary(pa.int32(), pa.string())])
 def test_numeric_converts_a_text_column_and_keeps_its_type(kind):
     data = {"v": pa.array(["1,50", "3,50", "n/a", "7,25", "9,00"]).cast(kind), "y": [1, 1, 0, 0, 0]}
-    result = resample("smote", data, n=20, numeric=["v"])
+    result = resample("smote", data, n=20, numeric=["v"], rules="none")
     new = result.table["v"].to_pylist()[5:]
     assert result.table.schema.field("v").type == kind
     assert len(set(new)) > 10
@@ -159,7 +159,7 @@ def test_rows_off_the_line_make_no_negative_count_and_no_share_above_one(method)
         "share": rng.random(480),
         "cost": rng.exponential(500, 480),
     }
-    result = resample(method, data)
+    result = resample(method, data, rules="none")
     assert (result.new("count").min(), result.new("cost").min(), result.new("share").min()) == (0, 0, 0)
     assert result.new("share").max() == 1
     assert result.new("x0").min() < data["x0"][data["y"] == 1].min()
@@ -174,7 +174,7 @@ def test_neither_rounding_nor_a_wide_type_lets_a_row_pass_a_bound():
         "decimal": pa.array([Decimal(str(amount)) for amount in amounts], pa.decimal128(38, 18)),
         "duration": pa.array((amounts * 1e15).astype(np.int64), pa.duration("ns")),
     }
-    result = resample("rose", data)
+    result = resample("rose", data, rules="none")
     assert (result.new("uneven").max(), result.new("off_by_a_bit").max()) == (100, 1)
     assert (result.new("decimal").min(), result.new("duration").astype(np.int64).min()) == (0, 0)
 

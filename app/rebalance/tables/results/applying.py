@@ -119,7 +119,7 @@ class _RowMaker:
             blenders.append(([varied[place] for place in places], blender))
         # Provenance columns are added after the features are fitted; a table's own such columns are not ours.
         tracks = SYNTHETIC in sources.schema.names and SYNTHETIC not in features.columns
-        mender = Mender.of(synthesis.rulebook, sources, frame.labels[rows])
+        mender = Mender.of(synthesis.rulebook, sources, features)
         return cls(sources, frame.labels[rows], features, blenders, tracks, mender, synthesis.emptied)
 
     def block(self, batches: Batches, run: Run) -> tuple[Block, Ints, Ints]:

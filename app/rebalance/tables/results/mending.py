@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from rebalance.core.plan import NewRows
 from rebalance.core.points import Floats, Ints, Mask
+from rebalance.tables.features.encoding import Features
 from rebalance.tables.features.numbers import NumericFeature
 from rebalance.tables.parts import column_of, take_values
 from rebalance.tables.results.blending import stored_like
@@ -16,6 +17,9 @@ from rebalance.tables.rules.enforcing import Enforcer
 from rebalance.tables.rules.rule import Rows
 from rebalance.tables.rules.rulebook import Rulebook
 
+# How often a row is drawn again, if its rules have made it a copy of a parent.
+REDRAWS = 4
+
 
 @dataclass(frozen=True)
 class Mender:
@@ -23,24 +27,26 @@ class Mender:
     sources: pa.Table  # the rows that new ones are made from
     source_cells: Cells
     enforcers: dict[int, Enforcer]  # by label
+    free: list[NumericFeature]  # the blended columns that no rule names
 
     @classmethod
-    def of(cls, rulebook: Rulebook, sources: pa.Table, labels: Ints) -> "Mender":
-        enforcers = {label: Enforcer.of(rulebook.of_class(label)) for label in np.unique(labels).tolist()}
-        return cls(rulebook, sources, read_cells(sources, rulebook.columns), enforcers)
+    def of(cls, rulebook: Rulebook, sources: pa.Table, features: Features) -> "Mender":
+        numbers = {entry: number for number, entry in enumerate(rulebook.entries)}
+        enforcers = {label: Enforcer.of(in_force, numbers) for label, in_force in rulebook.by_class.items()}
+        cells = read_cells(sources, rulebook.columns)
+        free = [feature for feature in features.numeric if not (feature.name in cells or feature.two_valued)]
+        return cls(rulebook, sources, cells, enforcers, free)
 
     def mended(self, part: pa.Table, rows: NewRows, labels: Ints) -> tuple[pa.Table, Ints]:
         """The rows, and how many of their cells each rule changed."""
-        columns, nearer, farther = self.rulebook.columns, rows.nearer, rows.farther
+        columns, nearer = self.rulebook.columns, rows.nearer
         if not columns:
             return part, np.zeros(0, np.int64)
         names, before = [column.name for column in columns], read_values(part, columns)
-        after, blame = before.copy(), np.zeros(before.shape, np.int32)
-        for start, stop in pairwise([0, *(np.flatnonzero(np.diff(labels)) + 1).tolist(), len(labels)]):
-            run = slice(start, stop)
-            own = Rows(dict(zip(names, after[:, run], strict=True)), self.source_cells, nearer[run], farther[run])
-            with np.errstate(all="ignore"):
-                self.enforcers[int(labels[start])].enforce(own, dict(zip(names, blame[:, run], strict=True)))
+        after, blame, lines = before.copy(), np.zeros(before.shape, np.int32), np.array([nearer, rows.farther, labels])
+        with np.errstate(all="ignore"):
+            self._enforce(after, blame, lines)
+            self._vary_copies(part, differs(before, after), after, blame, lines, rows.gap)
 
         changed, arrays = differs(before, after), dict(zip(part.schema.names, part.columns, strict=True))
         for place in np.flatnonzero(changed.any(axis=1)).tolist():
@@ -48,6 +54,48 @@ class Mender:
             arrays[names[place]] = self._rewritten(columns[place], old, after[place], changed[place], nearer)
         counts = np.bincount(blame[changed], minlength=len(self.rulebook.entries))
         return pa.Table.from_arrays(list(arrays.values()), schema=part.schema), counts
+
+    def _enforce(self, values: Floats, blame: Ints, lines: Ints) -> None:
+        """In place. `lines` holds each row's nearer parent, its farther one and its label."""
+        names, (nearer, farther, labels) = list(self.source_cells), lines
+        for start, stop in pairwise([0, *(np.flatnonzero(np.diff(labels)) + 1).tolist(), len(labels)]):
+            run = slice(start, stop)
+            own = Rows(dict(zip(names, values[:, run], strict=True)), self.source_cells, nearer[run], farther[run])
+            self.enforcers[int(labels[start])].enforce(own, dict(zip(names, blame[:, run], strict=True)))
+
+    def _vary_copies(
+        self, part: pa.Table, changed: Mask, after: Floats, blame: Ints, lines: Ints, gaps: Floats
+    ) -> None:
+        """Where rules have left a copy of a parent, each number tries a place of its own between the parents'."""
+        rows = np.flatnonzero(changed.any(axis=0) & (lines[0] != lines[1]))
+        for feature in self.free:
+            if len(rows):
+                rows = rows[~differs(feature.unscaled(part)[rows], feature.unscaled(self.sources)[lines[0, rows]])]
+        for attempt in range(REDRAWS):
+            if not len(rows := self._copies(rows, after, lines)):
+                break
+            values = after.take(rows, axis=1)
+            own_blame = np.tile(blame[changed[:, rows].argmax(axis=0), rows], (len(values), 1))
+            for place, column in enumerate(self.rulebook.columns):
+                if column.is_blended:
+                    near, far = self.source_cells[column.name][lines[:2, rows]]
+                    # The gap's later digits are random, and are the same however the rows are cut into blocks.
+                    share = gaps[rows] * 1009 * np.sqrt(2 + place + 1000 * attempt) % 1
+                    drawn = column.rounded(near + share * (far - near))
+                    values[place] = np.where((drawn - near) * (far - drawn) >= 0, drawn, near)
+            self._enforce(values, own_blame, lines.take(rows, axis=1))
+            after[:, rows], blame[:, rows] = values, own_blame
+
+    def _copies(self, rows: Ints, values: Floats, lines: Ints) -> Ints:
+        """Those of these rows whose ruled cells are all one parent's."""
+        same = np.ones((2, len(rows)), bool)
+        for own, known in zip(values, self.source_cells.values(), strict=True):
+            if not len(rows):
+                break
+            same &= ~differs(own[rows], known[lines[:2, rows]])
+            left = same.any(axis=0)
+            rows, same = rows[left], same[:, left]
+        return rows
 
     def _rewritten(self, column: Column, old: pa.Array, values: Floats, changed: Mask, nearer: Ints) -> pa.Array:
         """A value that a parent has is copied from it, to the last digit. Any other number is made."""

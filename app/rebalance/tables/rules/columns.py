@@ -45,6 +45,10 @@ class Column:
         return self.is_time and (pa.types.is_date(self.type) or pa.types.is_timestamp(self.type))
 
     @property
+    def is_blended(self) -> bool:
+        return isinstance(self.feature, NumericFeature) and not (self.carried or self.feature.two_valued)
+
+    @property
     def rounding(self) -> float:
         """How far a value may be from the one that it was rounded from. Counts are exact."""
         return self.unit / 2 if self.unit < 1 else 0.0

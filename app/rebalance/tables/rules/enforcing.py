@@ -93,7 +93,7 @@ def _mend(rules: Numbered, rows: Rows, blame: Blame) -> None:
 
 def _drawn_in(rows: Rows, column: Column, share: float) -> Floats:
     near, values = rows.near(column), rows[column]
-    if not share or not column.is_number or column.carried:
+    if not share or not column.is_blended:
         return near
     between = column.rounded(near + (values - near) * share)
     return np.where((between - near) * (values - between) > 0, between, near)

@@ -13,7 +13,7 @@ from rebalance.tables.rules.rule import Rows, Rule
 
 FEW_VALUES = 24
 # Chance is to make a rule of a kind in under one table of so many.
-ODDS = 1000
+ODDS = 300
 FEWEST_NEIGHBORS = 8
 
 

@@ -28,6 +28,6 @@ class Bounds(ColumnRule):
 
 def of_columns(columns: Sequence[Column]) -> Iterator[Bounds]:
     for column in columns:
-        if isinstance(feature := column.feature, NumericFeature) and not (column.carried or feature.two_valued):
+        if isinstance(feature := column.feature, NumericFeature) and column.is_blended:
             low, high = column.from_unscaled(np.array([feature.low, feature.high])).tolist()
             yield Bounds(column, low, high)

@@ -9,7 +9,7 @@ import numpy as np
 from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Floats, Mask
 from rebalance.tables.features.roles import name_words
-from rebalance.tables.rules.columns import differs
+from rebalance.tables.rules.columns import Column, differs
 from rebalance.tables.rules.rule import ColumnRule, Rows, in_words
 from rebalance.tables.rules.sample import FEW_VALUES, Sample
 
