@@ -19,8 +19,7 @@ def on_a_grid(*sizes):
 
 
 def vote(labels):
-    """The nearest voter of a commonest class."""
-    return max(labels, key=list(labels).count)
+    return np.bincount(labels).argmax()
 
 
 @two_and_more_classes
@@ -31,10 +30,13 @@ def vote(labels):
         ("tomek", {"clean_minority": True}, peer.TomekLinks(sampling_strategy="all")),
         ("tomek", {"classes": [1]}, peer.TomekLinks(sampling_strategy=[1])),
         ("enn", {}, peer.EditedNearestNeighbours()),
+        ("enn", {"rule": "mode", "k": 4}, peer.EditedNearestNeighbours(kind_sel="mode", n_neighbors=4)),
         ("enn", {"clean_minority": True}, peer.EditedNearestNeighbours(sampling_strategy="all")),
         ("repeated-enn", {}, peer.RepeatedEditedNearestNeighbours()),
+        ("repeated-enn", {"rule": "mode"}, peer.RepeatedEditedNearestNeighbours(kind_sel="mode")),
         ("repeated-enn", {"max_rounds": 2}, peer.RepeatedEditedNearestNeighbours(max_iter=2)),
         ("all-knn", {}, peer.AllKNN()),
+        ("all-knn", {"rule": "mode", "k": 5}, peer.AllKNN(kind_sel="mode", n_neighbors=5)),
     ],
 )
 def test_the_same_rows_as_imbalanced_learn(sizes, method, fields, sampler):
@@ -44,23 +46,6 @@ def test_the_same_rows_as_imbalanced_learn(sizes, method, fields, sampler):
     spared = np.flatnonzero(~np.isin(data["y"], data["y"][theirs]))  # a class that it empties
     assert ours == sorted([*theirs, *spared])
     assert len(ours) < sum(sizes)
-
-
-@pytest.mark.parametrize(
-    ("method", "sampler"),
-    [("enn", peer.EditedNearestNeighbours), ("repeated-enn", peer.RepeatedEditedNearestNeighbours)],
-)
-def test_votes_that_cannot_tie_keep_the_same_rows_as_imbalanced_learn(method, sampler):
-    data = blobs(400, 60)
-    assert kept(method, data, rule="mode") == kept_by(sampler(kind_sel="mode"), data)
-
-
-@two_and_more_classes
-def test_a_tied_vote_goes_to_the_nearest_voter_whatever_the_classes_are_called(sizes):
-    data = blobs(*sizes)
-    y, near = data["y"], nearest_others(matrix(data), 4)
-    good = [i for i in range(len(y)) if y[i] == 1 or vote(y[near[i]]) == y[i]]
-    assert kept("enn", data, rule="mode", k=4) == kept("enn", data | {"y": 9 - y}, rule="mode", k=4) == good
 
 
 @pytest.mark.parametrize(

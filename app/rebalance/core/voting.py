@@ -9,8 +9,8 @@ from rebalance.core.points import Ints, Mask
 
 
 def winners(ballots: Ints) -> Ints:
-    """The commonest value in each row. Voters come nearest first, and a tie goes to the nearest of those tied."""
-    return ballots[np.arange(len(ballots)), _on_winning_side(ballots).argmax(axis=1)]
+    """The commonest value in each row. A tie goes to the lowest."""
+    return np.where(_on_winning_side(ballots), ballots, ballots.max(initial=0)).min(axis=1)
 
 
 def voted_donors(codes: Ints, voters: Ints, elections: Ints, rng: np.random.Generator) -> Ints:

@@ -121,7 +121,7 @@ class Diagnostics(TableReport):
     class_counts: ClassCounts
     mu_after: float | None = Field(description="The same kernel's μ on the result.")
     prior_correction: dict[str, float] | None = Field(
-        description="Multiply each class's probability by this, and renormalise. Null where that would be wrong for the "
+        description="Multiply each class's probability by this, and renormalise. Null where that is wrong for the "
         "request's model."
     )
     prior_correction_models: list[str] = Field([], description="The kinds of model that the priors would correct.")

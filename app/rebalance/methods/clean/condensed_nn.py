@@ -80,10 +80,11 @@ def _misclassified_in_turn(
             distance = squared_distance(numbers, codes, row, numbers, codes, members[other], mismatch)
             if rounded(distance) <= squared[query, -1]:
                 offer(found, squared, query, other, distance, ticket)
-        lead = 0
+        lead, wins_ties = 0, True
         for voter in range(draw_rows((found, squared, query), (voters, distances, 0), ticket, members, scratch)):
             lead += 1 if labels[voters[0, voter]] == labels[row] else -1
-        if lead < 0 or (lead == 0 and labels[voters[0, 0]] != labels[row]):
+            wins_ties &= labels[row] <= labels[voters[0, voter]]
+        if lead < 0 or (lead == 0 and not wins_ties):
             added[count] = place
             count += 1
     return members[added[:count]]
