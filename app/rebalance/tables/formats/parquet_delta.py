@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 
 from rebalance.core.runtime import current
 from rebalance.errors import InvalidInputError, listed, shown
+from rebalance.tables.formats.origin import Origin
 from rebalance.tables.formats.parquet import read_parquet, reread_parquet
 from rebalance.tables.formats.parquet_lakes import DELTA_LOG
 from rebalance.tables.formats.parquet_types import (
@@ -24,6 +25,7 @@ from rebalance.tables.formats.parquet_types import (
     warn_of_nanoseconds,
     with_nanoseconds,
 )
+from rebalance.tables.table import Table
 
 if TYPE_CHECKING:
     from deltalake import DeltaTable
@@ -88,7 +90,7 @@ def live_files(table: "DeltaTable") -> list[LiveFile]:
     return [LiveFile(_within(path), partition) for path, partition in zip(paths, partitions, strict=True)]
 
 
-def read_delta(folder: Path, version: int | None) -> tuple[pa.Schema, Iterator[pa.Table], tuple[str, ...]]:
+def read_delta(folder: Path, version: int | None) -> tuple[Table, Origin]:
     table = open_table(folder, version)
     schema = pa.schema(field.remove_metadata() for field in pa.schema(table.schema().to_arrow()))
     files = live_files(table)
@@ -103,7 +105,9 @@ def read_delta(folder: Path, version: int | None) -> tuple[pa.Schema, Iterator[p
                 columns = [_column(field, stored, file, len(part)) for field in schema]
                 yield pa.Table.from_arrays(columns, schema=schema)
 
-    return schema, parts(), tuple(table.metadata().partition_columns)
+    partitions = table.metadata().partition_columns
+    details = {"table_version": table.version()} | ({"partitions": partitions} if partitions else {})
+    return Table.from_parts(schema, parts()), Origin("parquet", details)
 
 
 def file_gone(name: PurePath) -> InvalidInputError:

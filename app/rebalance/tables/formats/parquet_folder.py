@@ -8,11 +8,13 @@ import pyarrow as pa
 
 from rebalance.core.runtime import current
 from rebalance.errors import InvalidInputError, listed, shown
+from rebalance.tables.formats.origin import Origin
 from rebalance.tables.formats.parquet import open_writer, read_parquet, reread_parquet
 from rebalance.tables.formats.parquet_delta import read_delta
 from rebalance.tables.formats.parquet_hive import invalid_folder, partition_values, partitioned
 from rebalance.tables.formats.parquet_lakes import data_files, is_delta, is_hidden, names_on_disk
 from rebalance.tables.formats.parquet_types import INT96
+from rebalance.tables.table import Table
 
 FILE_BYTES = 64 << 20
 
@@ -31,10 +33,7 @@ def not_versioned() -> InvalidInputError:
     return InvalidInputError("invalid_field", "The field 'table_version' is only for a Delta table. Leave it out.")
 
 
-def read_parquet_folder(
-    folder: Path, version: int | None = None
-) -> tuple[pa.Schema, Iterator[pa.Table], tuple[str, ...]]:
-    """The schema, the rows, and the names of the partition columns."""
+def read_parquet_folder(folder: Path, version: int | None) -> tuple[Table, Origin]:
     if is_delta(folder.resolve(), names_on_disk):
         return read_delta(folder, version)
     if version is not None:
@@ -59,7 +58,7 @@ def read_parquet_folder(
                 repeated = [pa.repeat(values[number], len(part)) for values in added.values()]
                 yield pa.Table.from_arrays([*own.columns, *repeated], schema=schema)
 
-    return schema, parts(), tuple(partitions)
+    return Table.from_parts(schema, parts()), Origin("parquet", {"partitions": list(partitions)} if partitions else {})
 
 
 def write_parquet_folder(table_file: Path, folder: Path, partitions: list[str]) -> None:

@@ -5,8 +5,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from rebalance.tables.formats.parquet_types import INT96, ZONED_TIMES
-
 SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 _OTHER_SCHEMAS = (b"parquet.avro.schema", b"avro.schema", b"iceberg.schema")
 _SPARK_TYPES = {
@@ -24,9 +22,9 @@ _SPARK_TYPES = {
 
 def with_true_footer(schema: pa.Schema) -> pa.Schema:
     """The schema to write: Spark's is brought up to date, and any other is dropped once its columns differ."""
-    if not schema.metadata:
+    footer = dict(schema.metadata or {})
+    if not footer.keys() & {SPARK_SCHEMA, *_OTHER_SCHEMAS}:
         return schema
-    footer = {key: value for key, value in schema.metadata.items() if key not in (INT96, ZONED_TIMES)}
     for key in _OTHER_SCHEMAS:
         if key in footer and list(_fields_in(footer[key])) != schema.names:
             del footer[key]

@@ -46,16 +46,23 @@ def with_enums_as_text(schema: pa.Schema, leaves: list[pq.ColumnSchema]) -> pa.S
 
 
 def with_spelling_notes(schema: pa.Schema, leaves: list[pq.ColumnSchema], int96: bool) -> pa.Schema:
-    notes = {
-        note: b"" for note, holds in [(INT96, int96), (ZONED_TIMES, any(_times_by_zone(leaves).values()))] if holds
-    }
+    facts, schema = {INT96: int96, ZONED_TIMES: any(_times_by_zone(leaves).values())}, without_spelling_notes(schema)
+    notes = {note: b"" for note, holds in facts.items() if holds}
     return schema.with_metadata((schema.metadata or {}) | notes) if notes else schema
+
+
+def without_spelling_notes(schema: pa.Schema) -> pa.Schema:
+    metadata = schema.metadata or {}
+    others = {key: value for key, value in metadata.items() if key not in (INT96, ZONED_TIMES)}
+    return schema.with_metadata(others) if len(others) < len(metadata) else schema
 
 
 def spelling_options(schema: pa.Schema) -> dict[str, Any]:
     """The writer's options for a schema's notes."""
     notes = schema.metadata or {}
-    return {"use_deprecated_int96_timestamps": INT96 in notes, "write_time_adjusted_to_utc": ZONED_TIMES in notes}
+    # A caller may have added other timestamps to a table that has the note.
+    int96 = INT96 in notes and all(kind == pa.timestamp("ns") for kind in schema.types if pa.types.is_timestamp(kind))
+    return {"use_deprecated_int96_timestamps": int96, "write_time_adjusted_to_utc": ZONED_TIMES in notes}
 
 
 def _times_by_zone(leaves: list[pq.ColumnSchema]) -> dict[str, bool]:
@@ -68,8 +75,8 @@ def portable(table: Table) -> Table:
     changed = {field.name: kind for field in table.schema if (kind := portable_type(field.type)) != field.type}
     if not changed:
         return table
-    cut = [name for name in changed if is_in_nanoseconds(table.types[name])]
-    warn_of_nanoseconds(set().union(*table.map(lambda block: with_nanoseconds(block.load(), cut), local=True)))
+    if cut := [name for name in changed if is_in_nanoseconds(table.types[name])]:
+        warn_of_nanoseconds(set().union(*table.map(lambda block: with_nanoseconds(block.load(), cut), local=True)))
     schema = pa.schema([f.with_type(changed.get(f.name, f.type)) for f in table.schema], table.schema.metadata)
     return table.transform(lambda part, _: part.cast(schema, safe=False))
 

@@ -17,7 +17,7 @@ from rebalance.tables.formats.libsvm import LIBSVM
 from rebalance.tables.formats.origin import Format
 from rebalance.tables.formats.origin import Origin as Origin
 from rebalance.tables.formats.parquet import read_parquet
-from rebalance.tables.formats.parquet_folder import files_in, read_parquet_folder
+from rebalance.tables.formats.parquet_folder import files_in, not_versioned, read_parquet_folder
 from rebalance.tables.formats.xlsx.reading import XLSX
 from rebalance.tables.options import ReadFields, find_column
 from rebalance.tables.pandas_index import with_named_range
@@ -66,9 +66,8 @@ def _read_file(path: Path, fields: ReadFields) -> tuple[Table, Origin]:
 
 def _read(path: Path, fields: ReadFields) -> tuple[Table, Origin]:
     if path.is_dir():
-        schema, parts, partitions = read_parquet_folder(path)
-        return Table.from_parts(schema, parts), Origin(
-            "parquet", {"partitions": list(partitions)} if partitions else {}
-        )
+        return read_parquet_folder(path, fields.table_version)
+    if fields.table_version is not None:
+        raise not_versioned()
     found, file = detect_format(path, FORMATS)
     return found.read(file, fields)

@@ -10,6 +10,7 @@ from rebalance.tables.formats.delimited.writing import write_csv
 from rebalance.tables.formats.origin import Origin
 from rebalance.tables.formats.origin import OutputFormat as OutputFormat
 from rebalance.tables.formats.parquet import write_parquet
+from rebalance.tables.formats.parquet_types import portable
 from rebalance.tables.formats.plain import json_bytes, write_json
 from rebalance.tables.formats.xlsx.writing import write_xlsx
 from rebalance.tables.table import Table
@@ -56,6 +57,8 @@ def write_table(
 def _write_values(
     table: Table, origin: Origin, output: OutputFormat, diagnostics: dict[str, Any], sink: BinaryIO
 ) -> None:
+    if output == "parquet" and origin.format not in ("parquet", "arrow"):
+        table = portable(table)
     if output in ("parquet", "arrow"):
         table = with_diagnostics(table, diagnostics)
     parts = table.map(lambda block: block.load(), local=True)
