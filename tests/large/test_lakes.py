@@ -253,6 +253,7 @@ def test_a_delta_table_in_s3_is_written_and_read_back(site, home):
     site.smote(source=home, destination=table, destination_format="delta").raise_for_status()
     back = site.smote(source=table, destination=f"{home}/", overwrite=True).raise_for_status().json()
     assert (back["rows"]["input"], back["input"]["partitions"]) == (1800, ["shop"])
+    assert back["input"]["table_version"] == 0
     assert DeltaTable(home).version() == 1 and len(pl.read_delta(str(home))) == 1800
 
 

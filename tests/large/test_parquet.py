@@ -54,6 +54,7 @@ def test_int96_timestamps_come_back_as_they_came(tmp_path):
     source = saved(tmp_path / "in.parquet", table, **AS_SPARK_WRITES)
     (tmp_path / "out.parquet").write_bytes(content := resample("smote", source.read_bytes()).content)
     assert {leaves(content)[path].physical_type for path in ("at", "visits.list.element")} == {"INT96"}
+    assert pq.read_schema(tmp_path / "out.parquet").metadata.keys() == {b"rebalance"}
     assert as_each_engine_reads(tmp_path / "out.parquet") == as_each_engine_reads(source)
 
 
@@ -85,6 +86,8 @@ def test_other_engines_schemas_are_never_stale():
     assert [field["name"] for field in written] == result.table.column_names != list(kinds)
     assert written[:3] == fields and {field["type"] for field in written[3:]} <= {"boolean", "long", "double"}
     assert b"parquet.avro.schema" not in footer
+    as_arrow = resample("smote", content, provenance=True, output="arrow").table
+    assert json.loads(as_arrow.schema.metadata[SPARK_SCHEMA])["fields"] == written
 
 
 def test_every_column_whose_type_would_be_lost_is_named_at_once(tmp_path):

@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 import pyarrow as pa
 
+from rebalance.tables.formats.parquet_footer import with_true_footer
 from rebalance.tables.table import Table
 
 
@@ -30,6 +31,6 @@ def write_arrow(table: Table, parts: Iterable[pa.Table], sink: BinaryIO) -> None
     if "dictionary<" in table.schema.to_string(show_schema_metadata=False):
         # A file has one dictionary for each column.
         parts = [pa.concat_tables(parts).unify_dictionaries()]
-    with pa.ipc.new_file(sink, table.schema) as writer:
+    with pa.ipc.new_file(sink, with_true_footer(table.schema)) as writer:
         for part in parts:
             writer.write_table(part)

@@ -17,6 +17,7 @@ from rebalance.tables.formats.parquet_types import (
     spelling_options,
     with_enums_as_text,
     with_spelling_notes,
+    without_spelling_notes,
 )
 from rebalance.tables.parts import column_of
 from rebalance.tables.size_limits import check_columns, check_unpacked_size
@@ -111,7 +112,7 @@ def _timestamps_in(values: pa.Array) -> list[pa.Array]:
 def open_writer(sink: BinaryIO | Path, schema: pa.Schema, **options: object) -> pq.ParquetWriter:
     """Every Parquet file is written through here, so that the engines that read the input read it too."""
     options |= spelling_options(schema) | {"data_page_version": "1.0"}  # Not every engine reads the newer pages.
-    return pq.ParquetWriter(sink, with_true_footer(schema), **options)
+    return pq.ParquetWriter(sink, with_true_footer(without_spelling_notes(schema)), **options)
 
 
 def write_parquet(table: Table, parts: Iterable[pa.Table], sink: BinaryIO) -> None:
