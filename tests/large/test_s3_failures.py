@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import re
 import time
 from pathlib import Path
 
@@ -94,7 +95,7 @@ def test_a_failed_overwrite_keeps_the_old_data_and_leaves_nothing(lake, kind):
     old = lake.contents()
     faults = [(PART, "broken", 0), (COMPLETE, "broken", 0)]
     faults += [] if kind is FILE else [(PART, "broken", 1), (COMPLETE, "broken", 1)]
-    faults += [] if kind is FILE else [(r"PUT .*(_rebalance_|\.json)", "broken", 0)]
+    faults += [] if kind is FILE else [(r"PUT .*(_rebalance_0|\.json)", "broken", 0)]
     for pattern, fault, after in faults:
         lake.proxy.fail(pattern, fault, after=after)
         assert lake.run(seed=1, **kind).code == "storage_failed"
@@ -114,6 +115,15 @@ def test_the_old_folder_is_untouched_when_the_store_goes_away_for_good(lake):
     lake.proxy.fault = lambda _: "broken" if any("partNumber" in each for each in lake.proxy.seen[before:]) else None
     assert lake.run(seed=1, **FOLDER).code == "storage_failed"
     assert lake.contents() == old
+
+
+def test_half_a_folder_that_could_not_be_removed_is_not_read_and_can_be_replaced(lake):
+    lake.proxy.fault = lambda _: "broken" if sum(bool(re.search(COMPLETE, r)) for r in lake.proxy.seen) > 1 else None
+    assert lake.run(**FOLDER).code == "storage_failed"
+    lake.proxy.fault = lambda _: None
+    assert lake.run(source="out/", **FILE).code == "unfinished_folder"
+    assert lake.run(**FOLDER) is None
+    assert lake.rows() == 600
 
 
 def test_a_folder_that_is_whole_is_finished_by_the_next_try(lake):

@@ -38,8 +38,8 @@ class Storage:
     @classmethod
     def of(cls, settings: Settings) -> "Storage":
         prefixes = tuple(settings.allowed_sources), tuple(settings.allowed_destinations)
-        s3 = settings.s3_endpoint, settings.s3_region, settings.s3_attempts
-        return cls(*prefixes, settings.data_dir.absolute(), *s3)
+        data_dir = settings.data_dir.absolute()
+        return cls(*prefixes, data_dir, settings.s3_endpoint, settings.s3_region, settings.s3_attempts)
 
     def __post_init__(self) -> None:
         for prefix in (*self.sources, *self.destinations):

@@ -1,7 +1,7 @@
 """Puts a finished file or folder at its destination. What was there stays until the new is whole."""
 
 import hashlib
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from rebalance.jobs.storage.local import LocalPlace, rename_in, undo_rename
 from rebalance.jobs.storage.places import Place
@@ -43,10 +43,11 @@ def publish_folder(result: Path, place: Place, overwrite: bool, job_id: str) -> 
         old = [name for name in place.sizes() if name != FINISHED]
         if old and not overwrite:
             raise FileExistsError
+        (place / _draft_mark(job_id)).write(b"")
         if old:
             place.remove([FINISHED])
     (place / _mark(job_id)).write(b"")
-    _finish(place, old)
+    _finish(place, [*old, _draft_mark(job_id)])
 
 
 def tidy_folder(place: Place, job_id: str, was_finished: bool) -> None:
@@ -58,7 +59,8 @@ def tidy_folder(place: Place, job_id: str, was_finished: bool) -> None:
     new = [name for name in names if _is_tagged(name, job_id)]
     if _mark(job_id) not in names:
         place.remove(new)
-        if was_finished and FINISHED not in names and any(map(is_our_mark, names)):
+        place.remove([name for name in names if name == _draft_mark(job_id)])
+        if was_finished and FINISHED not in names and any(map(is_our_mark, set(names) - {_draft_mark(job_id)})):
             (place / FINISHED).write(b"")
     elif FINISHED not in names:
         _finish(place, list(set(names) - {_mark(job_id), *new}))
@@ -87,9 +89,14 @@ def _mark(job_id: str) -> str:
     return f"{WRITTEN_BY}_{job_id}"
 
 
+def _draft_mark(job_id: str) -> str:
+    """If S3 goes away halfway, this keeps the folder ours to replace, and from being read."""
+    return _mark(f"draft{job_id}")
+
+
 def _tag(job_id: str) -> str:
     return f"-{job_id[-16:]}"
 
 
 def _is_tagged(name: str, job_id: str) -> bool:
-    return PurePath(name).stem.endswith(_tag(job_id))
+    return name.endswith(f"{_tag(job_id)}.parquet")

@@ -217,7 +217,7 @@ def _side_by_side(work: Callable[..., None], calls: list[tuple[Any, ...]], may_c
 def _as_os_errors() -> Iterator[None]:
     from boto3.exceptions import Boto3Error
     from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
-    from s3transfer.exceptions import RetriesExceededError, S3DownloadFailedError
+    from s3transfer.exceptions import RetriesExceededError, S3DownloadFailedError  # type: ignore[import-untyped]
 
     try:
         yield
