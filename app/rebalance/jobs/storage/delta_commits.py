@@ -16,8 +16,8 @@ from rebalance.jobs.storage.local import LocalPlace, rename_in
 from rebalance.jobs.storage.places import Place, Storage, reaching
 from rebalance.jobs.storage.publishing import fingerprint, publish_files, tidy_files
 from rebalance.jobs.storage.sources import fetch_delta_log
-from rebalance.tables.formats.parquet_delta import try_overwriting, write_delta
-from rebalance.tables.formats.parquet_lakes import DELTA_LOG
+from rebalance.tables.formats.lakes.delta import try_overwriting, write_delta
+from rebalance.tables.formats.lakes.marks import DELTA_LOG
 
 
 class Commit(BaseModel):

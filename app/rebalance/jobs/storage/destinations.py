@@ -8,8 +8,8 @@ from rebalance.jobs.job import Transfer
 from rebalance.jobs.problems import ServiceError
 from rebalance.jobs.storage.local import LocalPlace
 from rebalance.jobs.storage.places import Place, Storage, locate, names_beside, reaching, real_path
-from rebalance.tables.formats.parquet_delta import require_deltalake
-from rebalance.tables.formats.parquet_lakes import (
+from rebalance.tables.formats.lakes.delta import require_deltalake
+from rebalance.tables.formats.lakes.marks import (
     DELTA,
     DELTA_LOG,
     FINISHED,

@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 
 from rebalance.jobs import disk
 from rebalance.jobs.storage.s3 import Stat
-from rebalance.tables.formats.parquet_lakes import names_on_disk
+from rebalance.tables.formats.lakes.marks import names_on_disk
 
 
 @dataclass(frozen=True)

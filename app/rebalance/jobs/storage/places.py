@@ -13,7 +13,7 @@ from rebalance.jobs.problems import NO_ROOM, ServiceError
 from rebalance.jobs.storage.local import LocalPlace
 from rebalance.jobs.storage.s3 import S3Place, connect
 from rebalance.settings import S3_ATTEMPTS, Settings
-from rebalance.tables.formats.parquet_lakes import NamesIn
+from rebalance.tables.formats.lakes.marks import NamesIn
 
 S3 = "s3://"
 Use = Literal["source", "destination"]

@@ -6,7 +6,7 @@ from pathlib import Path
 from rebalance.jobs.storage.local import LocalPlace, rename_in, undo_rename
 from rebalance.jobs.storage.places import Place
 from rebalance.jobs.storage.s3 import S3Place, uploading
-from rebalance.tables.formats.parquet_lakes import FINISHED, WRITTEN_BY, is_our_mark
+from rebalance.tables.formats.lakes.marks import FINISHED, WRITTEN_BY, is_our_mark
 
 END_BYTES = 1 << 20
 

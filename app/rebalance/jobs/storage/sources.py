@@ -9,9 +9,9 @@ from rebalance.errors import InvalidInputError, TooLargeError, shown
 from rebalance.jobs.storage.local import LocalPlace
 from rebalance.jobs.storage.places import Place, Storage, Use, locate, names_beside, reaching
 from rebalance.jobs.storage.s3 import S3Place
-from rebalance.tables.formats.parquet_delta import file_gone, live_files, needed_log, open_table, require_deltalake
+from rebalance.tables.formats.lakes.delta import file_gone, live_files, needed_log, open_table, require_deltalake
+from rebalance.tables.formats.lakes.marks import DELTA_LOG, data_files, is_delta
 from rebalance.tables.formats.parquet_folder import files_in, loose_files
-from rebalance.tables.formats.parquet_lakes import DELTA_LOG, data_files, is_delta
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ from rebalance.jobs.storage.local import LocalPlace
 from rebalance.jobs.storage.places import Place, Storage, locate, reaching
 from rebalance.jobs.storage.sources import fetch
 from rebalance.operations import Answer
+from rebalance.tables.formats.lakes.marks import FINISHED
 from rebalance.tables.formats.parquet_folder import write_parquet_folder
-from rebalance.tables.formats.parquet_lakes import FINISHED
 from rebalance.tables.formats.plain import json_bytes
 
 

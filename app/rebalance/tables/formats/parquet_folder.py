@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from rebalance.core.runtime import current
 from rebalance.errors import InvalidInputError, listed, shown
+from rebalance.tables.formats.lakes.delta import read_delta
+from rebalance.tables.formats.lakes.hive import invalid_folder, partition_values, partitioned
+from rebalance.tables.formats.lakes.marks import data_files, is_delta, is_hidden, names_on_disk
 from rebalance.tables.formats.origin import Origin
 from rebalance.tables.formats.parquet import open_writer, read_parquet, reread_parquet
-from rebalance.tables.formats.parquet_delta import read_delta
-from rebalance.tables.formats.parquet_hive import invalid_folder, partition_values, partitioned
-from rebalance.tables.formats.parquet_lakes import data_files, is_delta, is_hidden, names_on_disk
 from rebalance.tables.formats.parquet_types import INT96
 from rebalance.tables.table import Table
 

@@ -15,9 +15,9 @@ import pyarrow.parquet as pq
 
 from rebalance.core.runtime import current
 from rebalance.errors import InvalidInputError, listed, shown
+from rebalance.tables.formats.lakes.marks import DELTA_LOG
 from rebalance.tables.formats.origin import Origin
 from rebalance.tables.formats.parquet import read_parquet, reread_parquet
-from rebalance.tables.formats.parquet_lakes import DELTA_LOG
 from rebalance.tables.formats.parquet_types import (
     INT96,
     is_in_nanoseconds,
