@@ -7,6 +7,7 @@ from rebalance.core.dataset import Dataset
 from rebalance.core.kernels.linear import before_and_after
 from rebalance.core.kernels.selection import Selection, select_kernel
 from rebalance.methods.method import Step
+from rebalance.methods.new_rows import describe_rules
 from rebalance.methods.running import Done, params_in_effect
 from rebalance.tables.features.encoding import Features
 from rebalance.tables.frame import Frame
@@ -52,7 +53,7 @@ def describe_resampling(step: Step, frame: Frame, done: list[Done]) -> dict[str,
         minority = frame.classes.smallest(warn_of_strays=False)
         before, after = before_and_after(first.data, data, minority)
         selection = Selection.only(minority, before)
-    added = sum(len(batch) for each in done for batch in each.plan.new)
+    added = sum(each.added for each in done)
     rows_in, rows_out = len(frame.labels), len(result.labels)
     single = step.method.steps is None
     report = {
@@ -68,6 +69,7 @@ def describe_resampling(step: Step, frame: Frame, done: list[Done]) -> dict[str,
         "class_counts": {"before": frame.classes.by_name(), "after": result.classes.by_name()},
         "mu_after": after.mu,
         **describe_table(first.data, first.features, selection),
+        "rules": describe_rules(frame, done),
         "details": first.plan.details if single else {"steps": [_describe_step(each) for each in done]},
     }
     # An SVM is trained on the result, so it is the result's variance that it needs.

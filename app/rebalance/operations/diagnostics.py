@@ -89,6 +89,22 @@ class Effect(Part):
     after: HeldOutScores
 
 
+class RuleReport(Part):
+    id: str = Field(description="Give this in skip_rules to switch the rule off.")
+    kind: str
+    text: str
+    columns: list[str]
+    label: str | None = Field(description="The one class that the rule holds in, or null for all.")
+    source: Literal["found", "given"]
+    cells_changed: int
+
+
+class RulesReport(Part):
+    found: list[RuleReport] = Field(description="At most 200: your own, then those that changed most cells.")
+    count: int
+    copy_share: float = Field(description="The share of new rows that equal a real row of their class.")
+
+
 class Report(Part):
     """What every operation says."""
 
@@ -126,6 +142,7 @@ class Diagnostics(TableReport):
     )
     prior_correction_models: list[str] = Field([], description="The kinds of model that the priors would correct.")
     effect: Effect | None = Field(None, description="For auto, for a chosen ε, and with effect=true.")
+    rules: RulesReport | None = Field(None, description="What new rows keep to. Null where no row was made.")
     details: dict[str, Any] = Field(description="The method's own findings.")
     split: Split | None = Field(None, description="With test_size. All else then describes the training part.")
 

@@ -78,7 +78,7 @@ def infer_roles(frame: Frame, fields: TableFields) -> dict[str, Role]:
         warn(
             "ignored_identifiers",
             f"Taken for identifiers, and left out of distances: {listed(identifiers)}. New rows copy their "
-            "parent's. Name a column in numeric or categorical to use it.",
+            "parent's, unless new_ids=empty is sent. Name a column in numeric or categorical to use it.",
         )
     return roles
 
