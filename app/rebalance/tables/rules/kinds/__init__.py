@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from rebalance.tables.rules.kinds import (
     bands,
+    days,
     fixed,
     markers,
     order,
@@ -22,6 +23,7 @@ FINDERS: tuple[Callable[[Sample], Iterable[Rule]], ...] = (
     markers.find,
     steps.find,
     packed.find,
+    days.find,
     values.find,
     triples.find,
     spans.find,

@@ -1,0 +1,125 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.rules.tables import METHODS, ROWS, found, new_rows, obeyed_only_with_rules, table
+
+pytestmark = pytest.mark.parametrize("method", METHODS)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+def noise(rng, columns=10):
+    return {f"x{i}": rng.normal(size=ROWS) for i in range(columns)}
+
+
+def test_columns_that_are_equal_in_one_class_stay_equal_there(method, rng):
+    data = table(amount=rng.uniform(1e3, 9e5, ROWS).round(2))
+    others = np.where(rng.random(ROWS) < 0.9, 0, rng.uniform(1e3, 9e5, ROWS).round())
+    data["balance"] = np.where(data["y"] == 1, data["amount"], others)
+    new, result = obeyed_only_with_rules(method, data, lambda new: new.amount == new.balance)
+    assert found(result)["formula:balance,amount"]["label"] == "1"
+    assert not new.amount.isin(data["amount"]).all()
+
+
+FORMULAS = {
+    "sum": lambda t: t["a"] + t["b"],
+    "difference": lambda t: t["a"] - t["b"],
+    "sum of many": lambda t: t["a"] + t["b"] + t["c"] - t["d"],
+    "product": lambda t: t["a"] * t["b"],
+    "product of three": lambda t: t["a"] * t["b"] * t["c"],
+    "ratio": lambda t: np.round(t["a"] / t["b"], 3),
+    "percentage": lambda t: np.round(100 * t["a"] / t["b"], 1),
+    "whole quotient": lambda t: t["a"] * 100 // t["b"],
+    "change of unit": lambda t: np.round(t["a"] * 1.8 + 32, 1),
+    "body mass index": lambda t: np.round(t["a"] / (t["b"] / 100) ** 2, 2),
+    "rest of a whole": lambda t: 5000 - t["a"] - t["b"],
+}
+
+
+@pytest.mark.parametrize("name", FORMULAS)
+@pytest.mark.parametrize("first", [False, True])
+def test_a_result_is_worked_out_from_blended_inputs(method, name, first, rng):
+    inputs = {name: rng.integers(100, 2000, ROWS) for name in "abcd"}
+    result = {"result": FORMULAS[name](inputs)}
+    data = table(**(result | inputs if first else inputs | result))
+    new, _ = obeyed_only_with_rules(method, data, lambda new: np.abs(new.result - FORMULAS[name](new)) < 1e-9)
+    assert new.a.isin(inputs["a"][data["y"] == 1]).mean() < 0.5
+
+
+def test_formulas_that_build_on_each_other_hold_at_once_with_order_and_gaps(method, rng):
+    height, length = rng.integers(2, 40, ROWS), rng.integers(2, 90, ROWS)
+    black = np.ceil(height * length * rng.random(ROWS))
+    share = np.where(rng.random(ROWS) < 0.1, np.nan, (black / (height * length)).round(3))
+    data = table(share=share, area=height * length, height=height, length=length, black=black)
+
+    def obeys(new):
+        fits = new.share.isna() | ((new.share - new.black / new.area).abs() < 0.000501)
+        return (new.area == new.height * new.length) & (new.black <= new.area) & fits
+
+    obeyed_only_with_rules(method, data, obeys)
+
+
+def test_order_survives_missing_cells_and_noise(method, rng):
+    start = rng.uniform(0, 100, ROWS).round(1)
+    end = np.where(rng.random(ROWS) < 0.3, np.nan, (start + rng.exponential(3, ROWS)).round(1))
+    obeyed_only_with_rules(method, table(start=start, end=end, **noise(rng)), lambda new: ~(new.start > new.end))
+
+
+def test_a_single_vehicle_crash_has_one_vehicle(method, rng):
+    vehicles = rng.integers(1, 5, ROWS)
+    data = table(crash=np.where(vehicles == 1, "single", "multi"), vehicles=vehicles, **noise(rng))
+    obeyed_only_with_rules(method, data, lambda new: (new.crash == "single") == (new.vehicles == 1))
+
+
+def test_a_number_is_zero_exactly_when_its_flag_says_so(method, rng):
+    card = rng.random(ROWS) < 0.5
+    data = table(card=card, balance=card * rng.uniform(1, 900, ROWS).round(2), **noise(rng))
+    new, _ = obeyed_only_with_rules(method, data, lambda new: new.card == (new.balance != 0))
+    assert new.balance[new.card].isin(data["balance"]).mean() < 0.7
+
+
+def test_a_group_agrees_with_the_band_of_its_number(method, rng):
+    score = rng.uniform(0, 100, ROWS).round(3)
+    grades = np.array(list("EDCBA"))
+    data = table(score=score, grade=grades[(score // 20).astype(int)], **noise(rng))
+    obeyed_only_with_rules(method, data, lambda new: new.grade == grades[(new.score // 20).clip(0, 4).astype(int)])
+
+
+def test_a_price_follows_its_product_and_the_total_follows_both(method, rng):
+    prices = pd.Series(rng.uniform(1, 99, 60).round(2), [f"p{i}" for i in range(60)])
+    product, count = rng.choice(prices.index, ROWS), rng.integers(1, 30, ROWS)
+    price = prices[product].to_numpy()
+    data = table(item=product.tolist(), price=price, n=count, total=(price * count).round(2))
+    obeyed_only_with_rules(
+        method, data, lambda new: (new.price == new.item.map(prices)) & np.isclose(new.total, new.price * new.n)
+    )
+
+
+@pytest.mark.parametrize("fields", [{}, {"time_column": "at"}])
+def test_a_date_agrees_with_its_parts(method, fields, rng):
+    at = pd.Series(np.sort(np.datetime64("2020-01-01", "ns") + rng.integers(0, 10**8, ROWS).astype("m8[s]")))
+    data = table(at=at, weekday=at.dt.day_name(), month=at.dt.month, hour=at.dt.hour)
+
+    def agree(new):
+        return (
+            (new.weekday == new["at"].dt.day_name())
+            & (new.month == new["at"].dt.month)
+            & (new.hour == new["at"].dt.hour)
+        )
+
+    result = new_rows(method, data, **fields)[1]
+    assert agree(result.table.to_pandas()).all()
+    assert not agree(new_rows(method, data, rules="none", **fields)[1].table.to_pandas()).all()
+    assert found(result)["fixed:weekday,at"]["text"] == "weekday is fixed by weekday(at)"
+
+
+def test_two_dates_agree_with_their_distance(method, rng):
+    start, nights = np.datetime64("2020-01-01") + rng.integers(0, 900, ROWS), rng.integers(1, 60, ROWS)
+    data = table(start=start, end=start + nights, nights=nights)
+    new, result = obeyed_only_with_rules(method, data, lambda new: (new.end - new.start).dt.days == new.nights)
+    assert found(result)["formula:nights,end,start"]["text"] == "nights = days(end - start)"
+    assert not new.start.isin(start).all()
