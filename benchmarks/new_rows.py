@@ -24,18 +24,18 @@ PROVENANCE = ["_synthetic", "_source_row", "_neighbor_row"]
 RAW_TARGETS = {
     "Dry_Bean_Dataset.xlsx": "Class",
     "Telco-Customer-Churn.csv": "Churn",
-    "adult.data": "15",
+    "adult.data": "c15",
     "bank-full.csv": "y",
-    "breast-cancer-wisconsin.data": "11",
+    "breast-cancer-wisconsin.data": "c11",
     "diabetes130.csv.gz": "readmitted",
-    "diagnosis.data": "8",
+    "diagnosis.data": "c8",
     "vehicle_fraud.csv.gz": "FraudFound_P",
 }
 
 
 def read(path, target, most):
     """The table as the product types it, without its identifiers."""
-    result = rebalance.resample("class-weight", path, target=target)
+    result = rebalance.resample("class-weight", path, target=target, header=path.suffix != ".data")
     roles = {name: column.role for name, column in result.diagnostics.columns.items()}
     frame = result.table.select([name for name, role in roles.items() if role != "ignored"]).to_pandas()
     [target] = [name for name, role in roles.items() if role == "target"]

@@ -12,12 +12,13 @@ from rebalance.tables.features.encoding import Features
 from rebalance.tables.features.numbers import NumericFeature
 from rebalance.tables.parts import column_of, take_values
 from rebalance.tables.results.blending import stored_like
-from rebalance.tables.rules.columns import Cells, Column, differs, read_cells, read_values
+from rebalance.tables.rules.columns import Cells, Column, differs, read_values
+from rebalance.tables.rules.copies import are_among, row_hashes
 from rebalance.tables.rules.enforcing import Enforcer
 from rebalance.tables.rules.rule import Rows
 from rebalance.tables.rules.rulebook import Rulebook
 
-# How often a row is drawn again, if its rules have made it a copy of a parent.
+# How often a row is drawn again, if its rules have made it a copy.
 REDRAWS = 4
 
 
@@ -26,6 +27,7 @@ class Mender:
     rulebook: Rulebook
     sources: pa.Table  # the rows that new ones are made from
     source_cells: Cells
+    source_hashes: Ints  # of those cells, ascending
     enforcers: dict[int, Enforcer]  # by label
     free: list[NumericFeature]  # the blended columns that no rule names
 
@@ -33,9 +35,10 @@ class Mender:
     def of(cls, rulebook: Rulebook, sources: pa.Table, features: Features) -> "Mender":
         numbers = {entry: number for number, entry in enumerate(rulebook.entries)}
         enforcers = {label: Enforcer.of(in_force, numbers) for label, in_force in rulebook.by_class.items()}
-        cells = read_cells(sources, rulebook.columns)
+        values = read_values(sources, rulebook.columns)
+        cells = dict(zip((column.name for column in rulebook.columns), values, strict=True))
         free = [feature for feature in features.numeric if not (feature.name in cells or feature.two_valued)]
-        return cls(rulebook, sources, cells, enforcers, free)
+        return cls(rulebook, sources, cells, np.sort(row_hashes(values)), enforcers, free)
 
     def mended(self, part: pa.Table, rows: NewRows, labels: Ints) -> tuple[pa.Table, Ints]:
         """The rows, and how many of their cells each rule changed."""
@@ -66,13 +69,15 @@ class Mender:
     def _vary_copies(
         self, part: pa.Table, changed: Mask, after: Floats, blame: Ints, lines: Ints, gaps: Floats
     ) -> None:
-        """Where rules have left a copy of a parent, each number tries a place of its own between the parents'."""
+        """Where rules have left a copy of a real row, each number tries a place of its own between the parents'."""
         rows = np.flatnonzero(changed.any(axis=0) & (lines[0] != lines[1]))
         for feature in self.free:
             if len(rows):
                 rows = rows[~differs(feature.unscaled(part)[rows], feature.unscaled(self.sources)[lines[0, rows]])]
         for attempt in range(REDRAWS):
-            if not len(rows := self._copies(rows, after, lines)):
+            if not len(rows) or not len(
+                rows := rows[are_among(row_hashes(after.take(rows, axis=1)), self.source_hashes)]
+            ):
                 break
             values = after.take(rows, axis=1)
             own_blame = np.tile(blame[changed[:, rows].argmax(axis=0), rows], (len(values), 1))
@@ -85,17 +90,6 @@ class Mender:
                     values[place] = np.where((drawn - near) * (far - drawn) >= 0, drawn, near)
             self._enforce(values, own_blame, lines.take(rows, axis=1))
             after[:, rows], blame[:, rows] = values, own_blame
-
-    def _copies(self, rows: Ints, values: Floats, lines: Ints) -> Ints:
-        """Those of these rows whose ruled cells are all one parent's."""
-        same = np.ones((2, len(rows)), bool)
-        for own, known in zip(values, self.source_cells.values(), strict=True):
-            if not len(rows):
-                break
-            same &= ~differs(own[rows], known[lines[:2, rows]])
-            left = same.any(axis=0)
-            rows, same = rows[left], same[:, left]
-        return rows
 
     def _rewritten(self, column: Column, old: pa.Array, values: Floats, changed: Mask, nearer: Ints) -> pa.Array:
         """A value that a parent has is copied from it, to the last digit. Any other number is made."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -36,6 +36,7 @@ class Column:
     carried: bool = False  # Other cells follow it, and it follows none: a group or the time column.
     unit: float = 1.0  # Its values are rounded to this, or not at all if it is 0.
     noise: float = _NOISE[64]
+    place: int = 0  # among the columns
 
     def __str__(self) -> str:
         return self.name if BARE_NAME.fullmatch(self.name) else "`" + self.name.replace("`", "``") + "`"
@@ -157,12 +158,12 @@ def read_cells(part: pa.Table, columns: Sequence[Column]) -> Cells:
 
 
 def with_units(columns: Sequence[Column], values: Floats) -> list[Column]:
-    """The columns, each with the rounding that these values of it show."""
-    found = list(columns)
+    """The columns, each with its place and the rounding that these values of it show."""
+    units, noises = [1.0] * len(columns), [column.noise for column in columns]
     by_storage: dict[str, list[int]] = {}
     for place, column in enumerate(columns):
         if column.is_time:
-            found[place] = replace(column, unit=_time_unit(values[place]))
+            units[place] = _time_unit(values[place])
         elif not pa.types.is_integer(column.type):
             width = column.type.byte_width if pa.types.is_floating(column.type) else 8
             by_storage.setdefault(f"f{width}", []).append(place)
@@ -170,9 +171,12 @@ def with_units(columns: Sequence[Column], values: Floats) -> list[Column]:
         own = values[places].astype(storage, copy=False)
         styles = usual_styles(own, own[:, :1])
         for place, (decimals, digits) in zip(places, styles[:, [DECIMALS, SIGNIFICANT]].tolist(), strict=True):
-            noise = max(columns[place].noise, 5 * 10.0**-digits if digits else 0)
-            found[place] = replace(columns[place], unit=10.0**-decimals if decimals < ALL else 0.0, noise=noise)
-    return found
+            units[place] = 10.0**-decimals if decimals < ALL else 0.0
+            noises[place] = max(noises[place], 5 * 10.0**-digits if digits else 0)
+    return [
+        Column(c.name, c.feature, c.type, c.is_number, c.is_time, c.carried, units[place], noises[place], place)
+        for place, c in enumerate(columns)
+    ]
 
 
 def _time_unit(seconds: Floats) -> float:

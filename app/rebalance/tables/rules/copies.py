@@ -5,14 +5,14 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from rebalance.core.points import Ints, Mask
+from rebalance.core.compiled import compiled
+from rebalance.core.points import Floats, Ints, Mask
 from rebalance.core.runtime import map_blocks
 from rebalance.tables.blocks import Block
 from rebalance.tables.features.encoding import Features, levels_and_places
 from rebalance.tables.features.numbers import unscaled_numbers
 from rebalance.tables.frame import Frame
 from rebalance.tables.parts import column_of, take_rows
-from rebalance.tables.rules.sample import row_hashes
 
 SAMPLE_CELLS, FEWEST_SAMPLED = 1 << 18, 256
 
@@ -40,11 +40,28 @@ def _among(new: Ints, grown: Mask, features: Features, labelled: tuple[Block, In
     block, labels = labelled
     if not len(rows := np.flatnonzero(grown[labels])):
         return np.zeros(len(new), bool)
-    known = np.sort(_hashes(take_rows(block.load(), rows), labels[rows], features))
-    found: Mask = known.take(known.searchsorted(new), mode="clip") == new
-    return found
+    return are_among(new, np.sort(_hashes(take_rows(block.load(), rows), labels[rows], features)))
 
 
 def _hashes(part: pa.Table, labels: Ints, features: Features) -> Ints:
     codes = [feature.codes(*levels_and_places(column_of(part, feature.name))) for feature in features.categories]
     return row_hashes(np.vstack([labels, *codes, unscaled_numbers(part, features.numeric)], dtype=np.float64))
+
+
+def are_among(hashes: Ints, ascending: Ints) -> Mask:
+    found: Mask = ascending.take(ascending.searchsorted(hashes), mode="clip") == hashes
+    return found
+
+
+@compiled
+def row_hashes(values: Floats) -> Ints:
+    """Equal for equal rows of columns × rows, whatever the sign of a zero or the bits of a NaN."""
+    hashes, cell = np.zeros(values.shape[1], np.uint64), np.empty(values.shape[1])
+    bits = cell.view(np.uint64)
+    for column in range(len(values)):
+        for row in range(len(cell)):
+            cell[row] = values[column, row] + 0.0 if values[column, row] == values[column, row] else np.inf
+        for row in range(len(cell)):
+            mixed = (hashes[row] ^ bits[row] ^ (bits[row] >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+            hashes[row] = (mixed ^ (mixed >> np.uint64(29))) + np.uint64(1)
+    return hashes.view(np.int64)

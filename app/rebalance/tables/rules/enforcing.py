@@ -17,7 +17,7 @@ from rebalance.tables.rules.rule import ColumnRule, Rows, Rule
 from rebalance.tables.rules.rulebook import Entry, InForce, Inputs, with_ancestors
 
 # How much of its way from the nearer parent a cell keeps, in each round of retreat.
-RETREATS = (0.5, 0.0, 0.0)
+RETREATS = (0.5, 0.5, 0.4, 0.3, 0.0, 0.0)
 
 Numbered = Sequence[tuple[int, Rule]]
 # For each column, the number of the rule that last changed each cell.

@@ -22,6 +22,7 @@ from rebalance.tables.rules.columns import (
     with_units,
 )
 from rebalance.tables.rules.kinds import FINDERS, bounds
+from rebalance.tables.rules.kinds.formula import Formula
 from rebalance.tables.rules.parsing import parse_rule
 from rebalance.tables.rules.rule import Rows, Rule, in_words
 from rebalance.tables.rules.rulebook import Entry, Rulebook
@@ -52,7 +53,8 @@ def learn_rules(
     with np.errstate(all="ignore"):
         given = [Entry(rule, given=text) for text in texts for rule in parse_rule(text, columns, features.columns)]
         _check(given, frame)
-        found, doubtful = [Entry(rule) for rule in bounds.of_columns(columns)] if placed and searching else [], []
+        found: list[Entry] = []
+        doubtful = []
         for label, own in scopes.items() if searching and columns else ():
             current().check_in()
             share = len(own) / (len(real.labels) if label is None else int(real.classes.counts[label]))
@@ -64,8 +66,12 @@ def learn_rules(
         verdicts = dict(zip(doubtful, _verified([found[place] for place in doubtful], real), strict=True))
 
     held = [verdict for place, entry in enumerate(found) if (verdict := verdicts.get(place, entry))]
-    held = _without(skipped, held) if searching else held
-    return Rulebook.of([*given, *held], growing)
+    rulebook = Rulebook.of([*given, *_without(skipped, held)], growing)
+    # A blend stays within its column's range. A placed row, or the result of a formula, may not.
+    unbounded = columns if placed else [e.rule.result for e in rulebook.entries if isinstance(e.rule, Formula)]
+    limits = [Entry(rule) for rule in bounds.of_columns(distinct_columns(unbounded))] if searching else []
+    _warn_of_unknown(skipped, [*limits, *held])
+    return Rulebook.of([*given, *_without(skipped, [*limits, *held])], growing) if limits else rulebook
 
 
 def _scopes(frame: Frame, growing: Sequence[int], columns: int) -> dict[int | None, Ints]:
@@ -84,22 +90,24 @@ def _scopes(frame: Frame, growing: Sequence[int], columns: int) -> dict[int | No
     return scopes
 
 
-def _without(skipped: Sequence[str], entries: list[Entry]) -> list[Entry]:
+def _key(rule_id: str) -> tuple[str, frozenset[str]]:
     """An id's columns may be in any order, so that a formula is switched off in all its forms."""
+    kind, _, names = rule_id.strip().partition(":")
+    return kind, frozenset(name.strip() for name in names.split(","))
 
-    def key(rule_id: str) -> tuple[str, frozenset[str]]:
-        kind, _, names = rule_id.strip().partition(":")
-        return kind, frozenset(name.strip() for name in names.split(","))
 
-    if not skipped:
-        return entries
-    off, keys = set(map(key, skipped)), [key(entry.rule.id) for entry in entries]
-    if unknown := [text for text in skipped if key(text) not in keys]:
+def _without(skipped: Sequence[str], entries: list[Entry]) -> list[Entry]:
+    off = set(map(_key, skipped))
+    return [entry for entry in entries if not off or _key(entry.rule.id) not in off]
+
+
+def _warn_of_unknown(skipped: Sequence[str], entries: list[Entry]) -> None:
+    known = {_key(entry.rule.id) for entry in entries if skipped}
+    if unknown := [text for text in skipped if _key(text) not in known]:
         warn(
             "unknown_rule",
             f"skip_rules names {listed(unknown)}, but no such rule was found. Give a rule's id from the diagnostics.",
         )
-    return [entry for entry, own in zip(entries, keys, strict=True) if own not in off]
 
 
 def _verified(entries: list[Entry], frame: Frame) -> list[Entry | None]:

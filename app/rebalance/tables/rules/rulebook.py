@@ -71,7 +71,7 @@ def _settled(candidates: Sequence[Entry]) -> InForce:
     formulas: dict[frozenset[Column], tuple[Entry, bool]] = {}
     kept: InForce = {}
     forms = [(entry, entry.rule) for entry in candidates if isinstance(entry.rule, Formula)]
-    for entry, formula in sorted(forms, key=lambda form: (not form[0].given, not form[1].exact)):
+    for entry, formula in sorted(forms, key=lambda form: (not form[0].given, form[1].doubts)):
         earlier, usable = formulas.get(relation := frozenset(formula.columns), (None, False))
         if entry.given:
             kept[entry] = derives(formula)

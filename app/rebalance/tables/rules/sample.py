@@ -1,14 +1,18 @@
 """The rows that rules are looked for in, and how much evidence a rule needs."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import log
+from typing import Any
 
 import numpy as np
 
 from rebalance.core.compiled import compiled
 from rebalance.core.points import Floats, Ints, Mask
+from rebalance.core.runtime import Result
 from rebalance.tables.rules.columns import Cells, Column
+from rebalance.tables.rules.copies import row_hashes
 from rebalance.tables.rules.rule import Rows, Rule
 
 FEW_VALUES = 24
@@ -30,19 +34,19 @@ class Sample:
     commonest: Ints  # how often the commonest value occurs
     share: float  # of the rows that it stands for
     searches: int  # how many samples are searched in all
+    with_repeats: "Sample | None" = None  # where repeated rows were left out
 
     @classmethod
     def of(cls, columns: list[Column], values: Floats, share: float, searches: int) -> "Sample":
         hashes = row_hashes(values)
-        order = np.argsort(hashes, kind="stable")
-        ordered = np.sort(values)
-        counts = _counts(ordered)
+        order, ordered = np.argsort(hashes), np.sort(values)
+        filled, distinct, singles, commonest = _counts(ordered)
+        whole = cls(columns, values.take(order, axis=1), ordered, filled, distinct, singles, commonest, share, searches)
         first = np.append(True, np.diff(hashes[order]) != 0)
         # A repeated row is no new evidence, except where values are so few that rows repeat by chance.
-        if counts[1].max() > FEW_VALUES and not first.all():
-            return cls.of(columns, values.take(order[first], axis=1), share, searches)
-        filled, distinct, singles, commonest = counts
-        return cls(columns, values.take(order, axis=1), ordered, filled, distinct, singles, commonest, share, searches)
+        if distinct.max() <= FEW_VALUES or first.all():
+            return whole
+        return replace(cls.of(columns, values.take(order[first], axis=1), share, searches), with_repeats=whole)
 
     def __len__(self) -> int:
         return int(self.values.shape[1])
@@ -72,6 +76,17 @@ class Sample:
     def high(self) -> Floats:
         return self.ordered[np.arange(len(self.columns)), self.filled - 1]
 
+    @cached_property
+    def _shared(self) -> dict[object, Any]:
+        return {}
+
+    def once(self, work: "Callable[[Sample], Result]") -> Result:
+        """What several searches need."""
+        if work not in self._shared:
+            self._shared[work] = work(self)
+        result: Result = self._shared[work]
+        return result
+
     def seen(self, place: int) -> Floats:
         """A column's distinct values, ascending."""
         values = self.ordered[place, : self.filled[place]]
@@ -92,20 +107,6 @@ class Sample:
         cells = {each.name: self.cells[each.name] for each in rule.columns}
         cells[column.name] = np.concatenate([values[half:], values[:half]])
         return int(np.count_nonzero(rule.broken(Rows.real(cells))))
-
-
-@compiled
-def row_hashes(values: Floats) -> Ints:
-    """Equal for equal rows of columns × rows, whatever the sign of a zero or the bits of a NaN."""
-    hashes, cell = np.zeros(values.shape[1], np.uint64), np.empty(values.shape[1])
-    bits = cell.view(np.uint64)
-    for column in range(len(values)):
-        for row in range(len(cell)):
-            cell[row] = values[column, row] + 0.0 if values[column, row] == values[column, row] else np.inf
-        for row in range(len(cell)):
-            mixed = (hashes[row] ^ bits[row] ^ (bits[row] >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-            hashes[row] = (mixed ^ (mixed >> np.uint64(29))) + np.uint64(1)
-    return hashes.view(np.int64)
 
 
 @compiled

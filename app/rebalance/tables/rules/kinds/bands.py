@@ -44,15 +44,14 @@ class Bands(Rule):
 
 def find(sample: Sample) -> Iterator[Bands]:
     places = np.flatnonzero(sample.numbers & (sample.distinct > 4))
-    columns = [each for each in states_of(sample) if len(each.values) > 1]
-    if not (columns and len(places)):
+    columns, sizes, states = sample.once(states_of)
+    keys = np.flatnonzero(sizes > 3)
+    if not (len(keys) and len(places)):
         return
-    states = np.array([each.of(sample.cells[each.column.name]) for each in columns])
-    position = {column: place for place, column in enumerate(sample.columns)}
-    own = np.array([position[each.column] for each in columns])
+    columns, sizes, states = [columns[key] for key in keys], sizes[keys], states[keys]
+    own = np.array([each.column.place for each in columns])
     reach = sample.reach(len(sample.columns), PAIRS)
     needed = sample.needed(len(columns) * min(2 * reach, len(places)))
-    sizes = np.array([len(each.values) + 2 for each in columns])
     for key, place, ends in _banded(states, sizes, own, sample.values, places, reach, needed)[1:]:
         if sample.distinct[place] > sample.distinct[own[key]]:
             yield Bands(columns[key], sample.columns[place], ends)

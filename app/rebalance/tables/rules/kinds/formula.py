@@ -32,6 +32,14 @@ class Formula(Rule):
     def columns(self) -> tuple[Column, ...]:
         return (self.result, *self.inputs)
 
+    @property
+    def doubts(self) -> tuple[bool, ...]:
+        """Reasons to prefer another form of the same relation, the weightiest first."""
+        count_of_fractions = self.result.unit == 1 and any(column.unit < 1 for column in self.inputs)
+        # Unrounded columns fit every form. What is worked out usually comes after what it is worked out from.
+        early = not self.result.unit and any(column.place > self.result.place for column in self.inputs)
+        return not self.exact, count_of_fractions, early
+
     def __str__(self) -> str:
         return f"{self.result} = {self.expression}" + (f", rounded {self.rounding}" if self.rounding else "")
 

@@ -51,13 +51,14 @@ def _blended(new: Floats, near: Floats, far: Floats, gaps: Floats) -> Mask:
 
 def marked(sample: Sample) -> dict[int, Floats]:
     """The gaps of each column that has markers, by its place."""
+    sample = sample.with_repeats or sample
     places = np.flatnonzero(sample.numbers & (sample.commonest > 1) & (sample.distinct > 2))
     found = _markers(sample.ordered, sample.filled, sample.units, places)[1:]
     return {int(place): np.array([gap[1:] for gap in gaps]) for place, gaps in groupby(found, lambda gap: gap[0])}
 
 
 def find(sample: Sample) -> Iterator[Markers]:
-    found = (Markers(sample.columns[place], gaps) for place, gaps in marked(sample).items())
+    found = (Markers(sample.columns[place], gaps) for place, gaps in sample.once(marked).items())
     return (rule for rule in found if not holds_codes(rule.column))
 
 
@@ -97,7 +98,8 @@ def _apart(values: Floats, counts: Ints, end: int, inwards: int, unit: float) ->
         gap, spread = abs(values[edge] - values[last]), abs(values[edge + inwards * (rest * 9 // 10)] - values[edge])
         spacing = abs(values[edge + inwards * ahead] - values[edge]) / ahead
         far = gap > spread or (gap > 0.15 * spread and ((counts[last] > 2 and rest >= 20) or values[last] == 0))
-        if far and gap > 4 * max(spacing, unit):
+        common = counts[last] >= max(5, 0.004 * counts.sum()) and rest >= 20
+        if (far or common) and gap > 4 * max(spacing, unit):
             return taken
     return 0
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rebalance.core.compiled import compiled
+from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.tables.rules.columns import Column, distinct_columns
 from rebalance.tables.rules.expressions import Expression, Number, columns_of, value_of
@@ -14,6 +14,8 @@ from rebalance.tables.rules.rule import Rows, Rule
 from rebalance.tables.rules.sample import Sample
 
 PAIRS = 100_000
+# The rows that chance would have put out of order, for two columns that are plainly correlated.
+EXPECTED_IF_RELATED = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +90,17 @@ def _ordered_pairs(
                 while passed < filled[b] and ordered[b, passed] < ordered[a, row]:
                     passed += 1
                 wrong += passed
-            if (below + equal) * wrong / (filled[a] * filled[b]) >= needed:
+            expected = (below + equal) * wrong / (filled[a] * filled[b])
+            if expected >= needed or (expected >= EXPECTED_IF_RELATED and _concord(values[a], values[b]) >= needed):
                 found.append((a, b, equal == 0))
     return found
+
+
+@inlined
+def _concord(one: Floats, other: Floats) -> float:
+    """Evidence that two columns rise together, by the sign test on separate pairs of rows."""
+    agreed, counted, half = 0, 0, len(one) // 2
+    for row in range(half):
+        product = (one[row] - one[row + half]) * (other[row] - other[row + half])
+        agreed, counted = agreed + (product > 0) - (product < 0), counted + (abs(product) > 0)
+    return max(agreed, 0) ** 2 / (2 * max(counted, 1))

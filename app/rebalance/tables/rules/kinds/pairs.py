@@ -19,6 +19,8 @@ CELLS = 20_000_000  # rows times pairs of columns
 MOST_LEVELS = 128
 # Once two columns are known to shun each other, a pair that was expected in so many rows is not chance either.
 EXPECTED = 2
+# What an empty pair needs, if the two columns are plainly related and blending could fill it.
+EXPECTED_IF_RELATED = 7
 # A sample may stand for so many times its rows. All rows then put what it suggests to the test.
 MOST_SCALE = 16
 
@@ -92,9 +94,9 @@ class NeverMeet(Rule):
         return replace(self, evidence=evidence) if evidence.max() >= self.needed else None
 
 
-def states_of(sample: Sample) -> list[States]:
-    """For each column that has two states or more."""
-    found, markers = [], marked(sample)
+def states_of(sample: Sample) -> tuple[list[States], Ints, Ints]:
+    """For each column that has two states or more: those, how many they are, and each row's."""
+    found, markers = [], sample.once(marked)
     few = (sample.distinct <= FEW_VALUES) & (sample.filled >= 3 * sample.distinct)
     zeros, gaps = np.count_nonzero(sample.values == 0, axis=1) > 2, sample.filled < len(sample)
     for place, column in enumerate(sample.columns):
@@ -108,42 +110,51 @@ def states_of(sample: Sample) -> list[States]:
         elif zeros[place] or gaps[place] or place in markers:
             special = {*markers[place][:, 1]} if place in markers else set()
             found.append(States(column, np.array(sorted(special | {0.0} if zeros[place] else special), np.float64)))
-    return found
+    states = np.array([each.of(sample.cells[each.column.name]) for each in found], np.uint8).reshape(-1, len(sample))
+    return found, np.array([len(each.values) + 2 for each in found], np.int64), states
 
 
 def find(sample: Sample) -> Iterator[NeverMeet]:
-    if len(columns := states_of(sample)) < 2:
+    columns, sizes, states = sample.once(states_of)
+    if len(columns) < 2:
         return
-    states = np.array([each.of(sample.cells[each.column.name]) for each in columns])
-    sizes = np.array([len(each.values) + 2 for each in columns])
     reach = sample.reach(len(columns), CELLS // len(sample))
     needed = sample.needed((sizes - 1).sum() * (sizes - 1).mean() * min(reach, (len(columns) - 1) / 2) / 4)
-    for a, b, evidence in _empty_pairs(states, sizes, reach, sample.share, needed)[1:]:
-        yield NeverMeet(columns[a], columns[b], evidence, needed)
+    blended = np.array([each.column.is_blended for each in columns])
+    for a, b, evidence, enough in _empty_pairs(states, sizes, blended, reach, sample.share, needed)[1:]:
+        yield NeverMeet(columns[a], columns[b], evidence, enough)
 
 
 @compiled
-def _empty_pairs(states: Ints, sizes: Ints, reach: int, share: float, needed: float) -> list[tuple[int, int, Floats]]:
-    found = [(0, 0, np.zeros((1, 1)))]  # The first only gives the list its type.
-    rows, scale = states.shape[1], min(1 / share, MOST_SCALE)
-    counts = np.zeros((len(states), sizes.max()))
+def _empty_pairs(
+    states: Ints, sizes: Ints, blended: Mask, reach: int, share: float, needed: float
+) -> list[tuple[int, int, Floats, float]]:
+    found = [(0, 0, np.zeros((1, 1)), 0.0)]  # The first only gives the list its type.
+    rows, scale, widest = states.shape[1], min(1 / share, MOST_SCALE), max(sizes)
+    counts, least, logs = (
+        np.zeros((len(states), widest)),
+        np.zeros((len(states), widest)),
+        np.zeros((len(states), widest)),
+    )
     for a in range(len(states)):
         for row in range(rows):
             counts[a, states[a, row]] += 1
-    counts = np.maximum(counts - 1.5 * np.sqrt(counts * (1 - share)), 0.0)  # A sample may overcount a rare state.
-    logs = -np.log(1 - counts / (rows + 1))
-    met = np.zeros((sizes.max(), sizes.max()), np.bool_)
+        for i in range(sizes[a]):  # A sample may overcount a rare state.
+            least[a, i] = max(counts[a, i] - 1.5 * np.sqrt(counts[a, i] * (1 - share)), 0.0)
+            logs[a, i] = -np.log(1 - least[a, i] / (rows + 1))
     for a in range(len(states)):
         for b in range(a + 1, min(a + reach + 1, len(states))):
-            met[: sizes[a], : sizes[b]] = False
-            for row in range(rows):
-                met[states[a, row], states[b, row]] = True
             evidence, most = np.zeros((sizes[a], sizes[b])), 0.0
+            for row in range(rows):
+                evidence[states[a, row], states[b, row]] += 1
+            related = 0.0  # the log of the likelihood ratio against independence, less what chance gives
             for i in range(sizes[a]):
                 for j in range(sizes[b]):
-                    if not met[i, j]:
-                        evidence[i, j] = scale * max(counts[a, i] * logs[b, j], counts[b, j] * logs[a, i])
-                        most = max(most, evidence[i, j])
-            if most >= needed:
-                found.append((a, b, evidence))
+                    if met := evidence[i, j]:
+                        related += met * np.log(met * rows / (counts[a, i] * counts[b, j])) - 1
+                    evidence[i, j] = 0.0 if met else scale * max(least[a, i] * logs[b, j], least[b, j] * logs[a, i])
+                    most = max(most, evidence[i, j])
+            enough = min(needed, EXPECTED_IF_RELATED) if related >= needed and (blended[a] or blended[b]) else needed
+            if most >= enough:
+                found.append((a, b, evidence, enough))
     return found

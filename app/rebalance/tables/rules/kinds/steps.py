@@ -1,7 +1,8 @@
 """Values that go in steps, such as limits of 10,000, or dates a week apart."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import log
 
 import numpy as np
 
@@ -30,7 +31,8 @@ class Step(ColumnRule):
         return self.size > general.size
 
     def replacements(self, rows: Rows) -> Floats:
-        return self.column.rounded(np.rint((rows[self.column] - self.start) / self.size) * self.size + self.start)
+        nearest = np.rint((rows[self.column] - self.start) / self.size) * self.size + self.start
+        return replace(self.column, unit=self.column.unit / 10).rounded(nearest)
 
     def broken(self, rows: Rows) -> Mask:
         values = rows[self.column]
@@ -44,36 +46,37 @@ class Step(ColumnRule):
 
 
 def find(sample: Sample) -> Iterator[Step]:
+    """Steps are counted in tenths of a column's unit, since a few of its values may be finer than the rest."""
     places = np.flatnonzero(sample.numbers & (sample.units > 0) & (sample.distinct > 3))
-    # Most columns show at once, in their middle values, that they have no step.
-    middle = sample.ordered[places, sample.filled[places] // 2]
-    places = places[_common_steps(sample.values, places, middle, sample.units, sample.low, sample.high) != 1]
-    markers = marked(sample) if len(places) else {}
-    for place in places.tolist():
-        column, own = sample.columns[place], tuple(markers[place][:, 1].tolist()) if place in markers else ()
-        values = sample.seen(place)
+    # Most columns show at once that they have no step.
+    steps = _common_steps(sample.values, places, sample.units / 10, sample.low, sample.high)
+    for place in places[(steps != 1) & (steps != 10)].tolist():
+        column, markers = sample.columns[place], sample.once(marked)
+        own, values = tuple(markers[place][:, 1].tolist()) if place in markers else (), sample.seen(place)
         values = values[~np.isin(values, own)] if own else values
-        if len(values) < 4 or np.abs(values).max() > 2**52 * column.unit:
+        if len(values) < 4 or values[-1] - values[0] < column.unit or np.abs(values).max() > 2**48 * column.unit:
             continue
-        units = int(np.gcd.reduce(np.rint((values - values[0]) / column.unit).astype(np.int64)))
-        if units > 1 and (len(values) - 1) * np.log(units) >= sample.needed(1):
-            step = Step(column, units * column.unit, float(values[0]), own)
-            if not step.broken(Rows.real({column.name: values})).any():  # A few values may be finer than the unit.
-                yield step
+        counts = np.rint((values - values[0]) / column.unit * 10).astype(np.int64)
+        tenths = int(np.gcd.reduce(counts))
+        evidence = np.count_nonzero(counts % 10) * log(tenths) if tenths % 10 else (len(values) - 1) * log(tenths / 10)
+        step = Step(column, tenths * column.unit / 10, float(values[0]), own)
+        if evidence >= sample.needed(1) and not step.broken(Rows.real({column.name: values})).any():
+            yield step
 
 
 @compiled
-def _common_steps(values: Floats, places: Ints, middle: Floats, units: Floats, low: Floats, high: Floats) -> Ints:
+def _common_steps(values: Floats, places: Ints, units: Floats, low: Floats, high: Floats) -> Ints:
     """The step, in units, between each column's values, leaving out the two at its ends, which may be markers."""
     steps = np.zeros(len(places), np.int64)
     for i, place in enumerate(places):
-        start = middle[i] if low[place] < middle[i] < high[place] else np.nan
+        start, tried = np.nan, 0
         for value in values[place]:
             if low[place] < value < high[place]:
                 start = start if start == start else value
                 away = int(min(np.rint(abs(value - start) / units[place]), 2.0**62))
                 while away:
                     steps[i], away = away, steps[i] % away
-                if steps[i] == 1:
+                tried += 1
+                if steps[i] == 1 or (steps[i] == 10 and tried > 200):
                     break
     return steps

@@ -8,9 +8,10 @@ import numpy as np
 from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Floats
 from rebalance.tables.rules.columns import Column
+from rebalance.tables.rules.copies import row_hashes
 from rebalance.tables.rules.expressions import Expression, Number, Operation
 from rebalance.tables.rules.kinds.formula import Formula, evident
-from rebalance.tables.rules.sample import Sample, row_hashes
+from rebalance.tables.rules.sample import Sample
 
 TRIES = 1_000_000
 MOST_FOUND = 300

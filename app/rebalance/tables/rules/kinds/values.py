@@ -97,7 +97,10 @@ def find(sample: Sample) -> Iterator[Values | Codes]:
     few = (sample.distinct <= FEW_VALUES) & (sample.filled >= 4 * sample.distinct)
     few &= (sample.singles <= 0.2 * repeated) | (sample.filled >= 25 * FEW_VALUES)
     has_holes = sample.high - sample.low > (sample.distinct - 0.5) * sample.units
-    listed = (few | (sample.singles <= 0.04 * repeated)) & has_holes
+    closed = sample.singles <= 0.04 * repeated
+    if sample.with_repeats and len(sample) < 0.9 * len(sample.with_repeats):
+        closed &= sample.units >= 1  # Where rows already repeat, holding measures to seen values leaves only copies.
+    listed = (few | closed) & has_holes
     for place in np.flatnonzero(sample.numbers & (listed | (sample.units == 1))).tolist():
         column = sample.columns[place]
         if holds_codes(column):
