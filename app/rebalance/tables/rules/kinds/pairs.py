@@ -130,7 +130,7 @@ def _empty_pairs(
     states: Ints, sizes: Ints, blended: Mask, reach: int, share: float, needed: float
 ) -> list[tuple[int, int, Floats, float]]:
     found = [(0, 0, np.zeros((1, 1)), 0.0)]  # The first only gives the list its type.
-    rows, scale, widest = states.shape[1], min(1 / share, MOST_SCALE), max(sizes)
+    rows, scale, widest = states.shape[1], min(1 / share, MOST_SCALE), sizes.max()
     counts, least, logs = (
         np.zeros((len(states), widest)),
         np.zeros((len(states), widest)),
@@ -150,9 +150,10 @@ def _empty_pairs(
             related = 0.0  # the log of the likelihood ratio against independence, less what chance gives
             for i in range(sizes[a]):
                 for j in range(sizes[b]):
-                    if met := evidence[i, j]:
+                    met = evidence[i, j]
+                    if met > 0:
                         related += met * np.log(met * rows / (counts[a, i] * counts[b, j])) - 1
-                    evidence[i, j] = 0.0 if met else scale * max(least[a, i] * logs[b, j], least[b, j] * logs[a, i])
+                    evidence[i, j] = 0.0 if met > 0 else scale * max(least[a, i] * logs[b, j], least[b, j] * logs[a, i])
                     most = max(most, evidence[i, j])
             enough = min(needed, EXPECTED_IF_RELATED) if related >= needed and (blended[a] or blended[b]) else needed
             if most >= enough:

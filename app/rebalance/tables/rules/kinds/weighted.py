@@ -40,8 +40,9 @@ def find(sample: Sample) -> Iterator[Formula]:
                 values = values.compress(~np.isnan(values).any(axis=0), axis=1)
             for last, terms, weights in _dependencies(values):
                 columns, fits = [sample.columns[place] for place in window[[*terms, last]]], fits + 1
-                if formula := _formula(columns, np.append(weights, -1.0), values[[*terms, last]], in_logs, sample):
-                    yield formula
+                weights, own = np.append(weights, -1.0), values[[*terms, last]]
+                forms = (_formula(columns, weights, own, i, in_logs, sample) for i in _results(weights, in_logs))
+                yield from filter(None, forms)
 
 
 def _dependencies(values: Floats) -> Iterator[tuple[int, Ints, Floats]]:
@@ -87,13 +88,19 @@ def _unexplained(values: Floats) -> Floats:
     return left
 
 
-def _formula(columns: list[Column], weights: Floats, values: Floats, in_logs: bool, sample: Sample) -> Formula | None:
+def _results(weights: Floats, in_logs: bool) -> list[int]:
+    """The columns to solve for. A total is the one term of its sign, and is worked out from its parts."""
+    places = list(range(len(weights)))[::-1]
+    alone = [i for i in places if np.count_nonzero(np.sign(weights) == np.sign(weights[i])) == 1]
+    if len(weights) > MOST_FACTORS + 1:
+        return [] if in_logs else (alone or places)[:1]
+    return list(dict.fromkeys(alone + places))
+
+
+def _formula(
+    columns: list[Column], weights: Floats, values: Floats, result: int, in_logs: bool, sample: Sample
+) -> Formula | None:
     """From weights that make the columns' sum constant. The simplest numbers that fit are taken."""
-    if in_logs and len(columns) > MOST_FACTORS + 1:
-        return None
-    # A total is the one term of its sign. It is worked out from its parts, and not a part from the rest.
-    alone = [i for i in range(len(columns)) if np.count_nonzero(np.sign(weights) == np.sign(weights[i])) == 1]
-    result = alone[-1] if alone and not in_logs else len(columns) - 1
     inputs = [column for i, column in enumerate(columns) if i != result]
     weights, known = -np.delete(weights, result) / weights[result], np.delete(values, result, axis=0)
     for digits in (0,) if in_logs else (2, 4, 6, 10):
