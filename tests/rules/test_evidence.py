@@ -33,7 +33,7 @@ def test_independent_noise_has_no_rule_between_columns(rows, columns, seed):
 
 def test_a_table_with_no_rule_is_blended_as_without_rules():
     data = table(a=np.random.default_rng(1).normal(size=ROWS))
-    assert resample("smote", data).content == resample("smote", data, rules="none").content
+    assert resample("smote", data).table == resample("smote", data, rules="none").table
 
 
 def test_one_row_outside_any_sample_disproves_a_rule_or_widens_it():

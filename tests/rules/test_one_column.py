@@ -83,5 +83,5 @@ def test_packed_dates_and_times_stay_real(method, form, span, rng):
 
 def test_dates_keep_to_working_days(method, rng):
     days = np.busday_offset("2020-01-01", rng.integers(0, 900, ROWS))
-    new, _ = obeyed_only_with_rules(method, crowded(day=days), lambda new: new.day.dt.weekday < 5)
+    new, _ = obeyed_only_with_rules(method, crowded(day=days), lambda new: new.day.dt.day_of_week < 5)
     assert not new.day.isin(days).all()

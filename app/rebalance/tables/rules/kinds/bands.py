@@ -63,29 +63,39 @@ def _banded(
 ) -> list[tuple[int, int, Floats]]:
     found = [(0, 0, np.zeros((1, 1)))]  # The first only gives the list its type.
     for key in range(len(states)):
-        ends, counts = np.empty((2, sizes[key])), np.empty(sizes[key])
+        ends = np.empty((2, sizes[key]))
         for place in places:
-            if 0 < abs(place - own[key]) <= reach and _fill_bands(states[key], values[place], ends, counts):
-                # By chance, the rows would be as likely in any other order of their levels.
-                total, evidence = counts.sum(), 0.0
-                for count in counts:
-                    if count:
-                        evidence += (count - 1) * np.log(total / count)
-                if evidence >= 2 * needed:
+            if 0 < abs(place - own[key]) <= reach and _fill_bands(states[key], values[place], ends):
+                if _evidence(states[key], values[place], ends) >= 2 * needed:
                     found.append((key, place, ends.copy()))
     return found
 
 
 @inlined
-def _fill_bands(states: Ints, values: Floats, ends: Floats, counts: Floats) -> bool:
+def _fill_bands(states: Ints, values: Floats, ends: Floats) -> bool:
     """Whether no two levels' bands overlap by more than an end."""
-    ends[0], ends[1], counts[:] = np.inf, -np.inf, 0
+    ends[0], ends[1] = np.inf, -np.inf
     for row in range(len(values)):
         state, value = states[row], values[row]
-        counts[state] += value == value
         if value < ends[0, state] or value > ends[1, state]:
             ends[0, state], ends[1, state] = min(ends[0, state], value), max(ends[1, state], value)
-            for other in range(len(counts)):
+            for other in range(ends.shape[1]):
                 if other != state and ends[0, state] < ends[1, other] and ends[0, other] < ends[1, state]:
                     return False
     return True
+
+
+@inlined
+def _evidence(states: Ints, values: Floats, ends: Floats) -> float:
+    """By chance, any other order of the rows' levels would be as likely. Rows at a shared end say nothing."""
+    counts, total, evidence = np.zeros(ends.shape[1]), 0, 0.0
+    for row in range(len(values)):
+        bands = 0
+        for state in range(len(counts)):
+            bands += ends[0, state] <= values[row] <= ends[1, state]
+        counts[states[row]] += bands == 1
+        total += bands == 1
+    for count in counts:
+        if count > 0:
+            evidence += (count - 1) * np.log(total / count)
+    return evidence

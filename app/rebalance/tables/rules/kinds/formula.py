@@ -12,8 +12,8 @@ from rebalance.tables.rules.expressions import Expression, columns_of, measured
 from rebalance.tables.rules.rule import Rows, Rule
 from rebalance.tables.rules.sample import Sample
 
-# How a result is rounded, and by how many units that moves it on average.
-ROUNDINGS = {"": (np.rint, 0.0), "down": (np.floor, -0.5), "up": (np.ceil, 0.5)}
+# How a result is rounded, and by how many units that moves it on average. It never moves a whole one.
+ROUNDINGS = {"": (np.rint, 0.0), "down": (np.floor, -0.499998), "up": (np.ceil, 0.499998)}
 
 
 @dataclass(frozen=True, eq=False)
