@@ -9,7 +9,7 @@ import pyarrow as pa
 from rebalance.core.plan import NewRows
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.tables.features.encoding import Features
-from rebalance.tables.features.numbers import NumericFeature
+from rebalance.tables.features.numbers import NumericFeature, unscaled_numbers
 from rebalance.tables.parts import column_of, take_values
 from rebalance.tables.results.blending import stored_like
 from rebalance.tables.rules.columns import Cells, Column, differs, read_values
@@ -52,9 +52,13 @@ class Mender:
             self._vary_copies(part, differs(before, after), after, blame, lines, rows.gap)
 
         changed, arrays = differs(before, after), dict(zip(part.schema.names, part.columns, strict=True))
+        lossless = (after.max(axis=1) < 2**53) & (after.min(axis=1) > -(2**53))  # and so with no missing cell
         for place in np.flatnonzero(changed.any(axis=1)).tolist():
-            old = column_of(part, names[place])
-            arrays[names[place]] = self._rewritten(columns[place], old, after[place], changed[place], nearer)
+            column, name = columns[place], names[place]
+            if lossless[place] and isinstance(column.feature, NumericFeature) and column.feature.reading.as_stored:
+                arrays[name] = column.typed(after[place].copy())
+            else:
+                arrays[name] = self._rewritten(column, column_of(part, name), after[place], changed[place], nearer)
         counts = np.bincount(blame[changed], minlength=len(self.rulebook.entries))
         return pa.Table.from_arrays(list(arrays.values()), schema=part.schema), counts
 
@@ -71,9 +75,11 @@ class Mender:
     ) -> None:
         """Where rules have left a copy of a real row, each number tries a place of its own between the parents'."""
         rows = np.flatnonzero(changed.any(axis=0) & (lines[0] != lines[1]))
-        for feature in self.free:
-            if len(rows):
-                rows = rows[~differs(feature.unscaled(part)[rows], feature.unscaled(self.sources)[lines[0, rows]])]
+        for free in (self.free[:4], self.free[4:]):  # The first few tell nearly all rows from their parents.
+            if free and len(rows):
+                rows = rows[
+                    ~differs(_numbers(part, rows, free), _numbers(self.sources, lines[0, rows], free)).any(axis=0)
+                ]
         for attempt in range(REDRAWS):
             if not len(rows) or not len(
                 rows := rows[are_among(row_hashes(after.take(rows, axis=1)), self.source_hashes)]
@@ -109,3 +115,7 @@ class Mender:
         places = np.arange(len(old))
         places[rows] = len(old) + donors
         return take_values(pa.concat_arrays(parts), pa.array(places))
+
+
+def _numbers(part: pa.Table, rows: Ints, features: list[NumericFeature]) -> Floats:
+    return unscaled_numbers(part.select([feature.name for feature in features]), features)[:, rows]

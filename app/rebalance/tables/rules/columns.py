@@ -21,6 +21,7 @@ Cells = dict[str, Floats]
 DAY = 86400
 EPOCH = datetime(1970, 1, 1)
 MOST_GROUPS = 100_000
+STYLE_CELLS = 400_000
 BARE_NAME = re.compile(r"[^\W\d][\w.]*")
 # The relative error of a float of so many bits, after a little arithmetic.
 _NOISE = {16: 1e-3, 32: 2.4e-7, 64: 1e-13}
@@ -168,7 +169,7 @@ def with_units(columns: Sequence[Column], values: Floats) -> list[Column]:
             width = column.type.byte_width if pa.types.is_floating(column.type) else 8
             by_storage.setdefault(f"f{width}", []).append(place)
     for storage, places in by_storage.items():
-        own = values[places].astype(storage, copy=False)
+        own = values[places, :: values.size // STYLE_CELLS + 1].astype(storage, copy=False)
         styles = usual_styles(own, own[:, :1])
         for place, (decimals, digits) in zip(places, styles[:, [DECIMALS, SIGNIFICANT]].tolist(), strict=True):
             units[place] = 10.0**-decimals if decimals < ALL else 0.0

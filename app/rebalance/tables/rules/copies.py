@@ -25,22 +25,22 @@ def copy_share(real: Frame, result: Frame, added: int, features: Features) -> fl
     size = min(added, max(SAMPLE_CELLS // len(names), FEWEST_SAMPLED))
     rows = len(result.labels) - added + np.arange(size) * added // size
     labels = result.labels[rows]
-    new = _hashes(result.table.gather(rows), labels, features)
+    new = _hashes(result.table.gather(rows, names), labels, features)
     grown = np.bincount(labels, minlength=len(real.names) + 1) > 0  # The last entry is for rows with no label.
     starts = zip(real.table.blocks, real.table.starts, strict=False)
     blocks = [(block, real.labels[start : start + block.rows]) for block, start in starts]
     cells = int(real.classes.counts[grown[:-1]].sum()) * len(names)
     copied = np.zeros(size, bool)
-    for found in map_blocks(partial(_among, new, grown, features), blocks, cells=cells):
+    for found in map_blocks(partial(_among, new, grown, features, names), blocks, cells=cells):
         copied |= found
     return float(copied.mean())
 
 
-def _among(new: Ints, grown: Mask, features: Features, labelled: tuple[Block, Ints]) -> Mask:
+def _among(new: Ints, grown: Mask, features: Features, names: list[str], labelled: tuple[Block, Ints]) -> Mask:
     block, labels = labelled
     if not len(rows := np.flatnonzero(grown[labels])):
         return np.zeros(len(new), bool)
-    return are_among(new, np.sort(_hashes(take_rows(block.load(), rows), labels[rows], features)))
+    return are_among(new, np.sort(_hashes(take_rows(block.load().select(names), rows), labels[rows], features)))
 
 
 def _hashes(part: pa.Table, labels: Ints, features: Features) -> Ints:

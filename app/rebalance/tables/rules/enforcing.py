@@ -10,8 +10,9 @@ from graphlib import TopologicalSorter
 
 import numpy as np
 
-from rebalance.core.points import Floats, Ints, Mask
-from rebalance.tables.rules.columns import Column, differs, distinct_columns
+from rebalance.core.compiled import compiled
+from rebalance.core.points import Floats, Ints
+from rebalance.tables.rules.columns import Column, distinct_columns
 from rebalance.tables.rules.kinds.together import Together
 from rebalance.tables.rules.rule import ColumnRule, Rows, Rule
 from rebalance.tables.rules.rulebook import Entry, InForce, Inputs, with_ancestors
@@ -66,7 +67,8 @@ class Enforcer:
         if shares:
             for number, rule, broken in breaches:
                 for column in with_ancestors(rule.columns, self.inputs):
-                    _change(few, own_blame, number, column.name, _drawn_in(few, column, shares[0]), broken[left])
+                    values = np.where(broken[left], _drawn_in(few, column, shares[0]), few[column])
+                    _change(few, own_blame, number, column.name, values)
             _mend(self.menders, few, own_blame)
             self._retreat(few, own_blame, shares[1:])
         else:
@@ -82,13 +84,14 @@ class Enforcer:
             for number, rule in self.checks:
                 if (broken := rule.broken(rows)).any():
                     for column in rule.columns:
-                        changed |= _change(rows, blame, number, column.name, rows.near(column), broken)
+                        values = np.where(broken, rows.near(column), rows[column])
+                        changed |= _change(rows, blame, number, column.name, values)
 
 
 def _mend(rules: Numbered, rows: Rows, blame: Blame) -> None:
     for number, rule in rules:
         for name, values in rule.mended(rows).items():
-            _change(rows, blame, number, name, values, True)
+            _change(rows, blame, number, name, values)
 
 
 def _drawn_in(rows: Rows, column: Column, share: float) -> Floats:
@@ -99,7 +102,14 @@ def _drawn_in(rows: Rows, column: Column, share: float) -> Floats:
     return np.where((between - near) * (values - between) > 0, between, near)
 
 
-def _change(rows: Rows, blame: Blame, number: int, name: str, values: Floats, where: Mask | bool) -> bool:
-    changed = np.flatnonzero(differs(rows.cells[name], values) & where)
-    rows.cells[name][changed], blame[name][changed] = values[changed], number
-    return bool(len(changed))
+def _change(rows: Rows, blame: Blame, number: int, name: str, values: Floats) -> bool:
+    return _overwrite(rows.cells[name], values, blame[name], number)
+
+
+@compiled
+def _overwrite(cells: Floats, values: Floats, blame: Ints, number: int) -> bool:
+    changed = False
+    for i, value in enumerate(values):
+        if cells[i] != value and (cells[i] == cells[i] or value == value):
+            cells[i], blame[i], changed = value, number, True
+    return changed

@@ -45,8 +45,9 @@ def learn_rules(
     real = frame.labelled()
     columns = rule_columns(real.table, features)
     scopes = _scopes(real, growing if searching else [], len(columns))
-    rows = np.unique(np.concatenate(list(scopes.values())))
-    part = real.table.to_arrow() if len(rows) == len(real.labels) else real.table.gather(rows)
+    whole = len(scopes[None]) == len(real.labels)
+    rows = scopes[None] if whole else np.unique(np.concatenate(list(scopes.values())))
+    part = real.table.to_arrow() if whole else real.table.gather(rows)
     values = read_values(part, columns) + 0.0  # Adding zero turns -0.0 into 0.0.
     columns = with_units(columns, values)
 

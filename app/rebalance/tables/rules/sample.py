@@ -32,6 +32,8 @@ class Sample:
     distinct: Ints
     singles: Ints  # values that occur once
     commonest: Ints  # how often the commonest value occurs
+    rarest: Ints
+    levels: Floats  # begins with each column's distinct values
     share: float  # of the rows that it stands for
     searches: int  # how many samples are searched in all
     with_repeats: "Sample | None" = None  # where repeated rows were left out
@@ -40,13 +42,16 @@ class Sample:
     def of(cls, columns: list[Column], values: Floats, share: float, searches: int) -> "Sample":
         hashes = row_hashes(values)
         order, ordered = np.argsort(hashes), np.sort(values)
-        filled, distinct, singles, commonest = _counts(ordered)
-        whole = cls(columns, values.take(order, axis=1), ordered, filled, distinct, singles, commonest, share, searches)
-        first = np.append(True, np.diff(hashes[order]) != 0)
+        (filled, distinct, singles, commonest, rarest), levels = _counts(ordered)
+        values, hashes = values.take(order, axis=1), hashes[order]
+        whole = cls(columns, values, ordered, filled, distinct, singles, commonest, rarest, levels, share, searches)
+        repeats = hashes[1:] == hashes[:-1]
         # A repeated row is no new evidence, except where values are so few that rows repeat by chance.
-        if distinct.max() <= FEW_VALUES or first.all():
+        if not repeats.any() or distinct.max() <= FEW_VALUES:
             return whole
-        return replace(cls.of(columns, values.take(order[first], axis=1), share, searches), with_repeats=whole)
+        return replace(
+            cls.of(columns, values.compress(np.append(True, ~repeats), axis=1), share, searches), with_repeats=whole
+        )
 
     def __len__(self) -> int:
         return int(self.values.shape[1])
@@ -89,8 +94,7 @@ class Sample:
 
     def seen(self, place: int) -> Floats:
         """A column's distinct values, ascending."""
-        values = self.ordered[place, : self.filled[place]]
-        return values[np.append(True, values[1:] != values[:-1])] if len(values) else values
+        return self.levels[place, : self.distinct[place]].copy()
 
     def needed(self, tried: float) -> float:
         """The evidence, as -log of its chance, that one of so many candidates needs."""
@@ -110,8 +114,8 @@ class Sample:
 
 
 @compiled
-def _counts(ordered: Floats) -> Ints:
-    counts = np.zeros((4, len(ordered)), np.int64)
+def _counts(ordered: Floats) -> tuple[Ints, Floats]:
+    counts, levels = np.zeros((5, len(ordered)), np.int64), np.empty(ordered.shape)
     for column in range(len(ordered)):
         values, run = ordered[column], 0
         for row in range(len(values)):
@@ -119,9 +123,11 @@ def _counts(ordered: Floats) -> Ints:
                 break
             run += 1
             if row + 1 == len(values) or values[row + 1] != values[row]:
+                levels[column, counts[1, column]] = values[row]
+                counts[4, column] = min(counts[4, column], run) if counts[1, column] else run
                 counts[0, column] += run
                 counts[1, column] += 1
                 counts[2, column] += run == 1
                 counts[3, column] = max(counts[3, column], run)
                 run = 0
-    return counts
+    return counts, levels

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
@@ -54,7 +55,7 @@ def marked(sample: Sample) -> dict[int, Floats]:
     sample = sample.with_repeats or sample
     places = np.flatnonzero(sample.numbers & (sample.commonest > 1) & (sample.distinct > 2))
     found = _markers(sample.ordered, sample.filled, sample.units, places)[1:]
-    return {int(place): np.array([gap[1:] for gap in gaps]) for place, gaps in groupby(found, lambda gap: gap[0])}
+    return {place: np.array([gap[1:] for gap in gaps]) for place, gaps in groupby(found, itemgetter(0))}
 
 
 def find(sample: Sample) -> Iterator[Markers]:

@@ -35,13 +35,13 @@ class States:
     def of(self, cells: Floats) -> Ints:
         return _states(self.values, cells)
 
-    def shown(self, states: Ints) -> str:
-        named = [self.column.shown(value) for value in self.values[states[states < len(self.values)]]]
-        missing = ["missing"] * (len(self.values) + 1 in states)
-        if len(self.values) not in states:
-            return f"{self.column} is {in_words(named + missing, 'or')}"
-        others = [self.column.shown(value) for value in np.delete(self.values, states[states < len(self.values)])]
-        return f"{self.column} is " + (f"other than {in_words(others, 'or')}" if others else "filled")
+    def shown(self, chosen: list[bool]) -> str:
+        *own, other, missing = chosen
+        # Where any other value is among them, it is shorter to say which are not.
+        named = [self.column.shown(value) for value, on in zip(self.values.tolist(), own, strict=True) if on != other]
+        if not other:
+            return f"{self.column} is {in_words(named + ['missing'] * missing, 'or')}"
+        return f"{self.column} is " + (f"other than {in_words(named, 'or')}" if named else "filled")
 
 
 @compiled
@@ -70,10 +70,11 @@ class NeverMeet(Rule):
         return self.evidence >= EXPECTED
 
     def __str__(self) -> str:
-        seconds = self._banned[self.evidence.max(axis=1).argmax()]
-        firsts = self._banned[:, seconds].all(axis=1)
-        more = self._banned.sum() - firsts.sum() * seconds.sum()
-        text = f"Never both: {self.one.shown(np.flatnonzero(firsts))}, and {self.other.shown(np.flatnonzero(seconds))}"
+        """The pair with most evidence, and the others that can be said in the same breath."""
+        seconds = self._banned[self.evidence.argmax() // self.evidence.shape[1]]
+        firsts = self._banned[:, seconds].all(axis=1).tolist()
+        more = np.count_nonzero(self._banned) - sum(firsts) * np.count_nonzero(seconds)
+        text = f"Never both: {self.one.shown(firsts)}, and {self.other.shown(seconds.tolist())}"
         return text + (f" (nor {more:,} more of their pairs)" if more else "")
 
     def _pairs(self, rows: Rows) -> Ints:
@@ -99,8 +100,9 @@ def states_of(sample: Sample) -> tuple[list[States], Ints, Ints]:
     found, markers = [], sample.once(marked)
     few = (sample.distinct <= FEW_VALUES) & (sample.filled >= 3 * sample.distinct)
     zeros, gaps = np.count_nonzero(sample.values == 0, axis=1) > 2, sample.filled < len(sample)
+    varies = (sample.filled > 0) & ((sample.distinct > 1) | gaps)
     for place, column in enumerate(sample.columns):
-        if not sample.filled[place] or (sample.distinct[place] < 2 and not gaps[place]):
+        if not varies[place]:
             continue
         if isinstance(column.feature, CategoryFeature):
             if (levels := len(column.feature.levels)) <= MOST_LEVELS:
@@ -108,9 +110,9 @@ def states_of(sample: Sample) -> tuple[list[States], Ints, Ints]:
         elif few[place]:
             found.append(States(column, sample.seen(place)))
         elif zeros[place] or gaps[place] or place in markers:
-            special = {*markers[place][:, 1]} if place in markers else set()
+            special = {*markers[place][:, 1].tolist()} if place in markers else set()
             found.append(States(column, np.array(sorted(special | {0.0} if zeros[place] else special), np.float64)))
-    states = np.array([each.of(sample.cells[each.column.name]) for each in found], np.uint8).reshape(-1, len(sample))
+    states = np.array([each.of(sample.values[each.column.place]) for each in found], np.uint8).reshape(-1, len(sample))
     return found, np.array([len(each.values) + 2 for each in found], np.int64), states
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Floats, Mask
 from rebalance.tables.features.roles import name_words
-from rebalance.tables.rules.columns import Column, differs
+from rebalance.tables.rules.columns import Cells, Column, differs
 from rebalance.tables.rules.rule import ColumnRule, Rows, in_words
 from rebalance.tables.rules.sample import FEW_VALUES, Sample
 
@@ -33,6 +33,9 @@ class Values(ColumnRule):
 
     def broken(self, rows: Rows) -> Mask:
         return np.abs(self.replacements(rows) - rows[self.column]) > 0
+
+    def mended(self, rows: Rows) -> Cells:
+        return {self.column.name: self.replacements(rows)}
 
     def replacements(self, rows: Rows) -> Floats:
         return _nearest(self.allowed, rows[self.column], rows.near(self.column))
@@ -92,11 +95,13 @@ def _nearest(allowed: Floats, values: Floats, near: Floats) -> Floats:
 
 
 def find(sample: Sample) -> Iterator[Values | Codes]:
-    repeated = sample.filled - sample.commonest
+    repeated, ample = sample.filled - sample.commonest, sample.filled >= 25 * FEW_VALUES
     # The share of values that were seen once estimates the chance that the next row has a new one (Good, 1953).
     few = (sample.distinct <= FEW_VALUES) & (sample.filled >= 4 * sample.distinct)
-    few &= (sample.singles <= 0.2 * repeated) | (sample.filled >= 25 * FEW_VALUES)
-    has_holes = sample.high - sample.low > (sample.distinct - 0.5) * sample.units
+    few &= (sample.singles <= 0.2 * repeated) | ample
+    # A small sample of any count leaves a hole or two in its tail, beside values that it saw just once or twice.
+    holes = np.where(ample | (sample.rarest > 2), 0, sample.distinct // 2)
+    has_holes = sample.high - sample.low > (sample.distinct + holes - 0.5) * sample.units
     closed = sample.singles <= 0.04 * repeated
     if sample.with_repeats and len(sample) < 0.9 * len(sample.with_repeats):
         closed &= sample.units >= 1  # Where rows already repeat, holding measures to seen values leaves only copies.
