@@ -65,9 +65,9 @@ def _banded(
     for key in range(len(states)):
         ends = np.empty((2, sizes[key]))
         for place in places:
-            if 0 < abs(place - own[key]) <= reach and _fill_bands(states[key], values[place], ends):
-                if _evidence(states[key], values[place], ends) >= 2 * needed:
-                    found.append((key, place, ends.copy()))
+            banded = 0 < abs(place - own[key]) <= reach and _fill_bands(states[key], values[place], ends)
+            if banded and _evidence(states[key], values[place], ends) >= 2 * needed:
+                found.append((key, place, ends.copy()))
     return found
 
 
