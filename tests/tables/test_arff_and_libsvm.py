@@ -73,6 +73,7 @@ def test_quotes_comments_and_sparse_rows():
 def test_libsvm_gives_the_matrix_that_was_saved(zero_based):
     rng, sink = np.random.default_rng(0), io.BytesIO()
     x, y = rng.integers(1, 99, (40, 6)) / 4 * (rng.random((40, 6)) < 0.4), np.where(np.arange(40) % 4, -1, 1)
+    x[:, 2] //= 1
     x[0], x[:-1, 5], x[-1, 5] = 0, 0, 7
     dump_svmlight_file(x, y, sink, zero_based=zero_based, comment="made up")
     names = [str(i + (not zero_based)) for i in range(6)]
@@ -85,6 +86,7 @@ def test_libsvm_gives_the_matrix_that_was_saved(zero_based):
     ("text", "code", "names"),
     [
         (SPARSE + "1,NA,s,0\n1,NA,1\n", "ragged_row", "Line 8 has 3 cells"),
+        (SPARSE + "1,NA,s,0\n1,NA,'s,1\n1,NA,s,0\n", "unclosed_quote", "Line 8"),
         (SPARSE + "{}\n{4 1}\n", "ragged_row", "Line 8"),
         (SPARSE + "{0 1}, {5}\n", "ragged_row", "Weights"),
         (SPARSE + "1,NA,s,0\nlots,NA,s,1\n", "stray_value", "line 8 has 'lots'"),
@@ -94,7 +96,7 @@ def test_libsvm_gives_the_matrix_that_was_saved(zero_based):
         ("1,2 1:2\n", "damaged_file", "one label"),
         ("1 1:2\n0 2000000000:1\n", "too_many_columns", "2,000,000,001"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_refusals_name_the_cause(text, code, names):
     with pytest.raises(RebalanceError, match=names) as refusal:

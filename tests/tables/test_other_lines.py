@@ -49,6 +49,7 @@ CASES = {
     "padded footer": ([*ROWS, [""] * 4, ["Source: a survey", "", "", ""], ["END", "", "", ""]], [63, 64]),
     "footer with a value": ([*ROWS, ["Exported on", "2024-01-05", "", ""]], [62]),
     "rule, totals and footer": ([*ROWS, ["---"] * 4, [*TOTALS, "", "Total"], ["Page 1 of 1"]], [62, 63, 64]),
+    "a padded note between rows": ([*ROWS[:30], ["Second half", "", "", ""], *ROWS[30:]], [32]),
     "repeated header": ([*ROWS[:30], HEADER, *ROWS[30:]], [32]),
     "joined exports": (
         [*ROWS[:9], ["9 rows"], ["Visits in May"], ["\ufeffHeight", *HEADER[1:]], *ROWS[9:]],
@@ -75,6 +76,20 @@ def test_a_footer_under_a_text_column_is_no_value(order, padding, note):
     header, *rows = ([row[i] for i in order] for row in [HEADER, *ROWS])
     result = resample("smote", saved([*rows, [note, *[""] * padding]], header))
     assert result.content == resample("smote", saved(rows, header)).content
+
+
+def test_a_note_between_rows_is_no_class():
+    header, *rows = (row[::-1] for row in [HEADER, *ROWS])
+    assert resample("smote", saved([*rows[:9], ["Note: a new form", "", "", ""], *rows[9:]], header)).counts.keys() == {
+        "no",
+        "yes",
+    }
+
+
+def test_an_unlabelled_sentence_among_sentences_is_a_row():
+    rows = [[f"my card number {i} has still not come", y] for i, (*_, y) in enumerate(ROWS)]
+    text = saved([*rows, ["Note: I have been waiting for it for far more than three weeks now", ""]], ["text", "y"])
+    assert run("preview", text, target="y").diagnostics["rows"] == 61
 
 
 def test_a_comment_between_rows_is_left_out():

@@ -12,22 +12,25 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rebalance.errors import InvalidInputError, TooLargeError, shown
+from rebalance.errors import InvalidInputError, shown
 from rebalance.tables.cells.column import Column, Use
 from rebalance.tables.cells.typed import TextTable, type_columns
 from rebalance.tables.formats.delimited.decoding import Encoding, utf8_chunks
-from rebalance.tables.formats.delimited.layout import MAX_ROW_BYTES, Layout
+from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.delimited.records import cells_of, record_tables
 from rebalance.tables.formats.delimited.splitting import Dialect, split
 from rebalance.tables.formats.grid.header import column_names
 from rebalance.tables.formats.grid.other_lines import refuse_ragged
 from rebalance.tables.formats.grid.rows import Cells, Grid
 from rebalance.tables.formats.origin import File, Format, Origin
+from rebalance.tables.formats.unpacking import MAX_ROW_BYTES, whole_lines
 from rebalance.tables.options import ReadFields, matching_columns
 from rebalance.tables.size_limits import check_unpacked_size
 from rebalance.tables.table import Table, block_rows
 
-_SIGNATURE = rb"(?:\xef\xbb\xbf)?(?:[ \t]*(?:[%#][^\n]*)?\r?\n)*+[ \t]*(?i:@relation\s)|(?:%[^\n]*\n\s*)++%?[^\n]*\Z"
+_SIGNATURE = (
+    rb"(?:\xef\xbb\xbf)?(?:[ \t]*(?:[%#][^\n]*)?\r?\n)*+[ \t]*(?i:@relation\s)|(?:%[^\n]*\n\s*)++(?:%[^\n]*)?\Z"
+)
 _DATA = re.compile(rb"(?im)^[ \t]*@data\b[^\n]*\n?")
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"(?im)^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)([^\n]*)")
@@ -88,14 +91,11 @@ def _first_cell(text: str) -> str:
     return found.row(0)[0] if len(found.ends) else text
 
 
-def _dense(chunks: Iterator[bytes], attributes: Sequence[Attribute], line: int) -> Iterator[bytes]:
+def _dense(chunks: Iterator[bytes], attributes: Sequence[Attribute], first_line: int) -> Iterator[bytes]:
     """The same lines, with comments taken out and sparse rows written in full."""
-    rest, size, absent = b"", 0, [attribute.absent for attribute in attributes]
-    for chunk in chain(filter(None, chunks), [b"\n"]):
-        text, end, rest = (rest + chunk).rpartition(b"\n")
-        if len(rest) > MAX_ROW_BYTES:
-            raise TooLargeError("row_too_long", f"A line is longer than the limit of {MAX_ROW_BYTES:,} bytes.")
-        lines = text.decode().split("\n") if end else []
+    size, absent = 0, [attribute.absent for attribute in attributes]
+    for text, line in whole_lines(chunks, first_line):
+        lines = text.decode().split("\n")
         step = block_rows(len(absent))
         for start in range(0, len(lines), step):
             rows = (
@@ -104,7 +104,6 @@ def _dense(chunks: Iterator[bytes], attributes: Sequence[Attribute], line: int) 
             data = "\n".join(rows).encode() + b"\n"
             check_unpacked_size(size := size + len(data))
             yield data
-        line += len(lines)
 
 
 def _dense_row(row: str, absent: list[str], line: int) -> str:

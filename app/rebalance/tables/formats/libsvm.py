@@ -5,11 +5,13 @@ import io
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
+from rebalance.core.points import Floats, Mask
 from rebalance.errors import InvalidInputError, shown
 from rebalance.tables.formats.origin import File, Format, Origin
-from rebalance.tables.formats.unpacking import unpacked_chunks
+from rebalance.tables.formats.unpacking import unpacked_chunks, whole_lines
 from rebalance.tables.options import ReadFields
 from rebalance.tables.size_limits import check_unpacked_size, check_width
 from rebalance.tables.table import Table, block_rows
@@ -23,38 +25,34 @@ _SIGNATURE = (
 
 
 def read_libsvm(file: File, _: ReadFields) -> tuple[Table, Origin]:
-    pieces = [_parsed(text, line) for text, line in _whole_lines(file)]
-    width = max(features.shape[1] for features, *_ in pieces)
-    first = 0 if any(0 in features.indices for features, *_ in pieces) else 1
+    runs = whole_lines(unpacked_chunks(file))
+    matrices, labels, queries = zip(
+        *(_parsed(text.removeprefix(codecs.BOM_UTF8), line) for text, line in runs), strict=True
+    )
+    width, rows = max(matrix.shape[1] for matrix in matrices), sum(map(len, labels))
+    first = 0 if any(0 in matrix.indices for matrix in matrices) else 1
     check_width(width - first + 1)
-    check_unpacked_size(8 * width * sum(len(labels) for _, labels, _ in pieces))
-    whole = all((labels % 1 == 0).all() and (abs(labels) < 2**53).all() for _, labels, _ in pieces)
-    leading = [("label", pa.int64() if whole else pa.float64())]
-    leading += [("qid", pa.int64())] * all(len(queries) == len(labels) for _, labels, queries in pieces)
-    schema = pa.schema([*leading, *((str(index), pa.float64()) for index in range(first, width))])
+    check_unpacked_size(8 * width * rows)
+    fractional = set().union(*(np.unique(m.indices[~_is_whole(m.data)]).tolist() for m in matrices))
+    leading = [("label", pa.int64() if all(_is_whole(run).all() for run in labels) else pa.float64())]
+    leading += [("qid", pa.int64())] * (sum(map(len, queries)) == rows)
+    features = [(str(index), pa.float64() if index in fractional else pa.int64()) for index in range(first, width)]
+    schema = pa.schema(leading + features)
 
     def parts() -> Iterator[pa.Table]:
         size = block_rows(len(schema))
-        for features, *others in pieces:
-            features.resize(features.shape[0], width)
-            for start in range(0, features.shape[0], size):
-                dense = features[start : start + size].toarray(order="F")
+        for matrix, *others in zip(matrices, labels, queries, strict=True):
+            matrix.resize(matrix.shape[0], width)
+            for start in range(0, matrix.shape[0], size):
+                dense = matrix[start : start + size].toarray(order="F")
                 own = [values[start : start + size] for values in others[: len(leading)]]
                 yield pa.Table.from_arrays([*own, *dense.T[first:]], schema=schema)
 
     return Table.from_parts(schema, parts()), Origin("csv", {"format": "libsvm"})
 
 
-def _whole_lines(file: File) -> Iterator[tuple[bytes, int]]:
-    """Runs of lines, each with the number of its first."""
-    rest, line = b"", 1
-    for chunk in unpacked_chunks(file):
-        data = rest + chunk
-        end = data.rfind(b"\n") + 1 if chunk else len(data)
-        text, rest = data[:end].removeprefix(codecs.BOM_UTF8), data[end:]
-        if text:
-            yield text, line
-        line += text.count(b"\n")
+def _is_whole(values: Floats) -> Mask:
+    return (values == np.trunc(values)) & (abs(values) < 2**53)
 
 
 def _parsed(text: bytes, line: int) -> Any:
@@ -65,7 +63,7 @@ def _parsed(text: bytes, line: int) -> Any:
         return load_svmlight_file(io.BytesIO(text), zero_based=True, query_id=True)
     except (ValueError, OverflowError) as error:
         # The library does not say where, so halve the text until one line is left.
-        lines = text.removesuffix(b"\n").split(b"\n")
+        lines = text.split(b"\n")
         if half := len(lines) // 2:
             _parsed(b"\n".join(lines[:half]), line)
             _parsed(b"\n".join(lines[half:]), line + half)

@@ -1,14 +1,16 @@
 """A file's bytes in chunks, out of any compression and within the size limit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 
 import pyarrow as pa
 
+from rebalance.errors import TooLargeError
 from rebalance.tables.formats.origin import File
 from rebalance.tables.size_limits import check_unpacked_size
 
-CHUNK_BYTES = 4 << 20
+CHUNK_BYTES, MAX_ROW_BYTES = 4 << 20, 16 << 20
 # Measuring a file that unpacks past this costs less than keeping what may be refused.
 MEASURE_FIRST_BYTES = 128 << 20
 
@@ -27,6 +29,22 @@ def unpacked_chunks(file: File) -> Iterator[bytes]:
                 check_unpacked_size(total)
         yield chunk
     yield b""
+
+
+def whole_lines(chunks: Iterable[bytes], line: int = 1) -> Iterator[tuple[bytes, int]]:
+    """Runs of lines without the last line end, each with the number of its first."""
+    rest = b""
+    for chunk in chain(chunks, [b"\n"]):
+        text, end, rest = (rest + chunk).rpartition(b"\n")
+        if end:
+            yield text, line
+            line += text.count(b"\n") + 1
+        check_row_size(len(rest), line)
+
+
+def check_row_size(size: int, line: int) -> None:
+    if size > MAX_ROW_BYTES:
+        raise TooLargeError("row_too_long", f"Line {line:,} is longer than the limit of {MAX_ROW_BYTES:,} bytes.")
 
 
 def _unpacked(file: File) -> Iterator[bytes]:

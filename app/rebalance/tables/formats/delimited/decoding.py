@@ -28,7 +28,7 @@ SAMPLE_BYTES = 1 << 16
 _BETWEEN_WORDS = bytes.maketrans(bytes(range(0x30)) + b":;<=>?", b" " * 0x36)
 _UNIT = re.compile(rb"[0-9A-Za-z]{0,3}[\x80\xa0\xa3\xa7\xb0-\xb3\xb5\xbc-\xbe][0-9]*[A-Za-z]?")
 # A character that came in the second of its two codes is followed by that code, as a private-use character.
-_FIRST_TAG, TAG = 0x100000, "[\U00100000-\U0010ffff]"
+_FIRST_TAG, TAG = 0x100000, re.compile("[\U00100000-\U0010ffff]")
 _WITH_SECOND_CODES = ("cp932", "cp950", "big5", "big5hkscs", "shift_jis", "johab")
 
 
@@ -41,7 +41,7 @@ class Encoding:
     tagged: bool = False  # the text has TAGs
 
     def encode(self, text: str) -> bytes:
-        pieces = re.split(f".({TAG})", text) if self.tagged else [text]
+        pieces = re.split(f".({TAG.pattern})", text) if self.tagged else [text]
         return b"".join(
             (ord(piece) - _FIRST_TAG).to_bytes(2) if i % 2 else piece.encode(self.name or "utf-8")
             for i, piece in enumerate(pieces)

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from rebalance.tables.formats.delimited.decoding import Encoding
 from rebalance.tables.formats.delimited.splitting import Dialect
 
-MAX_ROW_BYTES = 16 << 20
-
 
 @dataclass(frozen=True)
 class Layout(Dialect):

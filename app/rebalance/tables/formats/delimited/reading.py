@@ -6,7 +6,6 @@ from functools import partial
 from itertools import chain
 
 from rebalance.tables.formats.delimited.decoding import Encoding, utf8_chunks
-from rebalance.tables.formats.delimited.layout import MAX_ROW_BYTES
 from rebalance.tables.formats.delimited.records import cells_of, record_tables
 from rebalance.tables.formats.delimited.respelling import write_back
 from rebalance.tables.formats.delimited.sniffing import find_layout
@@ -15,6 +14,7 @@ from rebalance.tables.formats.grid.other_lines import only_data
 from rebalance.tables.formats.grid.reading import typed_table
 from rebalance.tables.formats.grid.rows import Grid
 from rebalance.tables.formats.origin import File, Format, Origin
+from rebalance.tables.formats.unpacking import MAX_ROW_BYTES
 from rebalance.tables.options import ReadFields
 from rebalance.tables.parts import column_of
 from rebalance.tables.table import RECORD, Table

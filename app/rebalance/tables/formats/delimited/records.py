@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 
 from rebalance.core.points import Ints
 from rebalance.core.runtime import warn
-from rebalance.errors import InvalidInputError, TooLargeError
+from rebalance.errors import InvalidInputError
 from rebalance.tables.formats.delimited.decoding import TAG
-from rebalance.tables.formats.delimited.layout import MAX_ROW_BYTES, Layout
+from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.delimited.splitting import LINE_FEED, RETURN, Split, split
 from rebalance.tables.formats.grid.rows import LINE
+from rebalance.tables.formats.unpacking import MAX_ROW_BYTES, check_row_size
 from rebalance.tables.parts import column_of
 from rebalance.tables.table import RECORD
 
@@ -35,8 +36,7 @@ def record_tables(chunks: Iterable[bytes], layout: Layout) -> Iterator[pa.Table]
         rest, line = data[offsets[-1] :], int(lines[-1])
         if rest and (last or (len(rest) > MAX_ROW_BYTES and b'"' in rest)):
             raise unclosed_quote(line)
-        if len(rest) > MAX_ROW_BYTES:
-            raise TooLargeError("row_too_long", f"Line {line:,} is longer than the limit of {MAX_ROW_BYTES:,} bytes.")
+        check_row_size(len(rest), line)
         records = pa.LargeStringArray.from_buffers(len(closing), pa.py_buffer(offsets), pa.py_buffer(data))
         table = pa.Table.from_arrays([records, pa.array(lines[:-1])], [RECORD, LINE])
         if any(
@@ -92,8 +92,12 @@ def _check_long_record(lines: list[bytes], cells: list[str], layout: Layout, lin
 def cells_of(layout: Layout, part: pa.Table) -> Split:
     """Of a block of records."""
     records = column_of(part, RECORD)
-    plain = pc.replace_substring_regex(records, TAG, "") if layout.encoding.tagged else records
-    return split(record_bytes(plain), layout)
+    plain = pc.replace_substring_regex(records, TAG.pattern, "") if layout.encoding.tagged else records
+    found = split(record_bytes(plain), layout)
+    if len(found.ends) < len(records):
+        ends = np.cumsum(pc.binary_length(plain).to_numpy())
+        raise unclosed_quote(part[LINE][int(np.isin(ends, found.ends).argmin())].as_py())
+    return found
 
 
 def record_bytes(records: pa.Array) -> pa.Buffer:

@@ -33,7 +33,7 @@ def find_layout(data: bytes, fields: ReadFields) -> tuple[Layout, bytes]:
     check_width(
         _QUOTED.sub("", lines[likely]).rstrip(delimiter + "\r\n").count(delimiter) if lines and delimiter != " " else 0
     )
-    backslashes = '\\"' in text and bool(re.search(_SPARK_ESCAPE.format(re.escape(delimiter)), text, re.MULTILINE))
+    backslashes = "\\" in text and bool(re.search(_SPARK_ESCAPE.format(re.escape(delimiter)), text, re.MULTILINE))
     rows = _filled_rows(lines, Dialect(delimiter, spaced=True, backslashes=backslashes), skip=bool(declared))
     top = Top.of(list(islice(rows, likely + ROWS_SEEN)), fields)
     first, body, first_text = top.first, top.body, "".join(lines[top.first.start : top.first.stop])
@@ -125,7 +125,7 @@ def _filled_rows(lines: list[str], dialect: Dialect, skip: int) -> Iterator[Row]
     delimiter = dialect.delimiter
     # A comment is free text, so a lone quote in it opens no cell.
     plain = (line.replace('"', "") if line.startswith("#") and line.count('"') % 2 else line for line in lines)
-    encoded = [re.sub(TAG, "", line).rstrip("\r\n").encode() + b"\n" for line in plain]
+    encoded = [TAG.sub("", line).rstrip("\r\n").encode() + b"\n" for line in plain]
     found, start = split(b"".join(encoded), dialect), 0
     stops = np.searchsorted(np.cumsum([len(line) for line in encoded]), found.ends) + 1
     for number, stop in enumerate(stops.tolist()):

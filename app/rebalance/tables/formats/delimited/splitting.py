@@ -20,6 +20,7 @@ LINE_FEED, RETURN, SPACE, QUOTE, APOSTROPHE, BACKSLASH = b"\n\r \"'\\"
 Bytes = np.ndarray[Any, np.dtype[np.uint8]]
 # Leaves room in 32-bit offsets.
 MOST_BYTES = 2**31 - 2**20
+_STRIDE = 8
 
 
 @dataclass(frozen=True)
@@ -87,41 +88,53 @@ def _is_escape(byte: int, following: int, quote: int, backslashes: bool, weka: b
     return byte == quote and following == quote
 
 
+@inlined
+def _byte(data: Bytes, at: int) -> Any:
+    return data[np.uint64(at)]  # Unsigned, so that no test for a negative index is compiled in.
+
+
 @compiled
 def _scan(data: Bytes, delimiter: int, skips_spaces: bool, backslashes: bool, weka: bool) -> tuple[Ints, Ints, Ints]:
-    size, most_cells, most_rows = len(data), 0, 0
+    size, count, line_ends = len(data), 0, 0
     for i in range(size):
-        most_cells += data[i] == delimiter
-        most_rows += (data[i] == LINE_FEED) | (data[i] == RETURN)
-    bounds = np.empty((most_cells + most_rows, 2), np.uint32)
-    firsts, ends = np.zeros(most_rows + 1, np.int64), np.empty(most_rows, np.int64)
-    at = cell = row = 0
+        is_line_end = (_byte(data, i) == LINE_FEED) | (_byte(data, i) == RETURN)
+        count, line_ends = count + (is_line_end | (_byte(data, i) == delimiter)), line_ends + is_line_end
+    # Each byte that may end a cell, found without a branch, since the lengths of cells cannot be foreseen.
+    marks, is_mark, mark = np.empty(count + 1, np.uint32), np.zeros(256, np.uint8), 0
+    is_mark[delimiter] = is_mark[LINE_FEED] = is_mark[RETURN] = 1
+    for i in range(size):
+        marks[np.uint64(mark)] = i
+        mark += is_mark[_byte(data, i)]
+    marks[count] = size
+    bounds = np.empty((count, 2), np.uint32)
+    firsts, ends = np.zeros(line_ends + 1, np.int64), np.empty(line_ends, np.int64)
+    at = mark = cell = row = 0
     while at < size:
-        while skips_spaces and at < size - 1 and data[at] == SPACE:
+        while skips_spaces and at < size - 1 and _byte(data, at) == SPACE:
             at += 1
-        start, quote = at, data[at]
+        start, quote = at, _byte(data, at)
         if _opens_quote(quote, weka):
             at += 1
             while at < size - 1:
-                if _is_escape(data[at], data[at + 1], quote, backslashes, weka):
+                if _is_escape(_byte(data, at), _byte(data, at + 1), quote, backslashes, weka):
                     at += 1
-                elif data[at] == quote:
+                elif _byte(data, at) == quote:
                     break
                 at += 1
             if at >= size - 1:
                 break
-        byte = data[at]
-        while byte != delimiter and byte != LINE_FEED and byte != RETURN and at < size - 1:
-            at += 1
-            byte = data[np.uint64(at)]
-        if byte != delimiter and byte != LINE_FEED and byte != RETURN:
+        while marks[np.uint64(mark)] < at:
+            mark += 1
+        at, mark = np.int64(marks[np.uint64(mark)]), mark + 1
+        if at == size:
             break
+        byte = _byte(data, at)
         if at > start or delimiter != SPACE or cell == firsts[row]:  # Spaces that end an aligned row are no cell.
             bounds[cell, 0], bounds[cell, 1] = start, at
             cell += 1
         at += 1
         if byte != delimiter:
-            at += byte == RETURN and at < size and data[at] == LINE_FEED
+            at += byte == RETURN and at < size and _byte(data, at) == LINE_FEED
             firsts[row + 1], ends[row] = cell, at
             row += 1
     return bounds, firsts[: row + 1], ends[:row]
@@ -131,8 +144,8 @@ def _scan(data: Bytes, delimiter: int, skips_spaces: bool, backslashes: bool, we
 def _gather(
     data: Bytes, bounds: Ints, firsts: Ints, places: Ints, backslashes: bool, weka: bool, as_written: bool
 ) -> tuple[Ints, Bytes]:
-    """The columns end to end, as one string array. After each comes a spare cell, for the room that quotes left."""
-    rows, room = len(firsts) - 1, np.zeros(len(places) + 1, np.int64)
+    """The columns end to end, as one string array. After each comes a spare cell, of the room that was left over."""
+    rows, room = len(firsts) - 1, np.full(len(places) + 1, _STRIDE, np.int64)
     for row in range(rows):
         for i in range(len(places)):
             cell = firsts[row] + places[i]
@@ -148,21 +161,27 @@ def _gather(
             if row == rows or cell >= firsts[row + 1]:
                 continue
             at, stop = np.int64(bounds[cell, 0]), np.int64(bounds[cell, 1])
-            quote = data[at]
+            quote = _byte(data, at)
             if _opens_quote(quote, weka) and not as_written:
                 at += 1
                 while True:
-                    byte = data[at]
-                    if _is_escape(byte, data[at + 1], quote, backslashes, weka):
+                    byte = _byte(data, at)
+                    if _is_escape(byte, _byte(data, at + 1), quote, backslashes, weka):
                         at += 1
-                        byte = _unescaped(data[at])
+                        byte = _unescaped(_byte(data, at))
                     elif byte == quote:
                         break
                     text[to] = byte
                     at, to = at + 1, to + 1
                 at += 1
-            for step in range(stop - at):
-                text[np.uint64(to + step)] = data[np.uint64(at + step)]
+            # Copying a little too much is quicker than a loop of each cell's own length.
+            ahead = _STRIDE if at + _STRIDE <= len(data) else 0
+            if ahead:
+                for step in range(_STRIDE):
+                    text[np.uint64(to + step)] = _byte(data, at + step)
+            while ahead < stop - at:
+                text[np.uint64(to + ahead)] = _byte(data, at + ahead)
+                ahead += 1
             cursors[i] = to + stop - at
     return offsets, text
 

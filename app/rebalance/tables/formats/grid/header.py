@@ -56,7 +56,7 @@ class Head:
     def _typical(self) -> Row:
         """A row of data, and not a note or a repeated header."""
         full = [row for row in reversed(self.rows[-ROWS_SEEN:]) if row.used == self.width]
-        return max(full, key=lambda row: sum(bool(_NUMBER.fullmatch(cell)) for cell in row.cells[:100]))
+        return next((row for row in full if any(map(_NUMBER.fullmatch, row.cells))), full[0])
 
     def below(self, row: Row) -> list[Row]:
         return [other for other in self.rows if other.start > row.start]

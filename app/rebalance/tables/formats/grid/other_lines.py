@@ -6,7 +6,7 @@ something shows that it cannot be a row of the table.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -19,19 +19,17 @@ from rebalance.core.points import Ints, Mask
 from rebalance.core.runtime import map_blocks, warn
 from rebalance.errors import InvalidInputError, listed
 from rebalance.tables.blocks import Block
-from rebalance.tables.cells.spelling import USUAL_MISSING, matches
+from rebalance.tables.cells.spelling import matches
+from rebalance.tables.formats.grid.notes import is_note, notes_above
 from rebalance.tables.formats.grid.rows import VALUE, Cells, Grid
 from rebalance.tables.formats.grid.totals import TOTAL, totals_rows
 from rebalance.tables.options import ReadFields, matching_columns
 
-LEADING_COLUMNS, MOST_NOTES, LINES_NAMED = 3, 200, 20
-# A block with more such rows than this has "Total" as a value.
-MOST_TOTALS = 1000
-_DECORATION = '-=_*~+|:–—─ \t"#\ufeff'
-_RULE = re.compile(r"[-=_*~+|:–—─\s]{2,}|[-–—]")
-_NOTE = re.compile(
-    r"[#*†©(\[]|.*\w:(?:\s|$)|(?i:end of|generated|exported|created|printed|source|notes?|page)\s|\d+ \w+ \w"
-)
+LEADING_COLUMNS, LINES_NAMED = 3, 20
+# More rows than this that look like totals, or like notes, are what the table is made of.
+MOST_SUSPECTS = 5000
+_DECORATION = '-=_*~+|:–—─` \t"#\ufeff'
+_RULE = re.compile(r"[-=_*~+|:–—─`\s]{2,}|[-–—]")
 _DIGITS = np.isin(np.arange(256), list(b"0123456789"))
 _NUMBER_STARTS = _DIGITS | np.isin(np.arange(256), list(b"+-. $"))
 
@@ -43,6 +41,7 @@ class _Suspects:
     ragged: Ints
     odd: Ints  # a rule or a header, as far as the watched columns show
     worded: Ints  # with a word such as Total
+    lone: Ints  # with text in the first cell, and nothing in the others
 
 
 def only_data(grid: Grid, headings: Sequence[str], fields: ReadFields) -> Grid:
@@ -57,10 +56,13 @@ def only_data(grid: Grid, headings: Sequence[str], fields: ReadFields) -> Grid:
     gone = _rules_and_headers(grid, [row for each in found for row in each.odd.tolist()], headings, label)
     # Each of several exports that were joined may end in notes, and the next begin with a title.
     for end in [len(grid), *(row for row, kind in gone.items() if kind == "a repeated header")]:
-        gone |= dict.fromkeys(_notes_above(grid, end, label, gone), "a note")
-    worded = [row for each in found for row in each.worded.tolist()]
+        gone |= dict.fromkeys(notes_above(grid, end, label, gone, fields), "a note")
+    worded, lone = _if_few([each.worded for each in found]), _if_few([each.lone for each in found])
     gone |= dict.fromkeys(totals_rows(grid, worded, label, gone.keys(), fields), "totals")
     ragged = np.concatenate([each.ragged for each in found])
+    # Inside the table, a short line may be the rest of a row that a line break has cut.
+    padded = (row for row in np.setdiff1d(lone, ragged).tolist() if row not in gone and not any(grid.row(row)[1:]))
+    gone |= {row: "a note" for row in padded if is_note(grid, row, label, fields)}
     refuse_ragged(grid, (row for row in map(int, ragged) if row not in gone and not _is_comment(grid, row)))
     gone = dict.fromkeys(ragged.tolist(), "a comment") | gone
     if not gone:
@@ -72,17 +74,23 @@ def only_data(grid: Grid, headings: Sequence[str], fields: ReadFields) -> Grid:
     return grid.without(rows)
 
 
+def _if_few(found: list[Ints]) -> list[int]:
+    return np.concatenate(found).tolist() if sum(map(len, found)) <= MOST_SUSPECTS else []
+
+
 def _suspects(
     cells_of: Callable[[pa.Table], Cells], headings: Sequence[str], watched: list[int], placed: tuple[Block, int]
 ) -> _Suspects:
     block, start = placed
     cells = cells_of(block.load())
     names = pa.array({"", *map(_bare, headings)})
-    alike, unlike, worded = np.zeros((3, block.rows), bool)
+    alike, unlike, worded, lone = np.zeros((4, block.rows), bool)
     for place, column in zip(watched, cells.columns(watched), strict=True):
         numbers, words = _numbers_and_words(column)
         if not VALUE.fullmatch(headings[place]):
             unlike |= numbers
+        lone &= ~numbers
+        lone[words] = place == 0
         if len(words):
             levels = column.take(words).dictionary_encode()
             bare, level = pc.utf8_lower(pc.utf8_trim(levels.dictionary, _DECORATION)), levels.indices.to_numpy()
@@ -90,7 +98,7 @@ def _suspects(
             alike[words] |= known
             unlike[words] |= ~known
             worded[words] |= matches(bare, TOTAL).to_numpy(zero_copy_only=False)[level]
-    masks = cells.ragged(len(headings)), alike & ~unlike, worded & (worded.sum() <= MOST_TOTALS)
+    masks = cells.ragged(len(headings)), alike & ~unlike, worded, lone
     return _Suspects(*(start + np.flatnonzero(mask) for mask in masks))
 
 
@@ -134,39 +142,6 @@ def _rules_and_headers(grid: Grid, rows: list[int], headings: Sequence[str], lab
         if grid.count(label, cell) == len(alike) and (kind != "a rule" or grid.value_places or len(alike) == 1):
             gone |= dict.fromkeys(alike, kind)
     return gone
-
-
-def _notes_above(grid: Grid, end: int, label: int, gone: Container[int]) -> Iterator[int]:
-    for row in range(end - 1, max(end - 1 - MOST_NOTES, 0), -1):
-        if row not in gone:
-            if not _is_note(grid, row, label):
-                return
-            yield row
-
-
-def _is_note(grid: Grid, row: int, label: int) -> bool:
-    """A row that was cut short, or that lacks most values, is no note: its cells are like those above them."""
-    cells, count = grid.row(row), len(grid.names)
-    filled, short = [i for i, cell in enumerate(cells) if cell], grid.width(row) < count
-    if not filled or filled[0] >= count:
-        return True
-    if not short and len(filled) > 1 and (cells[label] or 2 * len(filled) > count + 1) and filled != [0, 1]:
-        return False
-    place, text = filled[0], cells[filled[0]]
-    if count == 1 or text.lower() in USUAL_MISSING or VALUE.fullmatch(text) or (count == len(filled) and count > 2):
-        return False
-    if len(filled) == count:  # In two columns, only a value that is no number and a label that is no class show it.
-        return place in grid.value_places and bool(_NOTE.match(text)) and grid.count(label, cells[label]) == 1
-    if place in grid.value_places:
-        return " " in text or text.isalpha() or bool(_NOTE.match(text))
-    above = [
-        cell.strip() for cell in grid.sample[place][: max(len(grid.sample[place]) * 3 // 4, 1)] if cell.strip() != text
-    ]
-    if _NOTE.match(text) and not any(map(_NOTE.match, above)):
-        return True
-    apart = grid.line(row) > grid.line(row - 1) + 1 and grid.line(1) == grid.line(0) + 1
-    wordier = len(text.split()) > 1 + max((len(cell.split()) for cell in above), default=0)
-    return len(filled) == 1 and text not in above and (wordier or (apart and (short or " " in text)))
 
 
 def _is_comment(grid: Grid, row: int) -> bool:

@@ -21,6 +21,8 @@ from rebalance.tables.table import Table, block_rows
 LINE = "line"
 # The first guess at what each column holds comes from these.
 SAMPLE_ROWS = 64
+# To look at one row, this many are split.
+WINDOW_ROWS = 32
 # A number, an amount, a date or a time, loosely.
 VALUE = re.compile(r"[-+−(]?[$€£¥₹]?\s?[-.,]?[0-9][-0-9.,:/'’eETZ+\s]*[%$€£)]?")
 
@@ -42,7 +44,7 @@ class Grid:
     blocks: Sequence[Block]  # with the columns RECORD and LINE
     cells: Callable[[pa.Table], Cells]
     unit: str = "line"  # what LINE counts
-    _in_hand: dict[int, tuple[pa.Table, Cells]] = field(default_factory=dict, init=False)
+    _in_hand: dict[tuple[int, int], tuple[pa.Table, Cells]] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -79,11 +81,12 @@ class Grid:
 
     def _find(self, number: int) -> tuple[pa.Table, Cells, int]:
         block = int(np.searchsorted(self.starts, number, "right")) - 1
-        if block not in self._in_hand:
-            part = self.blocks[block].load()
+        window, place = divmod(number - self.starts[block], WINDOW_ROWS)
+        if (block, window) not in self._in_hand:
+            part = self.blocks[block].load().slice(window * WINDOW_ROWS, WINDOW_ROWS)
             self._in_hand.clear()
-            self._in_hand[block] = part, self.cells(part)
-        return *self._in_hand[block], number - self.starts[block]
+            self._in_hand[block, window] = part, self.cells(part)
+        return *self._in_hand[block, window], place
 
     @cached_property
     def sampled_rows(self) -> pa.Table:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
+from itertools import islice, takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -59,11 +59,13 @@ def _stands_out(grid: Grid, row: int, label: int) -> bool:
     cells = grid.row(row)
     if cells[label] and grid.sample[label].count(cells[label]) > 1:
         return False
-    sizes = [(_size(cells[i]), max(map(_size, grid.sample[i]))) for i in grid.value_places[:MOST_COLUMNS] if cells[i]]
-    return 2 * sum(own >= most for own, most in sizes) >= len(sizes) > 0 or not all(cells[: label + 1])
+    places = islice((i for i, cell in enumerate(cells) if i != label and VALUE.fullmatch(cell)), MOST_COLUMNS)
+    sizes = [(_size(cells[i]), max(map(_size, grid.sample[i]))) for i in places]
+    return 2 * sum(own >= most for own, most in sizes) >= len(sizes) > 0
 
 
 def _size(cell: str) -> int:
+    """Its digits before the decimals."""
     return len(re.sub(r"[.,][0-9]+$|\D", "", cell))
 
 
@@ -99,11 +101,12 @@ def _adding_up(grid: Grid, rows: list[int], unworded: list[int], gone: Collectio
         runs[:, first : first + sums.shape[1]] += sums
         own[first : first + len(values)] = values
     found, since, so_far = set(), np.zeros_like(runs[:, 0]), np.zeros_like(runs[:, 0])
+    whole = runs.sum(axis=1)
     for i, row in enumerate(rows):
         since, so_far = since + runs[:, i], so_far + runs[:, i]
         cells = grid.row(row)
         units = np.array([_unit(cells[place], spelling) for place, spelling in spellings.items()])
-        if any(_is_total(own[i], units, sums, row in unworded) for sums in (since, so_far, runs.sum(axis=1))):
+        if any(_is_total(own[i], units, sums, row in unworded) for sums in (since, so_far, whole)):
             found.add(row)
             since = np.zeros_like(since)
         else:

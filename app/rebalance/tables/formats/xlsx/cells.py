@@ -65,7 +65,7 @@ class SheetCells:
 
 def stored_cell(cell: Any) -> str:
     """From one of calamine's."""
-    if type(cell) in (float, int):
+    if type(cell) is float or type(cell) is int:
         return NUMBER + repr(cell).removesuffix(".0")
     if type(cell) is str:
         return cell and TEXT + cell

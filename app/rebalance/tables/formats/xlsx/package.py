@@ -18,7 +18,7 @@ BYTES_PER_CELL = 48
 # calamine holds every cell up to the last one, filled or not. Past this many spare ones, the gaps are closed first.
 SPARE_CELLS = 1 << 20
 # A cell with no content closes its own tag.
-_FILLED = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]{1,3})(\d{1,7})["'][^>]*+(?<!/)>""")
+_FILLED = re.compile(rb""" r=["']([A-Z]{1,3})(\d{1,7})["'][^>]*+(?<!/)>""")
 _PLACE = re.compile(rb"""(<(?:\w+:)?(?:c|row)\s[^>]*?\br=["'])([A-Z]{0,3})(\d{1,7})""")
 _FORMULA = re.compile(
     rb"(?P<cell>%b)\s*<(?:\w+:)?f\b[^>]*+(?:(?<=/)>|>[^<]*+<[^>]*+>)\s*(?:<(?:\w+:)?v\b[^>]*>([^<]*))?"
@@ -78,21 +78,21 @@ def _sheet_parts(archive: zipfile.ZipFile) -> tuple[dict[str, str], bool]:
 
 
 def _survey(xml: bytes, is_stale: bool) -> Survey:
-    letters, numbers, count = set(), set(), 0
-    for count, cell in enumerate(_FILLED.finditer(xml), 1):  # noqa: B007
+    letters, numbers = set(), set()
+    for cell in _FILLED.finditer(xml):
         letters.add(cell[1])
         numbers.add(cell[2])
     rows, columns = sorted(map(int, numbers)), sorted(map(_column_number, letters))
     check_unpacked_size(len(rows) * len(columns) * BYTES_PER_CELL)
     merged = [(_column_number(column), int(first), int(last)) for column, first, last in _MERGED.findall(xml)]
-    gappy = count and rows[-1] * columns[-1] > len(rows) * len(columns) + SPARE_CELLS
+    gappy = rows and rows[-1] * columns[-1] > len(rows) * len(columns) + SPARE_CELLS
     return Survey(*((rows, columns) if gappy else (_EVERY_ROW, _EVERY_COLUMN)), _uncalculated(xml, is_stale), merged)
 
 
 def _uncalculated(xml: bytes, is_stale: bool) -> list[tuple[int, str]]:
     """Libraries that write formulas store no result, or else 0 for all, and leave the work to Excel."""
     by_column = defaultdict(list)
-    for tag, column, row, value in _FORMULA.findall(xml) if re.search(rb"[<:]f[\s>/]", xml) else []:
+    for tag, column, row, value in _FORMULA.findall(xml) if b"<f" in xml or b":f>" in xml else []:
         is_empty_text = not value and not is_stale and re.search(rb"""\bt=["']str""", tag)
         by_column[column].append((int(row), (column + row).decode(), b"text" if is_empty_text else value))
     found = []

@@ -7,10 +7,11 @@ from itertools import islice
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rebalance.errors import InvalidInputError, listed, shown
-from rebalance.tables.cells.spelling import SHEET_ERRORS
 from rebalance.tables.formats.grid.header import MOST_ROWS_ABOVE, ROWS_SEEN, Row, Top, column_names
 from rebalance.tables.formats.grid.other_lines import only_data
 from rebalance.tables.formats.grid.reading import typed_table
@@ -20,6 +21,7 @@ from rebalance.tables.formats.xlsx.cells import ERROR, NUMBER, SheetCells, store
 from rebalance.tables.formats.xlsx.package import Survey, opened
 from rebalance.tables.formats.xlsx.writing import write_back
 from rebalance.tables.options import ReadFields, folded
+from rebalance.tables.parts import column_of
 from rebalance.tables.table import RECORD, Table, block_rows
 
 # The filled rows by their numbers, each as stored cells.
@@ -36,11 +38,18 @@ def read_xlsx(file: File, fields: ReadFields) -> tuple[Table, Origin]:
     kept = [number for block in grid.blocks for number in block.load()[LINE].to_pylist()]
     _check_calculated(survey, top.first.stop, set(kept), set(body))
 
-    if errors := {cell[1:] for cells in body.values() for cell in cells if cell[:1] == ERROR}:
+    stored = [column_of(block.load(), RECORD).flatten() for block in grid.blocks]
+    if errors := {
+        cell[1:] for cells in stored for cell in cells.filter(pc.starts_with(cells, ERROR)).unique().to_pylist()
+    }:
         # In a sheet they are no text, in any column.
-        fields = fields.model_copy(update={"missing": [*(fields.missing or []), *sorted(errors & SHEET_ERRORS)]})
+        fields = fields.model_copy(update={"missing": [*(fields.missing or []), *sorted(errors)]})
+    # Where a true number has a fraction, the column's decimal mark is known.
+    with_points = (pc.and_(pc.starts_with(cells, NUMBER), pc.match_substring(cells, ".")) for cells in stored)
     fractions = {
-        i for i in range(len(names)) if any(c[:1] == NUMBER and "." in c for n in kept for c in body[n][i : i + 1])
+        place
+        for found in with_points
+        for place in np.unique(pc.indices_nonzero(found).to_numpy() % len(names)).tolist()
     }
     table, readers = typed_table(grid, fields, point_columns=fractions)
     details = {"header": has_header, "skipped_lines": top.first.start, "sheet": name}
@@ -61,9 +70,13 @@ def _load(file: File, fields: ReadFields) -> tuple[str, Rows, Survey]:
         raise InvalidInputError("damaged_file", f"The workbook cannot be read: {error}.") from None
     top, left = sheet.start or (0, 0)
     stored = zip(survey.rows[top:], (list(map(stored_cell, row)) for row in values), strict=False)
-    rows = {number: cells for number, cells in stored if any(cell[1:].strip() for cell in cells)}
+    rows = {number: cells for number, cells in stored if any(map(_is_filled, cells))}
     _fill_merged(rows, {number: i for i, number in enumerate(survey.columns[left : left + sheet.width])}, survey)
     return name, rows, survey
+
+
+def _is_filled(stored: str) -> bool:
+    return bool(stored[1:].strip())
 
 
 def _fill_merged(rows: Rows, places: dict[int, int], survey: Survey) -> None:
@@ -92,7 +105,7 @@ def _parts(body: Rows, count: int) -> Iterator[pa.Table]:
     for start in range(0, len(numbers), size):
         run = numbers[start : start + size]
         # Only a row with something beside the table is longer than the rest.
-        records = [body[n] if any(cell[1:].strip() for cell in body[n][count:]) else body[n][:count] for n in run]
+        records = [body[n] if any(map(_is_filled, body[n][count:])) else body[n][:count] for n in run]
         yield pa.table({RECORD: pa.array(records, pa.large_list(pa.string())), LINE: run})
 
 

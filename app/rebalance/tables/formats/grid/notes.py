@@ -1,0 +1,59 @@
+"""Tells a note, such as a footer, from a row that was cut short or lacks most values."""
+
+import re
+from collections.abc import Container, Iterator
+
+from rebalance.tables.cells.spelling import USUAL_MISSING
+from rebalance.tables.formats.grid.rows import VALUE, Grid
+from rebalance.tables.options import ReadFields
+
+MOST_NOTES = 200
+# In a column with cells of this many words, a sentence is a value.
+PROSE_WORDS = 6
+_NOTE = re.compile(
+    r"[#*†©(\[]|.*\w:(?:\s|$)|(?i:end of|generated|exported|created|printed|source|notes?|page)\s|\d+ \w+ \w"
+)
+
+
+def notes_above(grid: Grid, end: int, label: int, gone: Container[int], fields: ReadFields) -> Iterator[int]:
+    for row in range(end - 1, max(end - 1 - MOST_NOTES, 0), -1):
+        if row not in gone:
+            if not is_note(grid, row, label, fields):
+                return
+            yield row
+
+
+def is_note(grid: Grid, row: int, label: int, fields: ReadFields) -> bool:
+    """It has few cells, and the first is unlike the others of its column."""
+    cells, count = grid.row(row), len(grid.names)
+    filled, short = [i for i, cell in enumerate(cells) if cell], grid.width(row) < count
+    if not filled or filled[0] >= count:
+        return True
+    place, text = filled[0], cells[filled[0]]
+    is_few = filled in ([place], [0, 1]) or (not cells[label] and 2 * len(filled) <= count + 1)
+    if count == 1 or not (short or is_few) or VALUE.fullmatch(text):
+        return False
+    if text.lower() in USUAL_MISSING | fields.markers(grid.names[place]):
+        return False
+    if not short and len(filled) > 1 and cells[label]:
+        return place in grid.value_places and bool(_NOTE.match(text)) and grid.count(label, cells[label]) == 1
+    if place in grid.value_places:
+        return " " in text or bool(_NOTE.match(text)) or (text.isalpha() and grid.sample[place].count(text) < 2)
+    return _is_unlike_other_text(grid, row, place, short, is_alone=len(filled) == 1)
+
+
+def _is_unlike_other_text(grid: Grid, row: int, place: int, short: bool, is_alone: bool) -> bool:
+    # The sample's last rows may be notes themselves.
+    sample, text = grid.sample[place], grid.row(row)[place]
+    others = [cell.strip() for cell in sample[: len(sample) * 3 // 4 + 1]]
+    if others.count(text) > 1:
+        return False
+    others = [cell for cell in others if cell != text]
+    words = max((len(cell.split()) for cell in others), default=0)
+    is_set_apart = row > 1 and grid.line(row) > grid.line(row - 1) + 1 and grid.line(1) == grid.line(0) + 1
+    if is_alone and is_set_apart and (short or (words < 2 and " " in text)):
+        return True
+    if words >= PROSE_WORDS and not short:
+        return False
+    is_worded_as_one = bool(_NOTE.match(text)) and not any(map(_NOTE.match, others))
+    return is_worded_as_one or (is_alone and len(text.split()) > words + 2)
