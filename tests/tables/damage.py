@@ -63,6 +63,11 @@ def as_text(rows, rng):
 def sound_files():
     text = "".join(SAMPLE.read_text().replace("churned", "y").replace("months", "a").splitlines(True)[:60])
     typed = [resample("class-weight", text, output=output).content for output in ("parquet", "arrow", "xlsx")]
+    arff = "@relation r\n@attribute a real\n@attribute 'b c' string\n@attribute y {p,q}\n@data\n"
+    arff += "".join(f"{i},'x {i % 2}',p\n{{0 {i}.5, 2 {'pq'[i % 2]}}}\n" for i in range(9))
+    libsvm = "".join(f"{i % 3 // 2} 1:{i} {2 + i % 2}:0.5\n" for i in range(18))
+    report = "a,b,y\n" + "".join(f"{i},2.5,{'pq'[i % 3 // 2]}\n" for i in range(9)) + "---\n36,22.5,Total\nBy: me,,\n"
+    typed += [each.encode() for each in (arff, libsvm, report * 2)]
     return [text.encode(), text.encode("utf-16"), gzip.compress(text.encode(), mtime=0), *typed]
 
 

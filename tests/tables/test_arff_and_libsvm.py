@@ -25,7 +25,8 @@ def read(data, target="y", **fields):
 def test_dense_arff_is_read_as_scipy_reads_it():
     rng = np.random.default_rng(0)
     rows = [f"{rng.normal():.4f},{'?' if i == 3 else i},{i % 3},{'ab'[i % 4 == 0]}\n" for i in range(40)]
-    text = "% note\n@RELATION r\n@ATTRIBUTE 'a b' REAL\n@attribute n numeric\n@attribute k {0,1,2}\n@attribute y {a,b}\n@DATA\n"
+    text = "% note\n@RELATION r\n@ATTRIBUTE 'a b' REAL\n@attribute n numeric\n"
+    text += "@attribute k {0,1,2}\n@attribute y {a,b}\n@DATA\n"
     expected, found = arff.loadarff(io.StringIO(text + "".join(rows)))[0], read(text + "".join(rows))
     for name in ("a b", "n"):
         np.testing.assert_array_equal(np.array(found[name], float), expected[name])
@@ -49,7 +50,8 @@ def test_keels_dialect_is_read():
     }
 
 
-SPARSE = "@relation s\n@attribute a numeric\n@attribute k {'first, one',NA}\n@attribute s string\n@attribute y {0,1}\n@data\n"
+SPARSE = "@relation s\n@attribute a numeric\n@attribute k {'first, one',NA}\n"
+SPARSE += "@attribute s string\n@attribute y {0,1}\n@data\n"
 
 
 def test_quotes_comments_and_sparse_rows():

@@ -261,7 +261,7 @@ def test_one_refusal_names_every_cause_and_its_remedies_work():
         e=['"1,234"'] * 501,
     )
     with pytest.raises(
-        InvalidInputError, match="'oops', 'tbd' in missing, or name 'a', 'b' in.*'c', 'd'.*date_order.*'e'.*decimal="
+        InvalidInputError, match=r"'oops', 'tbd' in missing, or name 'a', 'b' in.*'c', 'd'.*date_order.*'e'.*decimal="
     ):
         resample("smote", data)
     for remedy in ({"missing": ["oops", "tbd"]}, {"categorical": ["a", "b"]}):

@@ -137,6 +137,7 @@ def test_small_whole_numbers_are_not_taken_for_totals_by_chance(seed):
     ("rows", "code", "names"),
     [
         ([*ROWS, ["1.5", "2", "", "Total"]], "totals_row", "Line 62"),
+        ([*ROWS[:5], ["oops", "2", "Oslo", "no"], *ROWS, ["1.5"]], "ragged_row", "Line 68 .* line 7 has 'oops'"),
         ([*ROWS, ["1.5"]], "ragged_row", "Line 62"),
         ([*ROWS[:9], ["1.5", "2"], *ROWS[9:], ["1", "2", "a", "b", "no"]], "ragged_row", "Line 11 .* 63"),
         ([*ROWS[:9], ["Second half"], *ROWS[9:]], "ragged_row", "Line 11"),

@@ -83,7 +83,7 @@ def _warn_of_leaks(sample: Table, target: str, origin: Origin, request: PreviewR
         checked_roles(label_rows(sample, target, fields, origin.spellings), fields)
     for warning in found:
         if warning["code"] in ("label_leak", "group_found"):
-            warn(**warning)
+            warn(warning["code"], warning["message"])
 
 
 def _described(name: str, values: pa.Array) -> dict[str, Any]:

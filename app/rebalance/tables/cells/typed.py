@@ -19,6 +19,8 @@ from rebalance.tables.table import Table
 
 # Splits a block into its columns' text.
 Split = Callable[[pa.Table], list[pa.Array]]
+# Gives the columns that go from a block into the table untyped.
+Carry = Callable[[pa.Table], dict[str, pa.Array]]
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,7 @@ class TextTable:
     split: Split
     # Names a row by its block and its place there, such as "line 12".
     locate: Callable[[int, int], str]
-    # The columns that go from a block into the table untyped.
-    carried: Callable[[pa.Table], dict[str, pa.Array]] | None = None
+    carried: Carry | None = None
     # Whether 1.234 is a fraction when nothing else tells. Files with semicolons often mean 1234.
     point_is_usual: bool = True
 
@@ -40,7 +41,7 @@ def type_columns(text: TextTable, columns: list[Column]) -> tuple[Table, list[Sp
     ambiguous: list[tuple[Column, Spelling]] = []
     while True:
         readers = [column.reader(spelling) for column, spelling in zip(columns, spellings, strict=True)]
-        results = list(map_blocks(partial(_read_block, text, names, readers), text.blocks))
+        results = list(map_blocks(partial(_read_block, text.split, text.carried, names, readers), text.blocks))
         misfits = {i: misfit for result in results if isinstance(result, dict) for i, misfit in result.items()}
         for i, misfit in misfits.items():
             columns[i].refuted.append(spellings[i])
@@ -59,12 +60,14 @@ def type_columns(text: TextTable, columns: list[Column]) -> tuple[Table, list[Sp
     return Table(blocks[0].load().schema, blocks), spellings
 
 
-def _read_block(text: TextTable, names: list[str], readers: list[Reader], block: Block) -> Block | dict[int, Misfit]:
+def _read_block(
+    split: Split, carry: Carry | None, names: list[str], readers: list[Reader], block: Block
+) -> Block | dict[int, Misfit]:
     source = block.load()
-    values = _read_columns(readers, text.split(source))
+    values = _read_columns(readers, split(source))
     if misfits := {i: value for i, value in enumerate(values) if isinstance(value, Misfit)}:
         return misfits
-    carried = text.carried(source) if text.carried else {}
+    carried = carry(source) if carry else {}
     return store(pa.Table.from_arrays([*values, *carried.values()], [*names, *carried]))
 
 

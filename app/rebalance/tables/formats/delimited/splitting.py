@@ -89,6 +89,11 @@ def _is_escape(byte: int, following: int, quote: int, backslashes: bool, weka: b
 
 
 @inlined
+def _signed(number: Any) -> Any:
+    return np.int64(number)
+
+
+@inlined
 def _byte(data: Bytes, at: int) -> Any:
     return data[np.uint64(at)]  # Unsigned, so that no test for a negative index is compiled in.
 
@@ -125,7 +130,7 @@ def _scan(data: Bytes, delimiter: int, skips_spaces: bool, backslashes: bool, we
                 break
         while marks[np.uint64(mark)] < at:
             mark += 1
-        at, mark = np.int64(marks[np.uint64(mark)]), mark + 1
+        at, mark = _signed(marks[np.uint64(mark)]), mark + 1
         if at == size:
             break
         byte = _byte(data, at)
@@ -160,7 +165,7 @@ def _gather(
             cell = firsts[row] + places[i]
             if row == rows or cell >= firsts[row + 1]:
                 continue
-            at, stop = np.int64(bounds[cell, 0]), np.int64(bounds[cell, 1])
+            at, stop = _signed(bounds[cell, 0]), _signed(bounds[cell, 1])
             quote = _byte(data, at)
             if _opens_quote(quote, weka) and not as_written:
                 at += 1
@@ -187,5 +192,5 @@ def _gather(
 
 
 @inlined
-def _unescaped(byte: int) -> int:
+def _unescaped(byte: int) -> Any:
     return np.uint8(LINE_FEED if byte == 110 else RETURN if byte == 114 else 9 if byte == 116 else byte)  # n, r, t

@@ -7,7 +7,7 @@ something shows that it cannot be a row of the table.
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
@@ -63,7 +63,12 @@ def only_data(grid: Grid, headings: Sequence[str], fields: ReadFields) -> Grid:
     # Inside the table, a short line may be the rest of a row that a line break has cut.
     padded = (row for row in np.setdiff1d(lone, ragged).tolist() if row not in gone and not any(grid.row(row)[1:]))
     gone |= {row: "a note" for row in padded if is_note(grid, row, label, fields)}
-    refuse_ragged(grid, (row for row in map(int, ragged) if row not in gone and not _is_comment(grid, row)))
+    try:
+        refuse_ragged(grid, (row for row in map(int, ragged) if row not in gone and not _is_comment(grid, row)))
+    except InvalidInputError as refusal:
+        if 2 * len(ragged) >= len(grid):
+            raise
+        grid = replace(grid, fault=refusal)  # What is wrong with the other rows is named with it.
     gone = dict.fromkeys(ragged.tolist(), "a comment") | gone
     if not gone:
         return grid
@@ -125,7 +130,7 @@ def _rules_and_headers(grid: Grid, rows: list[int], headings: Sequence[str], lab
         named = list(filter(None, map(_bare, cells)))
         if all(_RULE.fullmatch(cell) for cell in cells if cell):
             # A short dash is also a missing value, so such a row may be data with nothing known.
-            if min(len(cell) for cell in cells if cell) > 2 or (row == 0 and len(grid.value_places) > 1 and all(cells)):
+            if all(len(cell) > 2 for cell in cells if cell) or (row == 0 and len(grid.value_places) > 1 and all(cells)):
                 gone[row] = "a rule"
             elif cells[label]:
                 found["a rule", cells[label]].append(row)

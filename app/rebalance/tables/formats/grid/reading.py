@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from rebalance.errors import InvalidInputError
 from rebalance.tables.cells.column import Column, Reader, Use
 from rebalance.tables.cells.typed import TextTable, type_columns
 from rebalance.tables.formats.grid.rows import Cells, Grid
@@ -37,7 +38,12 @@ def typed_table(
         _hidden_columns,
         point_is_usual,
     )
-    table, spellings = type_columns(text, columns)
+    try:
+        table, spellings = type_columns(text, columns)
+    except InvalidInputError as error:
+        raise (InvalidInputError(grid.fault.code, f"{grid.fault} {error}") if grid.fault else error) from None
+    if grid.fault:
+        raise grid.fault
     return table, [column.reader(spelling) for column, spelling in zip(columns, spellings, strict=True)]
 
 

@@ -44,6 +44,7 @@ class Grid:
     blocks: Sequence[Block]  # with the columns RECORD and LINE
     cells: Callable[[pa.Table], Cells]
     unit: str = "line"  # what LINE counts
+    fault: InvalidInputError | None = None  # of rows that were taken out, and still to be raised
     _in_hand: dict[tuple[int, int], tuple[pa.Table, Cells]] = field(default_factory=dict, init=False)
 
     @classmethod

@@ -56,7 +56,7 @@ def _word(cells: list[str], label: int) -> list[int]:
 
 def _stands_out(grid: Grid, row: int, label: int) -> bool:
     """Whether it is worth adding up the table, to see if this is its total."""
-    cells = grid.row(row)
+    cells = grid.row(row)[: len(grid.names)]
     if cells[label] and grid.sample[label].count(cells[label]) > 1:
         return False
     places = islice((i for i, cell in enumerate(cells) if i != label and VALUE.fullmatch(cell)), MOST_COLUMNS)
@@ -154,7 +154,7 @@ def _runs(
     own, runs = np.isin(numbers, rows), np.searchsorted(rows, numbers)
     counted = ~own & ~np.isin(numbers, gone)
     sums = np.zeros((3, runs[-1] - runs[0] + 1, len(spellings)))
-    np.add.at(sums, (slice(None), runs[counted] - runs[0]), _tallied(values[counted]))
+    np.add.at(sums.swapaxes(0, 1), runs[counted] - runs[0], _tallied(values[counted]).swapaxes(0, 1))
     return int(runs[0]), sums, values[own]
 
 

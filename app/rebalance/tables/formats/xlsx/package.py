@@ -86,7 +86,9 @@ def _survey(xml: bytes, is_stale: bool) -> Survey:
     check_unpacked_size(len(rows) * len(columns) * BYTES_PER_CELL)
     merged = [(_column_number(column), int(first), int(last)) for column, first, last in _MERGED.findall(xml)]
     gappy = rows and rows[-1] * columns[-1] > len(rows) * len(columns) + SPARE_CELLS
-    return Survey(*((rows, columns) if gappy else (_EVERY_ROW, _EVERY_COLUMN)), _uncalculated(xml, is_stale), merged)
+    return Survey(
+        rows if gappy else _EVERY_ROW, columns if gappy else _EVERY_COLUMN, _uncalculated(xml, is_stale), merged
+    )
 
 
 def _uncalculated(xml: bytes, is_stale: bool) -> list[tuple[int, str]]:
