@@ -56,10 +56,10 @@ def svm_scores(
     }
 
 
-def one_split(rows: pd.DataFrame, seed: int) -> tuple[dict[str, dict[str, float]], dict[str, Any]]:
+def one_split(rows: pd.DataFrame, seed: int, model: str) -> tuple[dict[str, dict[str, float]], dict[str, Any]]:
     """Each method's scores, and what was chosen."""
     train, test = train_test_split(rows, test_size=0.2, stratify=rows["class"], random_state=seed)
-    undersampled, found = resampled("kernel-undersample", train, minority="1", model="svm", seed=seed)
+    undersampled, found = resampled("kernel-undersample", train, minority="1", model=model, seed=seed)
     scores = {
         "Nothing": svm_scores(train, test, found),
         "Random undersampling": svm_scores(resampled("random-under", train, seed=seed)[0], test, found),
@@ -109,13 +109,14 @@ def report(scores: pd.DataFrame, choices: pd.DataFrame) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    folder, scores, choices = parser.parse_args().folder, [], []
+    parser.add_argument("--model", default="logistic", help="The kind of model that ε is chosen for.")
+    arguments, scores, choices = parser.parse_args(), [], []
     for name, (file, minority) in SETS.items():
-        rows = pd.read_csv(folder / file)
+        rows = pd.read_csv(arguments.folder / file)
         rows["class"] = (rows["class"].astype(str) == minority).astype(int)
         for split in range(SPLITS):
             with threadpool_limits(1):
-                by_method, chosen = one_split(rows, split)
+                by_method, chosen = one_split(rows, split, arguments.model)
             scores += [{"set": name, "split": split, "method": method} | own for method, own in by_method.items()]
             choices.append({"set": name} | chosen)
     report(pd.DataFrame(scores), pd.DataFrame(choices))

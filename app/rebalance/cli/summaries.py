@@ -51,6 +51,8 @@ def _resample(terminal: Terminal, found: Found) -> None:
     )
     _classes(terminal, found["class_counts"])
     terminal.line(f"Separability μ: {figure(found['mu'])} before, {figure(found['mu_after'])} after")
+    if rules := found.get("rules"):
+        terminal.line(f"New rows obey {rules['count']:,} rules, and {rules['copy_share']:.1%} of them copy a real row")
     if effect := found.get("effect"):
         terminal.table([f"held out, {effect['model']}", "before", "after", ""], effect_rows(effect))
     terminal.line(f"Settings: {settings(found['params'])}")

@@ -17,6 +17,7 @@ from rebalance.evaluation.goals import GoalFields
 from rebalance.evaluation.models import ModelName, load_booster, load_libraries
 from rebalance.evaluation.splitting import find_ties, make_folds
 from rebalance.methods.method import RuleParams
+from rebalance.methods.running import check_own_rules
 from rebalance.tables.features.fitting import fit_features
 from rebalance.tables.features.leaks import without_leaks
 from rebalance.tables.features.roles import Role
@@ -103,6 +104,7 @@ class Bench:
 
 
 def make_bench(frame: Frame, roles: dict[str, Role], fields: TableFields, params: TrialParams) -> Bench:
+    check_own_rules(params, frame, roles)
     load_libraries()
     if params.model == "boosting":
         load_booster()
