@@ -49,9 +49,9 @@ def learn_rules(
     rows = scopes[None] if whole else np.unique(np.concatenate(list(scopes.values())))
     part = real.table.to_arrow() if whole else real.table.gather(rows)
     values = read_values(part, columns) + 0.0  # Adding zero turns -0.0 into 0.0.
-    columns = with_units(columns, values)
 
     with np.errstate(all="ignore"):
+        columns = with_units(columns, values)
         given = [Entry(rule, given=text) for text in texts for rule in parse_rule(text, columns, features.columns)]
         _check(given, frame)
         found: list[Entry] = []
