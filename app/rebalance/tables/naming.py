@@ -17,6 +17,8 @@ def fields_for_name(name: str, fields: dict[str, Any]) -> dict[str, Any]:
         return fields | {"bundle": True}
     if suffix in _COMPRESSED:
         problem = f"results are not compressed. Drop {suffix} from the name"
+    elif suffix in (".arff", ".libsvm", ".svm"):
+        problem = f"{suffix} files are only read. Name a .csv or .parquet file"
     elif suffix not in _FORMATS:
         return fields
     elif fields.get("bundle") or fields.get("test_size"):
