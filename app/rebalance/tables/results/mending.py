@@ -49,7 +49,7 @@ class Mender:
         after, blame, lines = before.copy(), np.zeros(before.shape, np.int32), np.array([nearer, rows.farther, labels])
         with np.errstate(all="ignore"):
             self._enforce(after, blame, lines)
-            self._vary_copies(part, differs(before, after), after, blame, lines, rows.gap)
+            self._vary_copies(part, before, after, blame, lines, rows.gap)
 
         changed, arrays = differs(before, after), dict(zip(part.schema.names, part.columns, strict=True))
         lossless = (after.max(axis=1) < 2**53) & (after.min(axis=1) > -(2**53))  # and so with no missing cell
@@ -71,29 +71,29 @@ class Mender:
             self.enforcers[int(labels[start])].enforce(own, dict(zip(names, blame[:, run], strict=True)))
 
     def _vary_copies(
-        self, part: pa.Table, changed: Mask, after: Floats, blame: Ints, lines: Ints, gaps: Floats
+        self, part: pa.Table, before: Floats, after: Floats, blame: Ints, lines: Ints, gap: Floats
     ) -> None:
-        """Where rules have left a copy of a real row, each number tries a place of its own between the parents'."""
-        rows = np.flatnonzero(changed.any(axis=0) & (lines[0] != lines[1]))
+        """Where rules have left a copy of a real row, each number tries a place of its own on its way from there."""
+        changed = differs(before, after)
+        rows = np.flatnonzero(changed.any(axis=0))
         for free in (self.free[:4], self.free[4:]):  # The first few tell nearly all rows from their parents.
             if free and len(rows):
-                rows = rows[
-                    ~differs(_numbers(part, rows, free), _numbers(self.sources, lines[0, rows], free)).any(axis=0)
-                ]
+                moved = differs(_numbers(part, rows, free), _numbers(self.sources, lines[0, rows], free))
+                rows = rows[~moved.any(axis=0)]
         for attempt in range(REDRAWS):
-            if not len(rows) or not len(
-                rows := rows[are_among(row_hashes(after.take(rows, axis=1)), self.source_hashes)]
-            ):
+            rows = rows[are_among(row_hashes(after.take(rows, axis=1)), self.source_hashes)]
+            if not len(rows):
                 break
-            values = after.take(rows, axis=1)
-            own_blame = np.tile(blame[changed[:, rows].argmax(axis=0), rows], (len(values), 1))
+            values, placed = after.take(rows, axis=1), lines[0, rows] == lines[1, rows]
+            # Drawn from the row itself, so that it is the same however the rows are cut into blocks.
+            chance = row_hashes(np.vstack([before[:, rows], gap[rows]])) % 1_000_003
             for place, column in enumerate(self.rulebook.columns):
                 if column.is_blended:
                     near, far = self.source_cells[column.name][lines[:2, rows]]
-                    # The gap's later digits are random, and are the same however the rows are cut into blocks.
-                    share = gaps[rows] * 1009 * np.sqrt(2 + place + 1000 * attempt) % 1
-                    drawn = column.rounded(near + share * (far - near))
+                    far = np.where(placed, before[place, rows], far)
+                    drawn = column.rounded(near + chance * np.sqrt(2.1 + place + 1000 * attempt) % 1 * (far - near))
                     values[place] = np.where((drawn - near) * (far - drawn) >= 0, drawn, near)
+            own_blame = np.tile(blame[changed[:, rows].argmax(axis=0), rows], (len(values), 1))
             self._enforce(values, own_blame, lines.take(rows, axis=1))
             after[:, rows], blame[:, rows] = values, own_blame
 

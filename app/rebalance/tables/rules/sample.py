@@ -56,6 +56,11 @@ class Sample:
     def __len__(self) -> int:
         return int(self.values.shape[1])
 
+    @property
+    def is_crowded(self) -> bool:
+        """Whether so many rows repeat that holding measures to their common values would leave only copies."""
+        return self.with_repeats is not None and len(self) < 0.9 * len(self.with_repeats)
+
     @cached_property
     def cells(self) -> Cells:
         return dict(zip((column.name for column in self.columns), self.values, strict=True))

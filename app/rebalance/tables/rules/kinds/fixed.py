@@ -13,7 +13,7 @@ from rebalance.tables.rules.expressions import DATE_PARTS, Call, columns_of, val
 from rebalance.tables.rules.kinds.spans import dates_of
 from rebalance.tables.rules.kinds.values import place_among
 from rebalance.tables.rules.rule import Rows, Rule
-from rebalance.tables.rules.sample import Sample
+from rebalance.tables.rules.sample import FEW_VALUES, Sample
 
 PAIRS = 100_000
 MOST_KEYS = 100_000
@@ -51,7 +51,8 @@ class Fixed(Rule):
         asked = value_of(self.by, rows.cells)
         keys, values = self._looked_up(asked, rows)
         usable = asked == asked if self._is_measure else keys == asked
-        if not self.column.is_number:  # A category's cell has to be copied from some parent.
+        # A level that no parent has would be new to the class, and a category's cell has to be copied from one.
+        if not self.column.is_number or (self._is_measure and len(np.unique(self.values)) <= FEW_VALUES):
             usable &= np.isin(values, rows.sources[self.column.name])
         mended = {self.column.name: np.where(usable, values, rows[self.column])}
         return mended | {self.columns[1].name: np.where(usable, keys, asked)} if self._is_measure else mended

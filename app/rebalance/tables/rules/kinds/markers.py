@@ -52,10 +52,17 @@ def _blended(new: Floats, near: Floats, far: Floats, gaps: Floats) -> Mask:
 
 def marked(sample: Sample) -> dict[int, Floats]:
     """The gaps of each column that has markers, by its place."""
-    sample = sample.with_repeats or sample
+    if sample.with_repeats:
+        markers = sample.with_repeats.once(marked)
+        return _at_ends(markers) if sample.is_crowded else markers
     places = np.flatnonzero(sample.numbers & (sample.commonest > 1) & (sample.distinct > 2))
     found = _markers(sample.ordered, sample.filled, sample.units, places)[1:]
     return {place: np.array([gap[1:] for gap in gaps]) for place, gaps in groupby(found, itemgetter(0))}
+
+
+def _at_ends(markers: dict[int, Floats]) -> dict[int, Floats]:
+    ends = {place: gaps[np.isinf(gaps).any(axis=1) | (gaps[:, 1] == 0)] for place, gaps in markers.items()}
+    return {place: gaps for place, gaps in ends.items() if len(gaps)}
 
 
 def find(sample: Sample) -> Iterator[Markers]:
@@ -75,8 +82,8 @@ def _markers(ordered: Floats, filled: Ints, units: Floats, places: Ints) -> list
                 size += 1
             all_counts[size - 1] += 1
         values, counts = all_values[:size], all_counts[:size]
-        first = _apart(values, counts, 0, 1, units[place])
-        stop = size - _apart(values, counts, size - 1, -1, units[place])
+        first = _apart(values, counts, 0, 1, units[place], filled[place])
+        stop = size - _apart(values, counts, size - 1, -1, units[place], filled[place])
         for i in range(size):
             if i < first:
                 found.append((place, -np.inf, values[i], values[first]))
@@ -89,7 +96,7 @@ def _markers(ordered: Floats, filled: Ints, units: Floats, places: Ints) -> list
 
 
 @inlined
-def _apart(values: Floats, counts: Ints, end: int, inwards: int, unit: float) -> int:
+def _apart(values: Floats, counts: Ints, end: int, inwards: int, unit: float, rows: int) -> int:
     """How many values at this end are repeated, and lie far from the rest. A long tail's last values are not."""
     for taken in range(1, min(MOST_AT_AN_END, len(values) - 3) + 1):
         last, rest = end + inwards * (taken - 1), len(values) - taken
@@ -99,7 +106,7 @@ def _apart(values: Floats, counts: Ints, end: int, inwards: int, unit: float) ->
         gap, spread = abs(values[edge] - values[last]), abs(values[edge + inwards * (rest * 9 // 10)] - values[edge])
         spacing = abs(values[edge + inwards * ahead] - values[edge]) / ahead
         far = gap > spread or (gap > 0.15 * spread and ((counts[last] > 2 and rest >= 20) or values[last] == 0))
-        common = counts[last] >= max(5, 0.004 * counts.sum()) and rest >= 20
+        common = counts[last] >= max(5, 0.004 * rows) and rest >= 20
         if (far or common) and gap > 4 * max(spacing, unit):
             return taken
     return 0

@@ -49,6 +49,7 @@ class Order(Rule):
 
 
 def find(sample: Sample) -> Iterator[Order]:
+    sample = sample.with_repeats or sample
     for places in map(np.flatnonzero, (sample.amounts, sample.numbers & ~sample.amounts)):
         if len(places) < 2:
             continue

@@ -35,6 +35,11 @@ class States:
     def of(self, cells: Floats) -> Ints:
         return _states(self.values, cells)
 
+    @property
+    def examples(self) -> Floats:
+        """A cell in each state."""
+        return np.append(self.values, (np.inf, np.nan))
+
     def shown(self, chosen: list[bool]) -> str:
         *own, other, missing = chosen
         # Where any other value is among them, it is shorter to say which are not.
@@ -85,9 +90,9 @@ class NeverMeet(Rule):
         return self._banned.take(self._pairs(rows))
 
     def adds_to(self, general: "NeverMeet") -> bool:
-        if self.evidence.shape != general.evidence.shape:
-            return False
-        return bool((self.evidence[~general._banned] >= self.needed).any())
+        firsts, seconds = np.nonzero(self.evidence >= self.needed)
+        cells = {self.one.column.name: self.one.examples[firsts], self.other.column.name: self.other.examples[seconds]}
+        return not general.broken(Rows.real(cells)).all()
 
     def widened(self, rows: Rows) -> "NeverMeet | None":
         evidence = self.evidence.copy()
@@ -117,6 +122,7 @@ def states_of(sample: Sample) -> tuple[list[States], Ints, Ints]:
 
 
 def find(sample: Sample) -> Iterator[NeverMeet]:
+    sample = sample.with_repeats or sample  # Rows that repeat are the very ones whose levels belong together.
     columns, sizes, states = sample.once(states_of)
     if len(columns) < 2:
         return

@@ -24,6 +24,7 @@ class Values(ColumnRule):
     """A new value moves to the nearest one that is allowed."""
 
     allowed: Floats  # ascending
+    most: int = MOST_VALUES  # past which they are no longer a list
     kind = "values"
 
     def __str__(self) -> str:
@@ -49,7 +50,7 @@ class Values(ColumnRule):
 
     def widened(self, rows: Rows) -> "Values | None":
         allowed = np.union1d(self.allowed, rows[self.column])
-        return replace(self, allowed=allowed) if len(allowed) <= MOST_VALUES else None
+        return replace(self, allowed=allowed) if len(allowed) <= self.most else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,16 +103,15 @@ def find(sample: Sample) -> Iterator[Values | Codes]:
     # A small sample of any count leaves a hole or two in its tail, beside values that it saw just once or twice.
     holes = np.where(ample | (sample.rarest > 2), 0, sample.distinct // 2)
     has_holes = sample.high - sample.low > (sample.distinct + holes - 0.5) * sample.units
-    closed = sample.singles <= 0.04 * repeated
-    if sample.with_repeats and len(sample) < 0.9 * len(sample.with_repeats):
-        closed &= sample.units >= 1  # Where rows already repeat, holding measures to seen values leaves only copies.
+    most = np.where(sample.is_crowded & (sample.units < 1), FEW_VALUES, MOST_VALUES)
+    closed = (sample.singles <= 0.04 * repeated) & (sample.distinct <= most)
     listed = (few | closed) & has_holes
     for place in np.flatnonzero(sample.numbers & (listed | (sample.units == 1))).tolist():
         column = sample.columns[place]
         if holds_codes(column):
             yield Codes(column)
         elif listed[place] and (few[place] or _is_sparse(sample, place)):
-            yield Values(column, sample.seen(place))
+            yield Values(column, sample.seen(place), int(most[place]))
 
 
 def _is_sparse(sample: Sample, place: int) -> bool:
