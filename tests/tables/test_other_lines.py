@@ -47,6 +47,8 @@ CASES = {
     "long rules": ([["------", "---", "----", "-"], *ROWS, ["_" * 30]], [2, 63]),
     "footer": ([*ROWS, [], [], ["Sum lent under code 1: 2210500"], ["(60 rows affected)"]], [64, 65]),
     "padded footer": ([*ROWS, [""] * 4, ["Source: a survey", "", "", ""], ["END", "", "", ""]], [63, 64]),
+    "footer below a blank line": ([*ROWS, [], ["Leads"], ["Acme", " Inc."], ["60"]], [63, 64, 65]),
+    "dashes above and below": ([["-"] * 4, *ROWS, ["-"] * 4, ["1.5", "2", "Total", "-"]], [2, 63, 64]),
     "footer with a value": ([*ROWS, ["Exported on", "2024-01-05", "", ""]], [62]),
     "rule, totals and footer": ([*ROWS, ["---"] * 4, [*TOTALS, "", "Total"], ["Page 1 of 1"]], [62, 63, 64]),
     "a padded note between rows": ([*ROWS[:30], ["Second half", "", "", ""], *ROWS[30:]], [32]),
@@ -90,6 +92,10 @@ def test_an_unlabelled_sentence_among_sentences_is_a_row():
     rows = [[f"my card number {i} has still not come", y] for i, (*_, y) in enumerate(ROWS)]
     text = saved([*rows, ["Note: I have been waiting for it for far more than three weeks now", ""]], ["text", "y"])
     assert run("preview", text, target="y").diagnostics["rows"] == 61
+
+
+def test_any_short_line_below_a_blank_one_ends_the_table():
+    assert resample("smote", saved([*ROWS, [], ["2024-02-01 10:00"]])).content == resample("smote", saved()).content
 
 
 def test_a_comment_between_rows_is_left_out():

@@ -1,7 +1,7 @@
 """Tells a note, such as a footer, from a row that was cut short or lacks most values."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container
 
 from rebalance.tables.cells.spelling import USUAL_MISSING
 from rebalance.tables.formats.grid.rows import VALUE, Grid
@@ -10,17 +10,37 @@ from rebalance.tables.options import ReadFields
 MOST_NOTES = 200
 # In a column with cells of this many words, a sentence is a value.
 PROSE_WORDS = 6
-_NOTE = re.compile(
-    r"[#*†©(\[]|.*\w:(?:\s|$)|(?i:end of|generated|exported|created|printed|source|notes?|page)\s|\d+ \w+ \w"
-)
+_OPENINGS = "end|eof|trailer|generated|exported|created|printed|source|notes?|page|copyright|confidential|\\w+ count"
+_NOTE = re.compile(rf"[#*†©(\[]|.*\w:(?:\s|$)|(?i:{_OPENINGS})(?:\s|$)|\d+ \w+ \w")
 
 
-def notes_above(grid: Grid, end: int, label: int, gone: Container[int], fields: ReadFields) -> Iterator[int]:
+def notes_above(grid: Grid, end: int, label: int, gone: Container[int], fields: ReadFields) -> list[int]:
+    """The notes that end a table. Below one of them, or below a blank line, a short line is another."""
+    notes: list[int] = []
+    pending: list[int] = []
     for row in range(end - 1, max(end - 1 - MOST_NOTES, 0), -1):
-        if row not in gone:
-            if not is_note(grid, row, label, fields):
-                return
-            yield row
+        if row in gone:
+            continue
+        is_short = grid.width(row) < len(grid.names)
+        if is_note(grid, row, label, fields) or (is_short and _is_set_apart(grid, row)):
+            notes, pending = [*notes, *pending, row], []
+        elif is_short or _is_sparse(grid.row(row), label):
+            pending.append(row)
+        else:
+            break
+    return notes
+
+
+def _is_sparse(cells: list[str], label: int) -> bool:
+    return not cells[label] and 2 * sum(map(bool, cells)) <= len(cells) + 1
+
+
+def _is_set_apart(grid: Grid, row: int) -> bool:
+    """By a blank line, in a table that has none between its first rows."""
+    if row < 2 or grid.line(row) == grid.line(row - 1) + 1 or grid.line(1) > grid.line(0) + 1:
+        return False
+    # The row above may itself span lines.
+    return grid.line(row) > grid.line(row - 1) + 1 + "".join(grid.row(row - 1)).count("\n")
 
 
 def is_note(grid: Grid, row: int, label: int, fields: ReadFields) -> bool:
@@ -30,7 +50,7 @@ def is_note(grid: Grid, row: int, label: int, fields: ReadFields) -> bool:
     if not filled or filled[0] >= count:
         return True
     place, text = filled[0], cells[filled[0]]
-    is_few = filled in ([place], [0, 1]) or (not cells[label] and 2 * len(filled) <= count + 1)
+    is_few = filled in ([place], [0, 1]) or _is_sparse(cells, label)
     if count == 1 or not (short or is_few) or VALUE.fullmatch(text):
         return False
     if text.lower() in USUAL_MISSING | fields.markers(grid.names[place]):
@@ -50,8 +70,7 @@ def _is_unlike_other_text(grid: Grid, row: int, place: int, short: bool, is_alon
         return False
     others = [cell for cell in others if cell != text]
     words = max((len(cell.split()) for cell in others), default=0)
-    is_set_apart = row > 1 and grid.line(row) > grid.line(row - 1) + 1 and grid.line(1) == grid.line(0) + 1
-    if is_alone and is_set_apart and (short or (words < 2 and " " in text)):
+    if is_alone and words < 2 and " " in text and _is_set_apart(grid, row):
         return True
     if words >= PROSE_WORDS and not short:
         return False

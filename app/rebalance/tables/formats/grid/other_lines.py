@@ -28,8 +28,8 @@ from rebalance.tables.options import ReadFields, matching_columns
 LEADING_COLUMNS, LINES_NAMED = 3, 20
 # More rows than this that look like totals, or like notes, are what the table is made of.
 MOST_SUSPECTS = 5000
-_DECORATION = '-=_*~+|:–—─` \t"#\ufeff'
-_RULE = re.compile(r"[-=_*~+|:–—─`\s]{2,}|[-–—]")
+_DECORATION = '-=_*~+|:–—─`. \t"#\ufeff'
+_RULE = re.compile(r"[-=_*~+|:–—─`.\s]{2,}|[-–—]")
 _DIGITS = np.isin(np.arange(256), list(b"0123456789"))
 _NUMBER_STARTS = _DIGITS | np.isin(np.arange(256), list(b"+-. $"))
 
@@ -53,11 +53,11 @@ def only_data(grid: Grid, headings: Sequence[str], fields: ReadFields) -> Grid:
     search = partial(_suspects, grid.cells, headings, watched)
     found = list(map_blocks(search, list(zip(grid.blocks, grid.starts, strict=False))))
 
-    gone = _rules_and_headers(grid, [row for each in found for row in each.odd.tolist()], headings, label)
+    worded, lone = _if_few([each.worded for each in found]), _if_few([each.lone for each in found])
+    gone = _rules_and_headers(grid, [row for each in found for row in each.odd.tolist()], worded, headings, label)
     # Each of several exports that were joined may end in notes, and the next begin with a title.
     for end in [len(grid), *(row for row, kind in gone.items() if kind == "a repeated header")]:
         gone |= dict.fromkeys(notes_above(grid, end, label, gone, fields), "a note")
-    worded, lone = _if_few([each.worded for each in found]), _if_few([each.lone for each in found])
     gone |= dict.fromkeys(totals_rows(grid, worded, label, gone.keys(), fields), "totals")
     ragged = np.concatenate([each.ragged for each in found])
     # Inside the table, a short line may be the rest of a row that a line break has cut.
@@ -121,7 +121,9 @@ def _bare(cell: str) -> str:
     return cell.strip(_DECORATION).lower()
 
 
-def _rules_and_headers(grid: Grid, rows: list[int], headings: Sequence[str], label: int) -> dict[int, str]:
+def _rules_and_headers(
+    grid: Grid, rows: list[int], worded: list[int], headings: Sequence[str], label: int
+) -> dict[int, str]:
     header = list(filter(None, map(_bare, headings)))
     found: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
     gone = {}
@@ -129,11 +131,10 @@ def _rules_and_headers(grid: Grid, rows: list[int], headings: Sequence[str], lab
         cells = grid.row(row)
         named = list(filter(None, map(_bare, cells)))
         if all(_RULE.fullmatch(cell) for cell in cells if cell):
-            # A short dash is also a missing value, so such a row may be data with nothing known.
+            found["a rule", cells[label]].append(row)
+            # A short dash is also a missing value, so only some such rows are sure to be no data.
             if all(len(cell) > 2 for cell in cells if cell) or (row == 0 and len(grid.value_places) > 1 and all(cells)):
                 gone[row] = "a rule"
-            elif cells[label]:
-                found["a rule", cells[label]].append(row)
         elif named and named == header:
             found["a repeated header", cells[label]].append(row)
         elif sorted(named) == sorted(header) and any(not VALUE.fullmatch(cells[i]) for i in grid.value_places):
@@ -144,7 +145,10 @@ def _rules_and_headers(grid: Grid, rows: list[int], headings: Sequence[str], lab
             )
     for (kind, cell), alike in found.items():
         # Where other rows have this label too, it is a class: - beside +, say.
-        if grid.count(label, cell) == len(alike) and (kind != "a rule" or grid.value_places or len(alike) == 1):
+        others = (
+            grid.count(label, cell) - len(alike) - sum(grid.row(row)[label] == cell for row in {*worded} - {*alike})
+        )
+        if cell and not others and (kind != "a rule" or grid.value_places or len(alike) == 1):
             gone |= dict.fromkeys(alike, kind)
     return gone
 

@@ -16,7 +16,7 @@ from rebalance.errors import InvalidInputError, shown
 from rebalance.tables.blocks import Block
 from rebalance.tables.cells.column import Column
 from rebalance.tables.cells.numbers import Numbers
-from rebalance.tables.cells.spelling import NO_TEXT, matches
+from rebalance.tables.cells.spelling import NO_TEXT, USUAL_MISSING, matches
 from rebalance.tables.formats.grid.rows import VALUE, Cells, Grid
 from rebalance.tables.options import ReadFields
 
@@ -81,8 +81,12 @@ def _is_summary(grid: Grid, row: int, label: int, ending: list[int]) -> bool:
         return True
     if grid.count(place, cells[place]) > 1 or (cells[label] and grid.count(label, cells[label]) > len(ending)):
         return False
+    if cells[label].lower() in USUAL_MISSING:
+        words = (cell.lower() for cell in cells if not VALUE.fullmatch(cell))
+        if all(word in USUAL_MISSING or _SUMMARY.fullmatch(word) for word in words):
+            return True
     if not cells[label]:
-        return not any(cell for i, cell in enumerate(cells) if i != place and not VALUE.fullmatch(cell))
+        return False
     raise InvalidInputError(
         "totals_row",
         f"{grid.unit.title()} {grid.line(row):,} has {shown(cells[place])} and a label of its own, as a row of totals "
