@@ -8,6 +8,7 @@ from rebalance.tables.frame import Frame
 
 # Five neighbours give too coarse a score to correct, and an SVM gives no probability.
 CALIBRATED = ["boosting", "logistic", "forest"]
+ROWS_PER_COLUMN = 3
 
 
 def describe_priors(frame: Frame, done: list[Done], model: Any) -> dict[str, Any]:
@@ -29,6 +30,6 @@ def _corrected_models(frame: Frame, done: list[Done]) -> list[str]:
     if not any(each.plan.new or each.plan.weights is not None for each in done):
         return CALIBRATED if changed else list(MODELS)
     # Trees learn repeated, blended or weighted rows by heart, so their scores move far less than the shares do.
-    # So does a linear model that has a column for each row of a class.
+    # A linear model can too, with only a few rows of a class for each column.
     fewest = frame.classes.counts[frame.classes.smallest(warn_of_strays=False)]
-    return ["logistic"] if fewest > done[0].data.columns else []
+    return ["logistic"] if fewest >= ROWS_PER_COLUMN * done[0].data.columns else []

@@ -19,6 +19,7 @@ from rebalance.operations.diagnose import Diagnosis
 from rebalance.operations.preparing import prepare
 from rebalance.operations.resample import RESAMPLERS, resample_table
 from rebalance.operations.threshold import ThresholdReport
+from rebalance.tables.formats.parquet_footer import with_true_footer
 from rebalance.tables.parts import take_rows
 from rebalance.tables.table import Table
 
@@ -62,7 +63,7 @@ def method_operation(method: str) -> Operation:
 
 def _own_copy(table: Table) -> pa.Table:
     """Joining blocks copies them. A lone block may share memory with the caller's frame, which can yet be changed."""
-    whole = table.to_arrow().replace_schema_metadata(table.schema.metadata)
+    whole = table.to_arrow().replace_schema_metadata(with_true_footer(table.schema).metadata)
     return whole if len(table.blocks) > 1 or table.blocks[0].costly else take_rows(whole, np.arange(len(whole)))
 
 
