@@ -46,7 +46,8 @@ def totals_rows(grid: Grid, worded: list[int], label: int, gone: Collection[int]
     inside = set(rows).difference(ending, unworded)
     if len(found & inside) < USUAL_SHARE * len(inside - set(opening)):
         found -= inside
-    return sorted(found.union(row for row in ending if row not in found and _is_summary(grid, row, label, ending)))
+    doubted = sorted({*ending, *gone})
+    return sorted(found.union(row for row in ending if row not in found and _is_summary(grid, row, label, doubted)))
 
 
 def _word(cells: list[str], label: int) -> list[int]:
@@ -69,17 +70,14 @@ def _size(cell: str) -> int:
     return len(re.sub(r"[.,][0-9]+$|\D", "", cell))
 
 
-def _is_summary(grid: Grid, row: int, label: int, ending: list[int]) -> bool:
+def _is_summary(grid: Grid, row: int, label: int, doubted: list[int]) -> bool:
     """For a last row that has such a word, but whose numbers are no sums."""
     cells = grid.row(row)
-    place = _word(cells, label)[0]
-    if (
-        place in grid.value_places
-        and place != label
-        and (not cells[label] or grid.count(label, cells[label]) <= len(ending))
-    ):
+    place, own = _word(cells, label)[0], cells[label]
+    is_class = own and grid.count(label, own) > sum(grid.row(other)[label] == own for other in doubted)
+    if place in grid.value_places and place != label and not is_class:
         return True
-    if grid.count(place, cells[place]) > 1 or (cells[label] and grid.count(label, cells[label]) > len(ending)):
+    if is_class or grid.count(place, cells[place]) > 1:
         return False
     if cells[label].lower() in USUAL_MISSING:
         words = (cell.lower() for cell in cells if not VALUE.fullmatch(cell))
