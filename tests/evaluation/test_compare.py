@@ -45,7 +45,7 @@ def test_a_model_cannot_score_by_recognising_a_group():
     rng = np.random.default_rng(0)
     data = {name: np.repeat(values, 6) for name, values in blobs(75, 25, apart=0).items()}
     data |= {"x0": data["x0"] + rng.normal(0, 0.001, 600), "patient": np.arange(600) // 6}
-    assert means(compare(data, ["none"], "knn", ignore=["patient"]), "roc_auc")["none"] > 0.95
+    assert means(compare(data, ["none"], "knn", ignore=["patient"], group="none"), "roc_auc")["none"] > 0.95
     assert means(compare(data, ["none"], "knn", group="patient"), "roc_auc")["none"] < 0.65
 
 
@@ -106,7 +106,7 @@ def test_a_lower_brier_score_is_better():
 def test_every_model_learns_from_numbers_and_from_categories(model, classes):
     data = blobs(*[120, 60, 60][:classes], apart=3)
     for table in (data, blobs(len(data["y"]), columns=1) | {"kind": data["y"].astype(str), "y": data["y"]}):
-        result = compare(table, ["none"], model, folds=2)
+        result = compare(table, ["none"], model, folds=2, trust=[name for name in table if name != "y"])
         assert min(means(result, "g_mean")["none"], means(result, "roc_auc")["none"]) > 0.9
 
 
