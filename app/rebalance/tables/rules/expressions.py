@@ -16,7 +16,7 @@ def _calendar(seconds: Floats, unit: str, within: str | None = None) -> Floats:
     """The days, months or years since 1970, or since the month or the year began."""
     days = np.floor(np.nan_to_num(seconds) / DAY).astype(np.int64).astype("M8[D]")
     counted = days.astype(f"M8[{unit}]")
-    since = days.astype(f"M8[{within}]") if within else np.datetime64(0, unit)
+    since = days.astype(f"M8[{within}]") if within else np.zeros(1, f"M8[{unit}]")
     return np.where(np.isnan(seconds), np.nan, (counted - since).astype(np.float64))
 
 

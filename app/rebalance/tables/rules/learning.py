@@ -117,7 +117,7 @@ def _verified(entries: list[Entry], frame: Frame) -> list[Entry | None]:
     for _, place, _, cells in _breaches(entries, frame):
         if (rule := rules[place]) and (broken := rule.broken(Rows.real(cells))).any():
             rules[place] = rule.widened(Rows.real({name: values[broken] for name, values in cells.items()}))
-    return [rule and replace(entry, rule=rule) for entry, rule in zip(entries, rules, strict=True)]
+    return [replace(entry, rule=rule) if rule else None for entry, rule in zip(entries, rules, strict=True)]
 
 
 def _check(given: list[Entry], frame: Frame) -> None:
@@ -145,7 +145,8 @@ def _breaches(entries: list[Entry], frame: Frame) -> Iterable[tuple[int, int, In
 
 def _judge(entries: list[Entry], labelled: tuple[Block, Ints]) -> list[tuple[int, Ints, Cells]]:
     block, labels = labelled
-    part, found = block.load(), []
+    part = block.load()
+    found: list[tuple[int, Ints, Cells]] = []
     for label in dict.fromkeys(entry.label for entry in entries):
         own = {place: entry.rule for place, entry in enumerate(entries) if entry.label == label}
         columns = distinct_columns(column for rule in own.values() for column in rule.columns)

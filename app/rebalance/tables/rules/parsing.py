@@ -84,7 +84,8 @@ class _Parser:
             return [Values(column, np.unique(self.items(lambda: self.value(column))))]
         left, found = self.sum(), []
         if self.take("between"):
-            low, _ = self.sum(), self.expect("and")
+            low = self.sum()
+            self.expect("and")
             return [self.compared(low, "<=", left), self.compared(left, "<=", self.sum())]
         while sign := self.take(*_SIGNS):
             right = self.sum()
@@ -104,12 +105,12 @@ class _Parser:
             left, right = right, left
         # a + b + c = 100 is solved for its last term.
         if isinstance(left, Operation) and left.sign == "+" and isinstance(left.right, Column):
-            left, right = left.right, Operation("-", right, left.left)
+            right, left = Operation("-", right, left.left), left.right
         if not isinstance(left, Column) or left in columns_of(right):
             self.fail("one side of = must be a column that the other does not name")
         if isinstance(right, Number):
             return Values(left, left.as_stored(np.array([right.value])))
-        return Formula(left, right) if columns_of(right) else self.fail("give the number itself")
+        return Formula(left, right, stated=True) if columns_of(right) else self.fail("give the number itself")
 
     def sum(self) -> Expression:
         found = self.product()

@@ -125,7 +125,7 @@ def _fixings(values: Floats, columns: int, reach: int, needed: float) -> list[tu
         slots[:] = -1
         for row in range(rows):
             mixed = (bits[key, row] ^ (bits[key, row] >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-            slot = np.int64(((mixed >> np.uint64(32)) * np.uint64(len(slots))) >> np.uint64(32))
+            slot = int(np.int64(((mixed >> np.uint64(32)) * np.uint64(len(slots))) >> np.uint64(32)))
             while slots[slot] >= 0 and bits[key, slots[slot]] != bits[key, row]:
                 slot = slot + 1 if slot + 1 < len(slots) else 0
             if slots[slot] < 0:

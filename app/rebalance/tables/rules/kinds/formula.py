@@ -22,6 +22,7 @@ class Formula(Rule):
     expression: Expression
     rounding: str = ""
     exact: bool = False  # The inputs' own rounding plays no part.
+    stated: bool = False  # by the user, and so always worked out
     kind = "formula"
 
     @cached_property
@@ -61,7 +62,7 @@ class Formula(Rule):
         # Inputs that are much coarser than the result cannot improve on a blend that already fits them.
         fits = (slack > 10 * (self.result.unit + np.abs(old) * self.result.noise)) & (np.abs(old - value) < slack / 2)
         value = self.result.rounded(value, ROUNDINGS[self.rounding][0])
-        value = value if self.exact else np.where(fits, old, value)
+        value = value if self.exact or self.stated else np.where(fits, old, value)
         value = np.where((value >= low) & (value <= high) & (old == old), value, old)
         return {self.result.name: np.where(self._moved(rows, self.inputs), value, rows.near(self.result))}
 

@@ -77,7 +77,7 @@ class NeverMeet(Rule):
     def __str__(self) -> str:
         """The pair with most evidence, and the others that can be said in the same breath."""
         seconds = self._banned[self.evidence.argmax() // self.evidence.shape[1]]
-        firsts = self._banned[:, seconds].all(axis=1).tolist()
+        firsts = np.asarray(self._banned[:, seconds].all(axis=1)).tolist()
         more = np.count_nonzero(self._banned) - sum(firsts) * np.count_nonzero(seconds)
         text = f"Never both: {self.one.shown(firsts)}, and {self.other.shown(seconds.tolist())}"
         return text + (f" (nor {more:,} more of their pairs)" if more else "")
