@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from rebalance.errors import InvalidInputError
 from rebalance.tables import stacks
-from rebalance.tables.features.fitting import PLAIN_TYPES
+from rebalance.tables.numbers.reading import PLAIN_TYPES
 from tests.support import blobs, resample
 
 

@@ -17,8 +17,8 @@ from rebalance.evaluation.search_space import search_space
 from rebalance.evaluation.standings import Standing, lead, ranked, with_telling_metric
 from rebalance.evaluation.trials import run_trials
 from rebalance.methods.method import Method
-from rebalance.tables.features.roles import Role
 from rebalance.tables.frame import Frame
+from rebalance.tables.kinds.kind import Role
 from rebalance.tables.options import TableFields
 
 # A small table's scores are noisier, and its fits cheaper.

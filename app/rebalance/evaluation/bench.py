@@ -18,10 +18,10 @@ from rebalance.evaluation.models import ModelName, load_booster, load_libraries
 from rebalance.evaluation.splitting import find_ties, make_folds
 from rebalance.methods.method import RuleParams
 from rebalance.methods.running import check_own_rules
-from rebalance.tables.features.fitting import fit_features
+from rebalance.tables.features.encoding import encode
 from rebalance.tables.features.leaks import without_leaks
-from rebalance.tables.features.roles import Role
 from rebalance.tables.frame import Frame
+from rebalance.tables.kinds.kind import Role
 from rebalance.tables.options import TableFields
 
 # A larger table is judged on a sample with the same class shares, though a class keeps so many of its rows.
@@ -66,7 +66,7 @@ class Bench:
 
     @property
     def features(self) -> list[str]:
-        return [name for name, role in self.roles.items() if role.kind in ("numeric", "categorical")]
+        return [name for name, role in self.roles.items() if role.is_feature]
 
     @property
     def is_bulky(self) -> bool:
@@ -120,7 +120,7 @@ def make_bench(frame: Frame, roles: dict[str, Role], fields: TableFields, params
             "invalid_field", f"Costs are for two classes, and the target has {len(classes.names):,}. Give a metric."
         )
     costs = params.mistake_costs(frame.table, frame.labels == classes.smallest(warn_of_strays=False))
-    fit_features(frame, roles, "none")[1].require_features()
+    encode(frame, roles, "none").require_features()
     folds = _folds(frame, roles, fields, params)
     return Bench(frame, roles, fields, params, folds, classes, params.goal, params.cutoffs(rows), costs)
 

@@ -14,8 +14,8 @@ from rebalance.evaluation.estimators import model_name
 from rebalance.evaluation.trials import run_trials
 from rebalance.methods.method import Step
 from rebalance.methods.running import single_steps
-from rebalance.tables.features.roles import Role
 from rebalance.tables.frame import Frame
+from rebalance.tables.kinds.kind import Role
 from rebalance.tables.options import TableFields
 
 FIGURES = ("g_mean", "pr_auc", "roc_auc", "brier")

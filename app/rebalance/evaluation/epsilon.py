@@ -16,7 +16,7 @@ from rebalance.evaluation.scoring import class_shares, for_part, held_out, resam
 from rebalance.methods.method import Step
 from rebalance.methods.under.kernel_grid import KernelFamily
 from rebalance.methods.under.kernel_undersample import KernelUndersampleParams, choose_kernel, kept, removal_queues
-from rebalance.tables.features.fitting import fit_features
+from rebalance.tables.features.encoding import encode
 from rebalance.tables.frame import Frame
 
 # The rows nearest the minority go first, so on a skewed table the first hundredth already matters.
@@ -135,7 +135,7 @@ def _reaching(
     assert isinstance(params, KernelUndersampleParams)
     if params.minority is not None and not frame.classes.counts[bench.classes.find(params.minority, "minority")]:
         params = params.model_copy(update={"minority": None})
-    return frame, fit_features(frame, bench.roles, params.scale)[1], params
+    return frame, encode(frame, bench.roles, params.scale), params
 
 
 def _grid_of(kernel: Kernel) -> list[KernelFamily]:

@@ -9,7 +9,7 @@ from rebalance.core.metrics import Cutoffs, Metric
 from rebalance.core.points import Floats, Mask
 from rebalance.errors import InvalidInputError, shown
 from rebalance.fields import Fields
-from rebalance.tables.features.numbers import NumericFeature, Reading
+from rebalance.tables.numbers.reading import NumericFeature, Reading
 from rebalance.tables.options import find_column
 from rebalance.tables.table import Table
 from rebalance.tables.ticks import is_number

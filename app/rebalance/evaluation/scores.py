@@ -14,8 +14,8 @@ from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.methods.method import Label
 from rebalance.tables.cells.spelling import Spelling
-from rebalance.tables.features.numbers import NumericFeature, Reading, unscaled_numbers
 from rebalance.tables.frame import NO_LABEL, Frame, label_rows
+from rebalance.tables.numbers.reading import NumericFeature, Reading, unscaled_numbers
 from rebalance.tables.options import ReadFields, find_column
 from rebalance.tables.table import Table
 

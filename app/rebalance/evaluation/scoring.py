@@ -15,7 +15,7 @@ from rebalance.evaluation.estimators import as_model
 from rebalance.evaluation.models import Prediction, Task
 from rebalance.methods.method import Step
 from rebalance.methods.running import run
-from rebalance.tables.features.fitting import fit_features
+from rebalance.tables.features.encoding import fit_features
 from rebalance.tables.frame import Frame
 
 FARTHEST = 1e30
@@ -107,9 +107,10 @@ def _bounded(labels: Ints, most: int, rng: np.random.Generator) -> tuple[Ints, F
 
 
 def _predicted(bench: Bench, train: Frame, weights: Floats, test: Frame) -> Prediction:
-    features, data = fit_features(train, bench.roles, bench.params.scale)
+    features = fit_features(train, bench.roles, bench.params.scale)
+    data = features.dataset(train)
     known, firsts, labels = np.unique(train.labels, return_index=True, return_inverse=True)
-    if not (features.numeric or features.categories):
+    if not features.names:
         shares = np.bincount(train.labels, weights, len(train.names)) / weights.sum()
         return Prediction.likeliest(np.tile(shares, (len(test.labels), 1)))
     points, asked = (_within_reach(part.points()) for part in (data, features.dataset(test)))

@@ -12,10 +12,11 @@ from rebalance.core.points import Ints, Mask, Points
 from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.evaluation.time_hints import warn_if_in_time_order
-from rebalance.tables.features.encoding import levels_and_places, lower_case
-from rebalance.tables.features.fitting import fit_features
-from rebalance.tables.features.roles import Role, group_of
+from rebalance.tables.features.encoding import encode
+from rebalance.tables.features.roles import group_of
 from rebalance.tables.frame import NO_LABEL, Frame
+from rebalance.tables.kinds.category import levels_and_places, lower_case
+from rebalance.tables.kinds.kind import Role
 from rebalance.tables.options import TableFields
 from rebalance.tables.parts import column_of
 from rebalance.tables.time_order import times
@@ -54,7 +55,7 @@ def find_ties(frame: Frame, roles: dict[str, Role], fields: TableFields) -> Ties
 
 
 def _twins(frame: Frame, roles: dict[str, Role]) -> Ints:
-    data = fit_features(frame, roles, "none")[1]
+    data = encode(frame, roles, "none")
     twins = identical_rows(data)
     distinct = int(twins.max()) + 1
     if len(data) <= 4 * distinct or (distinct > COARSE and not _repeats_by_chance(data)):

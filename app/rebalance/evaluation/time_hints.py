@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from rebalance.core.runtime import warn
 from rebalance.errors import shown
-from rebalance.tables.features.roles import Role
 from rebalance.tables.frame import Frame
+from rebalance.tables.kinds.kind import Role
 from rebalance.tables.parts import column_of
 from rebalance.tables.ticks import decoded, is_number, is_text, to_ticks
 

@@ -4,7 +4,7 @@ from rebalance.core.dataset import Dataset
 from rebalance.core.runtime import current
 from rebalance.errors import TooLargeError
 from rebalance.methods.method import Method
-from rebalance.tables.features.roles import Role
+from rebalance.tables.kinds.kind import Role
 
 MOST_SEARCHED_PAIRS = 2 * 10**12
 # Up to this many columns a tree finds neighbours without measuring every pair.

@@ -10,7 +10,7 @@ from rebalance.core.dataset import Dataset
 from rebalance.core.plan import Plan
 from rebalance.core.runtime import warn
 from rebalance.fields import Fields
-from rebalance.tables.features.encoding import Scale
+from rebalance.tables.numbers.reading import Scale
 
 Family = Literal["over", "under", "clean", "combined", "other"]
 FAMILIES = get_args(Family)

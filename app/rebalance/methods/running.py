@@ -11,10 +11,9 @@ from rebalance.core.points import Ints
 from rebalance.methods.clean.cleaning import warn_if_flipped
 from rebalance.methods.costs import check_memory
 from rebalance.methods.method import SIZE_FIELDS, Params, RuleParams, Step
-from rebalance.tables.features.encoding import Features
-from rebalance.tables.features.fitting import fit_features
-from rebalance.tables.features.roles import Role
+from rebalance.tables.features.encoding import Features, fit_features
 from rebalance.tables.frame import Frame
+from rebalance.tables.kinds.kind import Role
 from rebalance.tables.results.added_columns import with_class_weights
 from rebalance.tables.results.applying import Synthesis, apply_plan
 from rebalance.tables.rules.learning import NONE, learn_rules
@@ -60,7 +59,8 @@ def run(step: Step, frame: Frame, roles: dict[str, Role], real: Frame | None = N
     for single in single_steps(step):
         assert single.method.plan
         check_memory(single.method, len(frame.labels), roles)
-        features, data = fit_features(frame, roles, single.params.scale)
+        features = fit_features(frame, roles, single.params.scale)
+        data = features.dataset(frame)
         plan = single.method.plan(data, single.params)
         synthesis = _synthesis(single.params, plan, data, roles, real, features if frame is real else None)
         frame, changed = apply_plan(frame, features, plan, synthesis)
@@ -76,7 +76,7 @@ def run(step: Step, frame: Frame, roles: dict[str, Role], real: Frame | None = N
 def check_own_rules(params: RuleParams, frame: Frame, roles: dict[str, Role]) -> None:
     """Refuses a user's rule that cannot be read, or that one of these rows breaks."""
     if any(text != NONE for text in params.rules or []):
-        learn_rules(frame, fit_features(frame, roles, "none")[0], [], False, params.rules or [], [])
+        learn_rules(frame, fit_features(frame, roles, "none"), [], False, params.rules or [], [])
 
 
 def _synthesis(
@@ -91,7 +91,7 @@ def _synthesis(
     }
     rulebook = Rulebook()
     if params.rules != [NONE] and (growing or params.rules):
-        features, placed = fitted or fit_features(real, roles, "none")[0], any(batch.form.placed for batch in made)
+        features, placed = fitted or fit_features(real, roles, "none"), any(batch.form.placed for batch in made)
         rulebook = learn_rules(real, features, sorted(growing), placed, params.rules or [], params.skip_rules or [])
     identifiers = [name for name, role in roles.items() if role.reason in ("identifier", "row counter")]
     all_digits = getattr(params, "precision", None) == "full"

@@ -18,10 +18,10 @@ from rebalance.operations.describing import describe_table
 from rebalance.operations.diagnostics import Part, TableReport
 from rebalance.operations.operation import Answer, Operation
 from rebalance.operations.preparing import prepare
-from rebalance.tables.features.encoding import Scale
-from rebalance.tables.features.fitting import fit_features
+from rebalance.tables.features.encoding import encode, fit_features
 from rebalance.tables.features.leaks import without_leaks
 from rebalance.tables.frame import NO_LABEL
+from rebalance.tables.numbers.reading import Scale
 from rebalance.tables.options import TableFields
 
 
@@ -77,12 +77,13 @@ def _diagnose(source: Path, request: DiagnoseRequest, result: Path) -> Answer:
         if not request.time_column:
             warn_if_in_time_order(frame, roles)
         minority = classes.smallest() if request.minority is None else classes.find(request.minority, "minority")
-        features, data = fit_features(frame, roles, request.scale)
+        features = fit_features(frame, roles, request.scale)
+        data = features.dataset(frame)
         data.require_features()
         described = describe_table(data, features, select_kernel(data, minority, kernels, request.seed))
         honest = without_leaks(roles)
         if "scale" not in request.model_fields_set or honest != roles:
-            data = fit_features(frame, honest, request.scale if "scale" in request.model_fields_set else "standard")[1]
+            data = encode(frame, honest, request.scale if "scale" in request.model_fields_set else "standard")
         types, duplicates = minority_types(data, minority, request.seed), find_duplicates(data, minority)
 
     input_rows, priors = np.flatnonzero(frame.labels != NO_LABEL), classes.counts / len(data)

@@ -12,9 +12,10 @@ from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.operations.delivering import OutputFields
 from rebalance.tables.features.entities import find_entity
 from rebalance.tables.features.leaks import find_leaks
-from rebalance.tables.features.roles import FOUND_GROUP, Role, group_of, infer_roles
+from rebalance.tables.features.roles import FOUND_GROUP, group_of, infer_roles
 from rebalance.tables.formats.reading import Origin, read_table
 from rebalance.tables.frame import Frame, label_rows
+from rebalance.tables.kinds.kind import Role
 from rebalance.tables.options import TableFields, find_column
 
 
@@ -61,7 +62,7 @@ def checked_roles(frame: Frame, fields: TableFields) -> dict[str, Role]:
     """With what would make a score too good to be true: a repeated entity, and columns that give the label away."""
     roles = infer_roles(frame, fields)
     entity = None if group_of(roles) else find_entity(frame, roles)
-    has_others = any(role.kind in ("numeric", "categorical") for name, role in roles.items() if name != entity)
+    has_others = any(role.is_feature for name, role in roles.items() if name != entity)
     if entity and has_others and not fields.group:
         roles[entity] = FOUND_GROUP
         split = "The split goes by time alone" if fields.time_column else "Splits keep each one's rows together"

@@ -13,7 +13,7 @@ from rebalance.report.changes import CHANGED, find_changes
 from rebalance.report.distributions import distributions
 from rebalance.report.page import Pictures, render
 from rebalance.report.projection import project
-from rebalance.tables.features.fitting import fit_features
+from rebalance.tables.features.encoding import fit_features
 from rebalance.tables.results.added_columns import NEIGHBOR_ROW, SOURCE_ROW, SYNTHETIC
 
 
@@ -49,8 +49,8 @@ def _pictures(source: Path, name: str, job: ReportRequest) -> Pictures:
     parts, _ = resample_table(method, prepared, request)
 
     with stage("draw", until=1):
-        features = fit_features(frame, prepared.roles, "standard")[0]
-        if not (features.numeric or features.categories):
+        features = fit_features(frame, prepared.roles, "standard")
+        if not features.names:
             return Pictures(note="The rows are not drawn, since every column but the target is ignored.")
         if request.test_size:
             trained = split_for_test(frame, prepared.roles, request, request.test_size, request.seed)[0]

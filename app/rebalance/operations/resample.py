@@ -21,8 +21,8 @@ from rebalance.operations.delivering import OutputFields, deliver
 from rebalance.operations.describing import describe_resampling, describe_split
 from rebalance.operations.operation import Answer, Operation
 from rebalance.operations.preparing import Prepared, prepare
-from rebalance.tables.features.roles import Role
 from rebalance.tables.frame import Frame
+from rebalance.tables.kinds.kind import Role
 from rebalance.tables.options import TableFields
 from rebalance.tables.pandas_index import without_range
 from rebalance.tables.results.added_columns import with_provenance

@@ -9,8 +9,8 @@ import pyarrow as pa
 from rebalance.report.changes import Changes, Fate
 from rebalance.report.wording import cut
 from rebalance.tables.features.encoding import Features
-from rebalance.tables.features.numbers import NumericFeature, unscaled_numbers
 from rebalance.tables.formats.plain import as_text
+from rebalance.tables.numbers.reading import NumericFeature, unscaled_numbers
 from rebalance.tables.parts import column_of
 
 SAMPLE_ROWS, MOST_COLUMNS, MOST_LEVELS = 5000, 24, 5

@@ -1,6 +1,6 @@
 """A sample of the rows, flattened onto its two main directions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -34,8 +34,8 @@ class Projection:
 
 
 def project(changes: Changes, features: Features, names: tuple[str, ...]) -> Projection:
-    features = replace(features, numeric=features.numeric[:MOST_COLUMNS], categories=features.categories[:MOST_COLUMNS])
-    columns = [each.name for each in features.numeric] + [each.name for each in features.categories]
+    features = features.first(MOST_COLUMNS)
+    columns = features.names
     counts = np.array([changes[fate].counts for fate in FATES])
     quotas = np.ceil(counts * PROPORTIONAL_DOTS / counts.sum()).astype(int) + EQUAL_DOTS // np.count_nonzero(counts)
     samples = {

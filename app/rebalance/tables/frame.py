@@ -20,7 +20,7 @@ from rebalance.tables.formats.plain import as_text
 from rebalance.tables.options import ReadFields, find_column
 from rebalance.tables.parts import column_of
 from rebalance.tables.table import Table
-from rebalance.tables.ticks import as_levels, decoded
+from rebalance.tables.ticks import as_levels, decoded, value_type
 
 NO_LABEL = -1
 # Past this many values, a target of numbers may be an amount.
@@ -66,8 +66,7 @@ class Frame:
 
 def label_rows(table: Table, target: str, fields: ReadFields, spellings: Mapping[str, Spelling | None]) -> Frame:
     target = find_column(table.names, target, "target")
-    kind = table.schema.field(target).type
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    kind = value_type(table.types[target])
     if pa.types.is_nested(kind) or pa.types.is_interval(kind) or isinstance(kind, pa.BaseExtensionType):
         raise InvalidInputError(
             "invalid_target", f"The target {shown(target)} is of type {kind}, which cannot hold labels."

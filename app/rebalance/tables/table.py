@@ -21,6 +21,7 @@ RECORD, EDITED = "\0record", "\0edited"
 
 MOST_BLOCK_ROWS = 1 << 15
 GLANCE_ROWS = 1024
+SAMPLE_ROWS = 1_000_000  # for what is judged of a whole column, such as its median
 
 
 def block_rows(columns: int) -> int:

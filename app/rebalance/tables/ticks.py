@@ -23,6 +23,14 @@ def is_number(kind: pa.DataType) -> bool:
     return timed or pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
 
 
+def is_bytes(kind: pa.DataType) -> bool:
+    return pa.types.is_binary(kind) or pa.types.is_large_binary(kind) or pa.types.is_fixed_size_binary(kind)
+
+
+def value_type(kind: pa.DataType) -> pa.DataType:
+    return kind.value_type if pa.types.is_dictionary(kind) or pa.types.is_run_end_encoded(kind) else kind
+
+
 def decoded(values: pa.Array) -> pa.Array:
     """The values themselves, whichever of Arrow's encodings holds them."""
     if pa.types.is_dictionary(values.type):

@@ -18,7 +18,7 @@ from rebalance.core.runtime import warn
 from rebalance.errors import listed, shown
 from rebalance.methods.method import ClassParams, Label, Method
 from rebalance.methods.under.kernel_grid import KernelGrid, kernels_of
-from rebalance.tables.features.encoding import Scale
+from rebalance.tables.numbers.reading import Scale
 
 
 class KernelUndersampleParams(ClassParams):

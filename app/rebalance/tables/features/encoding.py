@@ -1,93 +1,82 @@
-"""Turns a table's columns into points. Missing cells are filled in here for distances, never in the table."""
+"""Turns a table's rows into points, by putting each kind of column's coordinates side by side."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import pairwise
-from typing import Any, Literal
+from itertools import accumulate, pairwise
+from statistics import median
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from rebalance.core.compiled import compiled
 from rebalance.core.dataset import Dataset, Loader, PointBlock
-from rebalance.core.points import Floats, Ints, Points
+from rebalance.core.plan import NewRows
+from rebalance.core.points import Ints, Points
 from rebalance.core.runtime import map_blocks
 from rebalance.tables.blocks import Block
-from rebalance.tables.features.numbers import NumericFeature, unscaled_numbers
 from rebalance.tables.frame import Frame
-from rebalance.tables.parts import column_of, take_rows
-from rebalance.tables.ticks import as_levels, is_text
+from rebalance.tables.kinds import KINDS
+from rebalance.tables.kinds.category import CategoryFeature
+from rebalance.tables.kinds.kind import Encoder, Role
+from rebalance.tables.numbers.reading import NumericFeature, Scale
+from rebalance.tables.parts import take_rows
 
-Scale = Literal["standard", "range", "none"]
+# The points of so small a table are kept, and not made again for each pass.
 KEPT_CELLS = 1 << 23
-
-
-def worth_keeping(cells: int) -> bool:
-    """What is made of so small a table is kept, and not made again for each pass."""
-    return cells <= KEPT_CELLS
-
-
-@dataclass(frozen=True)
-class CategoryFeature:
-    name: str
-    levels: pa.Array  # A missing cell is a level too.
-    first_code: int
-    in_lower_case: bool
-
-    def codes(self, levels: pa.Array, places: Ints) -> Ints:
-        """From 0, for cells at these places among a block's levels. Levels that the fit never saw share one more."""
-        levels = lower_case(levels) if self.in_lower_case else levels
-        if levels.equals(self.levels):
-            return places
-        known: Ints = pc.index_in(levels, self.levels).fill_null(len(self.levels)).to_numpy()
-        return known.take(places)
-
-
-@dataclass(frozen=True)
-class RawColumns:
-    """A block's features before they are scaled and coded."""
-
-    numbers: Floats  # columns × rows
-    categories: list[tuple[pa.Array, Ints]]  # each one's levels, and each row's place among them
-
-    @classmethod
-    def of(cls, part: pa.Table, numeric: Sequence[NumericFeature], categorical: Sequence[str]) -> "RawColumns":
-        columns = [column_of(part, name) for name in categorical]
-        levels = map_blocks(levels_and_places, columns, local=True, cells=len(part) * len(columns))
-        return cls(unscaled_numbers(part, numeric), list(levels))
 
 
 @dataclass(frozen=True)
 class Features:
-    numeric: Sequence[NumericFeature]
-    categories: Sequence[CategoryFeature]
-    weight: float
+    encoders: dict[str, Encoder]  # by kind
+    weight: float  # the difference that two unequal codes count as
     columns: dict[str, dict[str, Any]]  # for the diagnostics
 
+    @property
+    def numeric(self) -> Sequence[NumericFeature]:
+        return self.encoders["numeric"].features if "numeric" in self.encoders else []
+
+    @property
+    def categories(self) -> Sequence[CategoryFeature]:
+        return self.encoders["categorical"].features if "categorical" in self.encoders else []
+
     @cached_property
-    def scaling(self) -> Floats:
-        """numeric columns × (median, centre, scale)."""
-        return np.array([(f.median, f.center, f.scale) for f in self.numeric]).reshape(-1, 3)
+    def names(self) -> list[str]:
+        return [feature.name for encoder in self.encoders.values() for feature in encoder.features]
+
+    @cached_property
+    def _first_codes(self) -> list[int]:
+        """No code occurs in two columns."""
+        return list(accumulate((size for encoder in self.encoders.values() for size in encoder.levels), initial=0))
+
+    def first(self, count: int) -> "Features":
+        """So many columns of each kind."""
+        encoders = {kind: replace(each, features=each.features[:count]) for kind, each in self.encoders.items()}
+        return replace(self, encoders=encoders)
 
     def points(self, part: pa.Table) -> Points:
-        return self.encoded(RawColumns.of(part, self.numeric, [feature.name for feature in self.categories]))
+        axes = [numbers for encoder in self.encoders.values() if len(numbers := encoder.numbers(part))]
+        numbers = axes[0] if len(axes) == 1 else np.concatenate([np.empty((0, len(part))), *axes])
+        codes = np.empty((len(self._first_codes) - 1, len(part)), np.int32)
+        own = (column for encoder in self.encoders.values() for column in encoder.codes(part))
+        for out, column, first in zip(codes, own, self._first_codes, strict=False):
+            np.add(column, first, out=out)
+        return Points(numbers.T, codes.T, self.weight)
 
-    def encoded(self, raw: RawColumns) -> Points:
-        """Scales `raw` in place."""
-        _scale(raw.numbers, self.scaling)
-        codes = np.empty((len(self.categories), raw.numbers.shape[1]), np.int32)
-        for out, feature, (levels, places) in zip(codes, self.categories, raw.categories, strict=True):
-            np.add(feature.codes(levels, places), feature.first_code, out=out)
-        return Points(raw.numbers.T, codes.T, self.weight)
+    def by_kind(self, rows: NewRows) -> Iterator[NewRows]:
+        """For each encoder, the rows with its own share of their coordinates and donors."""
+        axis = column = 0
+        for encoder in self.encoders.values():
+            numbers = None if rows.numbers is None else rows.numbers[:, axis : (axis := axis + len(encoder.deviations))]
+            donors = None if rows.donors is None else rows.donors[:, column : (column := column + len(encoder.levels))]
+            yield replace(rows, numbers=numbers, donors=donors)
 
     def dataset(self, frame: Frame, known: Iterable[Loader] = ()) -> Dataset:
         """The frame's labelled rows. `known` gives the points of their first blocks, where those are made already."""
         frame, loaders = frame.labelled(), list(known)
-        table, width = frame.table, len(self.numeric) + len(self.categories)
+        table, width = frame.table, sum(len(each.deviations) + len(each.levels) for each in self.encoders.values())
         new = table.blocks[len(loaders) :]
-        if worth_keeping(cells := sum(block.rows for block in new) * width):
+        if (cells := sum(block.rows for block in new) * width) <= KEPT_CELLS:
             made = map_blocks(lambda block: self._load(block, None), new, local=True, cells=cells)
             loaders += [points.at for points in made]
         else:
@@ -99,32 +88,36 @@ class Features:
     def _load(self, block: Block, rows: Ints | None) -> Points:
         part = block.load()
         if rows is not None:
-            names = [f.name for f in self.numeric] + [f.name for f in self.categories]
-            part = take_rows(part.select(names) if names else part, rows)
+            part = take_rows(part.select(self.names) if self.names else part, rows)
         return self.points(part)
 
 
-@compiled
-def _scale(columns: Floats, fitted: Floats) -> None:
-    for column in range(len(columns)):
-        middle, center, scale = fitted[column]
-        half = 0.5 if scale > 1e300 else 1.0  # or the subtraction could overflow
-        for row in range(columns.shape[1]):
-            value = columns[column, row] if abs(columns[column, row]) < np.inf else middle
-            columns[column, row] = (value * half - center * half) / (scale * half)
+def fit_features(frame: Frame, roles: dict[str, Role], scale: Scale) -> Features:
+    """To the frame's labelled rows."""
+    frame, encoders = frame.labelled(), {}
+    for kind in KINDS.values():
+        if own := {name: role for name, role in roles.items() if role.kind == kind.name}:
+            encoders[kind.name] = kind.fit(frame, own, scale)
+    others = [name for name, role in roles.items() if not role.is_feature]
+    nulls = np.sum(list(frame.table.map(partial(_null_counts, others), local=True)), axis=0).tolist()
+    facts = {name: {"missing": count} for name, count in zip(others, nulls, strict=True)}
+    facts |= {name: own for encoder in encoders.values() for name, own in encoder.described.items()}
+    used = {feature.name for encoder in encoders.values() for feature in encoder.features}
+
+    columns = {}
+    for name, role in roles.items():
+        if role.is_feature and name not in used:
+            role = Role("ignored", "empty" if facts[name]["missing"] == len(frame.labels) else "constant")
+        reason = {"reason": role.reason} if role.reason else {}
+        columns[name] = {"role": role.kind, "type": str(frame.table.types[name]), **facts[name], **reason}
+    deviations = [deviation for encoder in encoders.values() for deviation in encoder.deviations]
+    return Features(encoders, (median(deviations) if deviations else 0) or 1.0, columns)
 
 
-def levels_and_places(values: pa.Array) -> tuple[pa.Array, Ints]:
-    """A column's distinct values, and each row's place among them. Spaces and Unicode form do not count."""
-    encoded = as_levels(values)
-    levels = encoded.dictionary
-    if is_text(levels.type):
-        plain = not pc.string_is_ascii(levels).false_count
-        levels = pc.utf8_trim_whitespace(levels if plain else pc.utf8_normalize(levels, "NFKD"))
-    return levels, encoded.indices.to_numpy()
+def encode(frame: Frame, roles: dict[str, Role], scale: Scale) -> Dataset:
+    return fit_features(frame, roles, scale).dataset(frame)
 
 
-def lower_case(levels: pa.Array) -> pa.Array:
-    if not is_text(levels.type):
-        return levels
-    return pc.utf8_lower(levels) if pc.string_is_ascii(levels).false_count else pc.ascii_lower(levels)
+def _null_counts(names: list[str], block: Block) -> list[int]:
+    part = block.load()
+    return [part.column(name).null_count for name in names]

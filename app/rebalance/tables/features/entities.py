@@ -8,10 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rebalance.core.points import Ints, Mask
-from rebalance.tables.features.roles import NEARLY_ALL, SAMPLE_ROWS, Role, is_whole, name_words
+from rebalance.tables.features.roles import NEARLY_ALL, is_whole, name_words
 from rebalance.tables.frame import Frame
+from rebalance.tables.kinds.kind import Role
 from rebalance.tables.parts import column_of
-from rebalance.tables.ticks import as_levels, decoded, is_text
+from rebalance.tables.table import SAMPLE_ROWS
+from rebalance.tables.ticks import as_levels, decoded, is_text, value_type
 
 _ENTITY = re.compile(
     "(?:patient|pat|subject|subj|participant|person|individual|respondent|member|customer|cust|client|user|account|"
@@ -95,8 +97,8 @@ def find_entity(frame: Frame, roles: dict[str, Role]) -> str | None:
 
 def _may_name_entities(role: Role, kind: pa.DataType) -> bool:
     """A column that the user leaves out of the features may still be what joins rows."""
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    is_free = role.reason == "ignore" or (role.kind in ("numeric", "categorical") and not role.stated)
+    kind = value_type(kind)
+    is_free = role.reason == "ignore" or (role.is_feature and not role.stated)
     is_key = pa.types.is_integer(kind) or is_text(kind) or pa.types.is_float64(kind) or pa.types.is_decimal128(kind)
     return is_free and is_key
 
@@ -136,7 +138,7 @@ def _runs(rows: int) -> Ints:
 
 def _differ_otherwise(frame: Frame, roles: dict[str, Role], rows: Ints, pairs: _Pairs) -> Mask:
     """Copies of a row share their label too, but are no sign of an entity."""
-    features = [name for name, role in roles.items() if role.kind in ("numeric", "categorical")]
+    features = [name for name, role in roles.items() if role.is_feature]
     sample, differ = frame.table.gather(rows, features[: 2 * OUTER_COLUMNS]), np.zeros(len(pairs.rows), bool)
     for place in range(sample.num_columns):
         codes = as_levels(column_of(sample, place)).indices.to_numpy()

@@ -8,12 +8,13 @@ import pyarrow as pa
 
 from rebalance.core.folds import sample_by_class
 from rebalance.core.points import Floats, Ints, Mask
-from rebalance.tables.features.encoding import levels_and_places
-from rebalance.tables.features.fitting import PLAIN_TYPES
-from rebalance.tables.features.numbers import NumericFeature, Reading, unscaled_numbers
-from rebalance.tables.features.roles import Role
 from rebalance.tables.frame import Frame
+from rebalance.tables.kinds.category import levels_and_places
+from rebalance.tables.kinds.kind import Role
+from rebalance.tables.kinds.number import unfitted
+from rebalance.tables.numbers.reading import unscaled_numbers
 from rebalance.tables.parts import column_of
+from rebalance.tables.table import Table
 
 BY_VALUE, BY_EMPTINESS = "by its values", "by being empty or not"
 FEWEST_ROWS = 8  # of a class that is evidence
@@ -50,11 +51,11 @@ def without_leaks(roles: dict[str, Role]) -> dict[str, Role]:
     honest = {
         name: replace(role, kind="ignored", reason="leak") if role.leaks else role for name, role in roles.items()
     }
-    return honest if any(role.kind in ("numeric", "categorical") for role in honest.values()) else roles
+    return honest if any(role.is_feature for role in honest.values()) else roles
 
 
 def _is_open_to_models(role: Role) -> bool:
-    return role.kind in ("numeric", "categorical") or role.reason == "identifier"
+    return role.is_feature or role.reason == "identifier"
 
 
 def _sample(frame: Frame, roles: dict[str, Role], names: list[str], most: int) -> tuple[Floats, Ints, Floats]:
@@ -63,23 +64,15 @@ def _sample(frame: Frame, roles: dict[str, Role], names: list[str], most: int) -
     sizes = np.minimum(counts, most) * (counts >= FEWEST_ROWS)
     rows = sample_by_class(frame.labels, sizes, rng)
     shuffled, judged = rng.permutation(len(rows)), np.flatnonzero(sizes)
-    values = _values(frame.table.gather(rows, names), roles)[:, shuffled]
+    values = _values(frame.table, frame.table.gather(rows, names), roles)[:, shuffled]
     return values, judged.searchsorted(frame.labels[rows[shuffled]]), counts[judged] / sizes[judged]
 
 
-def _values(part: pa.Table, roles: dict[str, Role]) -> Floats:
+def _values(table: Table, part: pa.Table, roles: dict[str, Role]) -> Floats:
     """columns × rows: numbers, or a number for each category, and NaN for an empty cell."""
     values, names = np.empty((part.num_columns, len(part))), part.column_names
     numeric = [place for place, name in enumerate(names) if roles[name].kind == "numeric"]
-    plain = Reading(as_stored=True)
-    features = [
-        NumericFeature(
-            name, plain if kind in PLAIN_TYPES and not role.placeholders else Reading(role.reader, role.placeholders)
-        )
-        for name, kind in zip(names, part.schema.types, strict=True)
-        if (role := roles[name]).kind == "numeric"
-    ]
-    values[numeric] = unscaled_numbers(part, features)
+    values[numeric] = unscaled_numbers(part, unfitted(table, {names[place]: roles[names[place]] for place in numeric}))
     for place in sorted(set(range(len(names))).difference(numeric)):
         levels, places = levels_and_places(column_of(part, place))
         values[place] = np.where(

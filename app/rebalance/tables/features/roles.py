@@ -1,8 +1,7 @@
 """What each column is for: a number, a category, the target, or only carried along."""
 
 import re
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -15,13 +14,14 @@ from rebalance.tables.cells.numbers import Numbers
 from rebalance.tables.cells.spelling import USUAL_MISSING
 from rebalance.tables.cells.typed import TextTable, type_columns
 from rebalance.tables.frame import Frame
+from rebalance.tables.kinds import KINDS
+from rebalance.tables.kinds.kind import Role
 from rebalance.tables.options import TableFields, find_column, folded, matching_columns
 from rebalance.tables.pandas_index import index_columns
 from rebalance.tables.parts import column_of
-from rebalance.tables.table import Table
-from rebalance.tables.ticks import decoded, is_number, is_text, to_ticks
+from rebalance.tables.table import SAMPLE_ROWS, Table
+from rebalance.tables.ticks import decoded, is_bytes, is_number, is_text, to_ticks, value_type
 
-SAMPLE_ROWS = 1_000_000
 NEARLY_ALL = 0.95
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:[.][0-9]*)?(?:[eE][-+]?[0-9]+)?")
 _LIKE_A_NUMBER = re.compile("[-+]?(?:0|[1-9][0-9,]*)?(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?")
@@ -31,17 +31,6 @@ _ID_NAME = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Role:
-    kind: Literal["numeric", "categorical", "ignored", "target"]
-    reason: str | None = None  # why it is ignored
-    stated: bool = False
-    reader: Reader | None = None  # for numbers that are stored as text
-    placeholders: tuple[float, ...] = ()
-    leaks: bool = False  # It gives the label away.
-
-
-_NUMERIC = Role("numeric")
 FOUND_GROUP = Role("ignored", "group")
 
 
@@ -63,9 +52,9 @@ def infer_roles(frame: Frame, fields: TableFields) -> dict[str, Role]:
         name: stated.get(name) or (Role("ignored", "index") if name in indexes else _by_content(name, table))
         for name in table.names
     }
-    if not any(role.kind in ("numeric", "categorical") for role in roles.values()):
+    if not any(role.is_feature for role in roles.values()):
         # Consecutive numbers are data after all, if the table has nothing else.
-        roles |= {name: _NUMERIC for name, role in roles.items() if role.reason == "row counter"}
+        roles |= {name: Role("numeric") for name, role in roles.items() if role.reason == "row counter"}
     if fields.missing or fields.missing_in:
         roles = {name: replace(role, placeholders=_placeholders(fields, name)) for name, role in roles.items()}
     if weights := [name for name, role in roles.items() if role.reason == "row weights"]:
@@ -104,7 +93,7 @@ def _stated_roles(table: Table, target: str, fields: TableFields) -> dict[str, R
                 raise InvalidInputError(
                     "conflicting_roles", f"Column {shown(name)} is named in both {earlier} and {field}."
                 )
-            kind = _value_type(table, name)
+            kind = value_type(table.types[name])
             if field != "ignore" and not _is_flat(kind, field):
                 raise InvalidInputError(
                     "invalid_role", f"Column {shown(name)} is of type {kind}, so {field} cannot name it."
@@ -120,19 +109,9 @@ def _stated_roles(table: Table, target: str, fields: TableFields) -> dict[str, R
     return roles
 
 
-def _value_type(table: Table, name: str) -> pa.DataType:
-    kind = table.schema.field(name).type
-    return kind.value_type if pa.types.is_dictionary(kind) or pa.types.is_run_end_encoded(kind) else kind
-
-
 def _is_flat(kind: pa.DataType, field: str) -> bool:
-    is_bytes = pa.types.is_binary(kind) or pa.types.is_large_binary(kind) or pa.types.is_fixed_size_binary(kind)
-    return (
-        is_number(kind)
-        or is_text(kind)
-        or pa.types.is_boolean(kind)
-        or (is_bytes and field in ("categorical", "group"))
-    )
+    is_key = is_bytes(kind) and field in ("categorical", "group")
+    return is_number(kind) or is_text(kind) or pa.types.is_boolean(kind) or is_key
 
 
 def text_reader(table: Table, name: str, fields: TableFields) -> Reader:
@@ -151,16 +130,21 @@ def text_reader(table: Table, name: str, fields: TableFields) -> Reader:
 def _by_content(name: str, table: Table) -> Role:
     if _WEIGHTS_NAME.fullmatch(name) and is_number(table.types[name]):
         return Role("ignored", "row weights")
-    if pa.types.is_floating(table.types[name]) and not _ID_NAME.search(name):
-        return _NUMERIC
-    values = column_of(table.glance, name)
-    if pa.types.is_dictionary(values.type) and _is_flat(values.type.value_type, "categorical"):
-        return Role("categorical")
-    values = decoded(values)
-    kind = values.type
-    if pa.types.is_boolean(kind):
-        return Role("categorical")
-    if is_text(kind):
+    kind, stored = next((kind for kind in KINDS.values() if kind.recognises(table, name)), None), table.types[name]
+    if kind is None:
+        reason: str | None = (
+            "empty" if pa.types.is_null(stored) else "nested" if pa.types.is_nested(value_type(stored)) else "binary"
+        )
+        return Role("ignored", reason)
+    is_plain = pa.types.is_dictionary(stored) or (pa.types.is_floating(stored) and not _ID_NAME.search(name))
+    reason = _as_identifier(name, table) if kind.is_scalar and not is_plain else None
+    return Role("ignored", reason) if reason else Role(kind.name)
+
+
+def _as_identifier(name: str, table: Table) -> str | None:
+    """What sort of identifier a column is, if it is one."""
+    values = decoded(column_of(table.glance, name))
+    if is_text(values.type):
         identifier = _nearly_distinct(name, table, values)
         if _looks_numeric(values) and (identifier or len(values.unique()) > 20):
             warn(
@@ -168,17 +152,11 @@ def _by_content(name: str, table: Table) -> Role:
                 f"Column {shown(name)} is text that looks like numbers, and is "
                 f"{'ignored' if identifier else 'read as categories'}. If they are quantities, name it in numeric.",
             )
-        return Role("ignored", "identifier") if identifier else Role("categorical")
-    if not is_number(kind):
-        return Role(
-            "ignored",
-            "empty" if pa.types.is_null(kind) else "nested" if pa.types.is_nested(kind) else "binary",
-        )
+        return "identifier" if identifier else None
     if _ID_NAME.search(name) and is_whole(values) and _nearly_distinct(name, table, values):
-        return Role("ignored", "identifier")
-    if pa.types.is_integer(kind) and _spans_the_rows(values, len(table)) and _nearly_distinct(name, table, values):
-        return Role("ignored", "row counter")
-    return _NUMERIC
+        return "identifier"
+    counts_rows = pa.types.is_integer(values.type) and _spans_the_rows(values, len(table))
+    return "row counter" if counts_rows and _nearly_distinct(name, table, values) else None
 
 
 def is_whole(values: pa.Array) -> bool:

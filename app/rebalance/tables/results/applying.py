@@ -11,23 +11,21 @@ import pyarrow.compute as pc
 
 from rebalance.core.classes import check_result_rows
 from rebalance.core.plan import NewRows, Offspring, Plan
-from rebalance.core.points import Ints, Mask
+from rebalance.core.points import Ints
 from rebalance.core.runtime import map_blocks
 from rebalance.tables.blocks import Block, store
 from rebalance.tables.features.encoding import Features
-from rebalance.tables.features.numbers import NumericFeature, feature_stacks
 from rebalance.tables.frame import NO_LABEL, Frame
+from rebalance.tables.kinds.kind import CellMaker, Sources
 from rebalance.tables.parts import column_of, take_rows, take_values
 from rebalance.tables.results.added_columns import NEIGHBOR_ROW, SOURCE_ROW, SYNTHETIC
-from rebalance.tables.results.blending import Blender, Placed, stored_like
 from rebalance.tables.results.mending import Mender
 from rebalance.tables.rules.rulebook import Rulebook
-from rebalance.tables.table import GLANCE_ROWS, Table, block_rows, marked_edited
+from rebalance.tables.table import Table, block_rows, marked_edited
 
 Batches = Sequence[NewRows | Offspring]
 # The rows of one block, as pieces of batches: each a batch's number, and a start and a stop in it.
 Run = list[tuple[int, int, int]]
-_NOT_BLENDED = (None, None, None)
 
 
 @dataclass(frozen=True)
@@ -103,7 +101,7 @@ class _RowMaker:
     sources: pa.Table  # the rows that new ones are made from
     labels: Ints
     features: Features
-    blenders: list[tuple[list[int], Blender]]  # each with its columns' places among the numeric features
+    cell_makers: list[CellMaker]  # one for each kind of column
     tracks_provenance: bool
     mender: Mender
     emptied: Sequence[str]
@@ -111,16 +109,13 @@ class _RowMaker:
     @classmethod
     def of(cls, frame: Frame, rows: Ints, features: Features, blended_rows: int, synthesis: Synthesis) -> "_RowMaker":
         """`blended_rows` is the most that a block will have, and 0 if all are copies."""
-        sources, blenders = frame.table.gather(rows), []
-        varied = [place for place, feature in enumerate(features.numeric) if not feature.two_valued and blended_rows]
-        longest = max(len(rows), blended_rows, GLANCE_ROWS // 4)
-        for places, reading, names in feature_stacks([features.numeric[place] for place in varied], longest):
-            blender = Blender.of(reading, names, sources, frame.table.glance, synthesis.all_digits)
-            blenders.append(([varied[place] for place in places], blender))
+        sources = frame.table.gather(rows)
+        blending = Sources(sources, frame.table.glance, blended_rows, synthesis.all_digits)
+        makers = [encoder.cell_maker(blending) for encoder in features.encoders.values() if blended_rows]
         # Provenance columns are added after the features are fitted; a table's own such columns are not ours.
         tracks = SYNTHETIC in sources.schema.names and SYNTHETIC not in features.columns
         mender = Mender.of(synthesis.rulebook, sources, features)
-        return cls(sources, frame.labels[rows], features, blenders, tracks, mender, synthesis.emptied)
+        return cls(sources, frame.labels[rows], features, makers, tracks, mender, synthesis.emptied)
 
     def block(self, batches: Batches, run: Run) -> tuple[Block, Ints, Ints]:
         rows = NewRows.concatenate([batches[number].part(start, stop) for number, start, stop in run])
@@ -141,44 +136,12 @@ class _RowMaker:
         return store(marked_edited(part) if any(rows.form) or self.emptied else part), labels, changes
 
     def _blended(self, rows: NewRows) -> pa.Table:
-        from_parent, from_nearer = pa.array(rows.parent), pa.array(rows.nearer)
-        donors = dict.fromkeys((feature.name for feature in self.features.numeric), from_nearer)
-        for i, category in enumerate(self.features.categories):
-            donors[category.name] = (
-                from_nearer if rows.donors is None else pa.array(np.ascontiguousarray(rows.donors[:, i]))
-            )
-
-        blended, schema, columns = self._numbers(rows), self.sources.schema, {}
-        for name, kind in zip(schema.names, schema.types, strict=True):
-            feature, made, copied = blended.get(name, _NOT_BLENDED)
-            if made is not None and copied is None and made.type == kind:
-                columns[name] = made
-            else:
-                source = column_of(self.sources, name)
-                stored = feature and stored_like(source, feature, made)
-                columns[name] = _merged(stored, copied, source, donors.get(name, from_parent))
-        return pa.Table.from_arrays([columns[name] for name in schema.names], schema=schema)
-
-    def _numbers(self, rows: NewRows) -> dict[str, tuple[NumericFeature, pa.Array, Mask | None]]:
-        found, numeric = {}, self.features.numeric
-        for places, blender in self.blenders:
-            placed = None
-            if rows.numbers is not None:
-                _, centers, scales = self.features.scaling[places].T[:, :, None]
-                bounds = np.array([(numeric[place].least, numeric[place].most) for place in places])
-                with np.errstate(over="ignore"):
-                    placed = Placed(rows.numbers.T[places] * scales + centers, bounds)
-            for place, (made, copied) in zip(places, blender.blend(rows, placed), strict=True):
-                found[numeric[place].name] = numeric[place], made, copied
-        return found
-
-
-def _merged(made: pa.Array | None, copied: Mask | None, source: pa.Array, donor: pa.Array) -> pa.Array:
-    """The made cells, with the donors' own where they are to be copied."""
-    if made is None:
-        return take_values(source, donor)
-    if copied is None or not copied.any():
-        return made
-    places = np.arange(len(made))
-    both = pa.concat_arrays([made, take_values(source, donor)])
-    return take_values(both, pa.array(np.where(copied, places + len(made), places)))
+        cells: dict[str, pa.Array] = {}
+        for make, own in zip(self.cell_makers, self.features.by_kind(rows), strict=True):
+            cells |= make(own)
+        schema, parents = self.sources.schema, pa.array(rows.parent)
+        columns = [
+            cells[name] if name in cells else take_values(column_of(self.sources, name), parents)
+            for name in schema.names
+        ]
+        return pa.Table.from_arrays(columns, schema=schema)

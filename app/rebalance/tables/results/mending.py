@@ -9,9 +9,9 @@ import pyarrow as pa
 from rebalance.core.plan import NewRows
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.tables.features.encoding import Features
-from rebalance.tables.features.numbers import NumericFeature, unscaled_numbers
+from rebalance.tables.numbers.blending import stored_like
+from rebalance.tables.numbers.reading import NumericFeature, unscaled_numbers
 from rebalance.tables.parts import column_of, take_values
-from rebalance.tables.results.blending import stored_like
 from rebalance.tables.rules.columns import Cells, Column, differs, read_values
 from rebalance.tables.rules.copies import are_among, row_hashes
 from rebalance.tables.rules.enforcing import Enforcer

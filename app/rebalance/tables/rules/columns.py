@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from rebalance.core.points import Floats
-from rebalance.tables.digits import ALL, DECIMALS, SIGNIFICANT, usual_styles
-from rebalance.tables.features.encoding import CategoryFeature, Features, levels_and_places
-from rebalance.tables.features.numbers import NumericFeature, Reading, unscaled_numbers
+from rebalance.tables.features.encoding import Features
+from rebalance.tables.kinds.category import CategoryFeature, levels_and_places
+from rebalance.tables.numbers.digits import ALL, DECIMALS, SIGNIFICANT, usual_styles
+from rebalance.tables.numbers.reading import NumericFeature, Reading, unscaled_numbers
 from rebalance.tables.parts import column_of
 from rebalance.tables.table import Table
 from rebalance.tables.ticks import from_ticks, is_number, tick_range, tick_size, ticks_per_day
@@ -136,7 +137,7 @@ def _group(name: str, table: Table) -> Column | None:
         levels = (own if levels is None else pa.concat_arrays([levels, own])).unique()
         if len(levels) > MOST_GROUPS:
             return None
-    return Column(name, CategoryFeature(name, levels, 0, False), pa.int32(), is_number=False, carried=True)
+    return Column(name, CategoryFeature(name, levels), pa.int32(), is_number=False, carried=True)
 
 
 def read_values(part: pa.Table, columns: Sequence[Column]) -> Floats:
@@ -146,7 +147,7 @@ def read_values(part: pa.Table, columns: Sequence[Column]) -> Floats:
     values[list(numbers)] = unscaled_numbers(part, list(numbers.values()))
     for place, column in enumerate(columns):
         if isinstance(column.feature, CategoryFeature):
-            values[place] = column.feature.codes(*levels_and_places(column_of(part, column.name)))
+            values[place] = column.feature.codes(part)
         elif column.is_time:
             values[place] = column.from_unscaled(values[place])
     if (infinite := np.isinf(values)).any():

@@ -9,17 +9,17 @@ from rebalance.core.compiled import compiled
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.core.runtime import map_blocks
 from rebalance.tables.blocks import Block
-from rebalance.tables.features.encoding import Features, levels_and_places
-from rebalance.tables.features.numbers import unscaled_numbers
+from rebalance.tables.features.encoding import Features
 from rebalance.tables.frame import Frame
-from rebalance.tables.parts import column_of, take_rows
+from rebalance.tables.numbers.reading import unscaled_numbers
+from rebalance.tables.parts import take_rows
 
 SAMPLE_CELLS, FEWEST_SAMPLED = 1 << 18, 256
 
 
 def copy_share(real: Frame, result: Frame, added: int, features: Features) -> float:
     """Of the result's last `added` rows, or of a sample of many. Rows are compared by their class and features."""
-    names = [feature.name for feature in features.numeric] + [feature.name for feature in features.categories]
+    names = features.names
     if not names:
         return 1.0
     size = min(added, max(SAMPLE_CELLS // len(names), FEWEST_SAMPLED))
@@ -44,7 +44,7 @@ def _among(new: Ints, grown: Mask, features: Features, names: list[str], labelle
 
 
 def _hashes(part: pa.Table, labels: Ints, features: Features) -> Ints:
-    codes = [feature.codes(*levels_and_places(column_of(part, feature.name))) for feature in features.categories]
+    codes = [feature.codes(part) for feature in features.categories]
     return row_hashes(np.vstack([labels, *codes, unscaled_numbers(part, features.numeric)], dtype=np.float64))
 
 

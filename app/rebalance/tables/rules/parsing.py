@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from rebalance.errors import InvalidInputError, listed, shown, suggestion
-from rebalance.tables.features.encoding import CategoryFeature, levels_and_places
+from rebalance.tables.kinds.category import CategoryFeature
 from rebalance.tables.rules.columns import BARE_NAME, Column, distinct_columns
 from rebalance.tables.rules.expressions import FUNCTIONS, SPANS, Call, Expression, Number, Operation, columns_of
 from rebalance.tables.rules.kinds.formula import Formula
@@ -190,7 +190,7 @@ class _Parser:
             level = pa.array([text]).cast(feature.levels.type)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             self.fail(f"{shown(text)} is no value of {shown(feature.name)}", "")
-        return float(feature.codes(*levels_and_places(level))[0])
+        return float(feature.codes_of(level)[0])
 
     def seconds(self, text: str) -> float:
         try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rebalance.core.points import Floats, Mask
-from rebalance.tables.features.numbers import NumericFeature
+from rebalance.tables.numbers.reading import NumericFeature
 from rebalance.tables.rules.columns import Column
 from rebalance.tables.rules.rule import ColumnRule, Rows
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from rebalance.core.compiled import compiled
 from rebalance.core.points import Floats, Ints, Mask
-from rebalance.tables.features.encoding import CategoryFeature
+from rebalance.tables.kinds.category import CategoryFeature
 from rebalance.tables.rules.columns import Column
 from rebalance.tables.rules.kinds.markers import marked
 from rebalance.tables.rules.kinds.values import place_among

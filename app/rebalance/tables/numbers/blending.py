@@ -13,7 +13,7 @@ from rebalance.core.compiled import compiled
 from rebalance.core.plan import NewRows
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.errors import InvalidInputError, shown
-from rebalance.tables.digits import (
+from rebalance.tables.numbers.digits import (
     ALL,
     DECIMALS,
     EVERY_DIGIT,
@@ -25,7 +25,7 @@ from rebalance.tables.digits import (
     usual_step,
     usual_styles,
 )
-from rebalance.tables.features.numbers import NumericFeature, Reading
+from rebalance.tables.numbers.reading import NumericFeature, Reading
 from rebalance.tables.stacks import unstacked
 from rebalance.tables.ticks import Values, decoded, from_ticks, tick_range, tick_size, to_ticks
 

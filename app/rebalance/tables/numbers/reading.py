@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,11 @@ from rebalance.tables.parts import column_of
 from rebalance.tables.stacks import stacked, stacks
 from rebalance.tables.ticks import decoded, offsets_from, to_ticks
 
+Scale = Literal["standard", "range", "none"]
+# Arrow widens any mix of these without loss, short of an int64 beyond 2⁵³.
+PLAIN_TYPES = set(
+    map(pa.type_for_alias, ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "float32", "float64"])
+)
 # For large arrays that come and go. They are aligned, and the system's heap would not reuse the holes that they leave.
 _PASSING = pa.mimalloc_memory_pool()
 
@@ -54,6 +59,7 @@ class NumericFeature(NamedTuple):
     # The least and the greatest value that the fit saw.
     low: float = -np.inf
     high: float = np.inf
+    deviation: float = 1.0  # once scaled
 
     def numbers(self, part: pa.Table) -> pa.Array:
         return self.reading.numbers(part, [self.name])
@@ -65,6 +71,17 @@ class NumericFeature(NamedTuple):
         if pa.types.is_decimal(values.type):
             numbers /= 10.0**values.type.scale
         return numbers if valid is None else np.where(valid, numbers, np.nan)
+
+
+def origins(values: pa.Array, columns: int) -> Iterator[tuple[int, int]]:
+    """The place and the middle value of each stacked column whose counts a float would round."""
+    if pa.types.is_floating(values.type) or values.type.bit_width < 64:
+        return
+    ticks, valid = to_ticks(values)
+    ticks = ticks.reshape(columns, -1)
+    for place in np.flatnonzero((ticks.max(axis=1) >= 2**52) | (ticks.min(axis=1) <= -(2**52))).tolist():
+        own = ticks[place] if valid is None else ticks[place, valid.reshape(columns, -1)[place]]
+        yield place, int(np.sort(own)[len(own) // 2])
 
 
 def feature_stacks(features: Sequence[NumericFeature], rows: int) -> Iterator[tuple[list[int], Reading, list[str]]]:
