@@ -57,7 +57,8 @@ from distributed import Client
 from rebalance.jobs.cluster.connection import security_of
 from rebalance.settings import Settings
 with Client(Settings().scheduler, security=security_of(Settings()), timeout=3) as client:
-    print(json.dumps(client.run(lambda dask_worker: dask_worker.state.executed_count)))
+    workers = [address for address, each in client.scheduler_info()["workers"].items() if each["resources"]]
+    print(json.dumps(client.run(lambda dask_worker: dask_worker.state.executed_count, workers=workers)))
 """
     variables = environment(scheduler=cluster.scheduler.address(), **cluster.settings)
     return json.loads(

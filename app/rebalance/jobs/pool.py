@@ -19,7 +19,7 @@ from rebalance.jobs.problems import problem
 from rebalance.limits import Limits
 from rebalance.process import ONE_HEAP, ONE_THREAD
 
-MEMORY_CHECK_SECONDS = 0.1
+POLL_SECONDS = 0.1
 # A task that gives up by itself within this time saves warming up a new worker.
 STOP_GRACE_SECONDS = 0.5
 RESTART_PAUSE_SECONDS = 1
@@ -65,8 +65,7 @@ class LocalPool:
     def __init__(self, size: int, limits: Limits, runner: Runner = run_task) -> None:
         self._runner = runner
         self._size = size
-        self._limits = limits
-        self._memory_limit = limits.max_job_memory_bytes or sys.maxsize
+        self.limits = limits
         self._warm: list[Worker] = []
         self._was_full = False
 
@@ -78,6 +77,10 @@ class LocalPool:
     def ready(self) -> bool:
         return self._was_full and bool(self._warm)
 
+    @property
+    def _memory_limit(self) -> int:
+        return self.limits.max_job_memory_bytes or sys.maxsize
+
     async def serve(self, on_capacity: Callable[[], None]) -> None:
         async with asyncio.TaskGroup() as group:
             group.create_task(self._watch_memory())
@@ -85,12 +88,11 @@ class LocalPool:
                 group.create_task(self._keep_one_worker(on_capacity))
 
     async def run(self, task: Task, on_progress: OnProgress) -> Outcome:
-        worker = next((worker for worker in self._warm if worker.reply is None), None)
-        if worker is None:
-            raise WorkerLostError("died as the job was handed to it")
+        while not (worker := next((worker for worker in self._warm if worker.reply is None), None)):
+            await asyncio.sleep(POLL_SECONDS)  # One is being replaced.
         worker.reply = reply = asyncio.get_running_loop().create_future()
         worker.on_progress = on_progress
-        worker.send(task)
+        worker.send((task, self.limits))
         try:
             outcome = await asyncio.shield(reply)
         except asyncio.CancelledError:
@@ -124,15 +126,16 @@ class LocalPool:
             try:
                 await self._listen(Worker(await _start_process()), on_capacity)
             except (OSError, EOFError) as error:
-                log("worker_did_not_start", logging.ERROR, exception=type(error).__name__)
+                log("worker_did_not_start", logging.ERROR, exception=type(error).__name__, reason=str(error))
                 await asyncio.sleep(RESTART_PAUSE_SECONDS)
             metrics.WORKER_RESTARTS.inc()
 
     async def _listen(self, worker: Worker, on_capacity: Callable[[], None]) -> None:
         """Follow one worker from its start to its end."""
         try:
-            worker.send((self._limits, self._runner))
-            await worker.receive()
+            worker.send(self._runner)
+            if cause := await worker.receive():
+                raise ChildProcessError(cause)
             worker.warm_bytes = worker.grown_bytes()
             self._warm.append(worker)
             self._was_full |= len(self._warm) == self._size
@@ -152,7 +155,7 @@ class LocalPool:
 
     async def _watch_memory(self) -> None:
         while True:
-            await asyncio.sleep(MEMORY_CHECK_SECONDS)
+            await asyncio.sleep(POLL_SECONDS)
             for worker in list(self._warm):
                 # What an idle worker still holds would count against its next job.
                 allowed = self._memory_limit if worker.reply else self._memory_limit // 2

@@ -1,7 +1,7 @@
 """A worker process of the local pool: python -m rebalance.jobs.worker SERVER_PID.
 
-It reads the limits and its runner, then tasks. It writes "ready", and then for each task some
-(stage, fraction) pairs and an outcome. SIGUSR1 asks it to give up the task in hand.
+It reads its runner, warms up, and writes None or else why it could not. Then it reads tasks with their limits, and
+for each writes some (stage, fraction) pairs and an outcome. SIGUSR1 asks it to give up the task in hand.
 """
 
 import ctypes
@@ -11,6 +11,7 @@ import signal
 import sys
 import threading
 import time
+import traceback
 import warnings
 from contextlib import suppress
 from typing import BinaryIO
@@ -73,13 +74,17 @@ def main(server_pid: int) -> None:
     signal.signal(signal.SIGUSR1, lambda *_: setattr(link, "stop_asked", True))
     threading.Thread(target=link.beat, args=[server_pid], daemon=True).start()
 
-    limits, run_task = pipe.read(sys.stdin.buffer)
+    run_task = pipe.read(sys.stdin.buffer)
     hide_pandas()
-    warm_up()
+    try:
+        warm_up()
+    except Exception:  # It has seen no table of a user's yet, so the message is safe to log.
+        link.send(traceback.format_exc())
+        return
     resume_collecting()
-    link.send("ready")
+    link.send(None)
     while True:
-        task = pipe.read(sys.stdin.buffer)
+        task, limits = pipe.read(sys.stdin.buffer)
         link.stop_asked, started = False, time.monotonic()
         outcome = run_task(task, Runtime(limits=limits, on_progress=link.on_progress))
         if outcome.error:

@@ -1,8 +1,8 @@
 """The Dask engine. It needs the `dask` extra, and a data folder that every machine shares.
 
-Dask cannot stop a task or bound its memory, so a job is not a Dask task. Each Dask worker keeps a
-local pool (`host`), the server hands jobs to those pools (`engine`), and only a job's blocks are
-Dask tasks (`blocks`). A job therefore never holds a thread that its own blocks are waiting for.
+The server submits each job as a future (`engine`). Dask cannot stop a task or bound its memory, so the task
+runs the job in a child process (`slots`). The job's blocks are futures too (`blocks`), on other Dask workers
+than the slots, so a job never holds a thread that its own blocks are waiting for.
 """
 
 from importlib.util import find_spec

@@ -1,6 +1,7 @@
 """Runs a job in a worker's pool, with its blocks spread over the whole cluster."""
 
 import uuid
+import warnings
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from functools import cache, cached_property, lru_cache
@@ -12,11 +13,14 @@ from distributed import Client, KilledWorker, Security
 from filelock import FileLock
 
 from rebalance.core.runtime import Runtime, running
-from rebalance.jobs.cluster.connection import configure_dask
+from rebalance.evaluation.models import load_libraries
+from rebalance.jobs.cluster.connection import BLOCKS, configure_dask
 from rebalance.jobs.engine import Outcome, Task, clear_attempt, run_task
 from rebalance.jobs.job import SCRATCH
 from rebalance.jobs.problems import problem
 from rebalance.limits import Limits
+from rebalance.operations import warm_up
+from rebalance.process import hide_pandas
 
 
 def run_on_cluster(scheduler: str, security: Security, threads: int, task: Task, runtime: Runtime) -> Outcome:
@@ -25,7 +29,8 @@ def run_on_cluster(scheduler: str, security: Security, threads: int, task: Task,
     # With every block on the shared disk, a block travels as its path.
     runtime.spill_everything()
     runtime.cluster = BlockExecutor(client, folder / SCRATCH, runtime.limits)
-    runtime.threads, runtime.cluster_threads = threads, sum(client.nthreads().values())
+    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    runtime.threads, runtime.cluster_threads = threads, sum(int(each["resources"].get(BLOCKS, 0)) for each in workers)
     # An earlier try may still be running, on a worker that the server has lost touch with.
     with FileLock(folder / "lock"):
         clear_attempt(folder)
@@ -46,7 +51,7 @@ class BlockExecutor(Executor):
     """Takes `submit(run_block, work, item)`. A map's `work` can be large, so it goes once, through the disk."""
 
     def __init__(self, client: Client, scratch: Path, limits: Limits) -> None:
-        self._dask = client.get_executor(pure=False)
+        self._dask = client.get_executor(pure=False, resources={BLOCKS: 1})
         self._scratch = scratch
         self._limits = limits
         self._last_work: object = None
@@ -66,6 +71,15 @@ class BlockExecutor(Executor):
         self._scratch.mkdir(mode=0o700, exist_ok=True)
         (self._scratch / "blocks").mkdir(mode=0o700, exist_ok=True)
         return self._scratch / "blocks"
+
+
+def dask_setup(_worker: object) -> None:
+    """Dask calls this as a worker starts, before any block's thread could import the same modules."""
+    configure_dask()
+    warnings.simplefilter("ignore")  # A library's complaint may quote a cell.
+    hide_pandas()
+    load_libraries()
+    warm_up()
 
 
 def run_sent_block(work_file: str, item: bytes) -> Any:

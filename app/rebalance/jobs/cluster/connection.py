@@ -5,10 +5,16 @@ import logging
 import dask
 from distributed import Security
 
+from rebalance import __version__
 from rebalance.process import ONE_HEAP, ONE_THREAD
 from rebalance.settings import Settings
 
+# The Dask resource of a worker that runs blocks. One of another version gets none of ours.
+BLOCKS = f"rebalance-{__version__}-blocks"
+# A worker that says nothing for this long counts as dead.
+SILENCE_SECONDS = 30
 DASK_CONFIG = {
+    "distributed.scheduler.worker-ttl": f"{SILENCE_SECONDS}s",
     # Blocks hold little for long, so there is nothing to spill, and a paused worker would stall its jobs.
     "distributed.worker.memory.target": False,
     "distributed.worker.memory.spill": False,

@@ -5,14 +5,17 @@ import logging
 import os
 import signal
 from collections.abc import Coroutine
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
+from functools import partial
 from typing import Any
 
 from distributed import Nanny, Scheduler
 
-from rebalance.jobs.cluster import host
-from rebalance.jobs.cluster.connection import configure_dask, security_of
+from rebalance.jobs.cluster import blocks
+from rebalance.jobs.cluster.connection import BLOCKS, configure_dask, security_of
+from rebalance.jobs.cluster.slots import Slot
 from rebalance.jobs.logs import configure_logs, log
+from rebalance.jobs.pool import LocalPool
 from rebalance.limits import GIB
 from rebalance.process import resume_collecting
 from rebalance.settings import Settings
@@ -52,21 +55,30 @@ async def worker(settings: Settings, address: str, threads: int, jobs: int) -> N
     """Dask's nanny replaces a worker that dies, and this loop one that loses its scheduler."""
     while True:
         try:
-            async with Nanny(
-                settings.scheduler,
-                host=address,
-                nthreads=threads,
-                resources={host.JOBS: jobs},
-                # For the blocks in hand and the libraries. A job's own process has the server's limit.
-                memory_limit=(settings.job_limits().max_job_memory_bytes or 0) + GIB,
-                security=security_of(settings),
-                preload=[host.__name__],
-                silence_logs=logging.CRITICAL,
-                **NO_DASHBOARD,
-            ) as nanny:
-                print(f"Worker at {nanny.worker_address}", flush=True)
-                await nanny.finished()
+            await _work(settings, address, threads, jobs)
             log("scheduler_lost", logging.WARNING)
         except (OSError, RuntimeError) as error:
             log("worker_did_not_start", logging.WARNING, reason=str(error.__cause__ or error))
         await asyncio.sleep(RETRY_SECONDS)
+
+
+async def _work(settings: Settings, address: str, threads: int, jobs: int) -> None:
+    scheduler, security, limits = settings.scheduler, security_of(settings), settings.job_limits()
+    options = {"host": address, "security": security, "silence_logs": logging.CRITICAL, **NO_DASHBOARD}
+    async with AsyncExitStack() as held:
+        # For the blocks in hand and the libraries. A job's own process has the server's limit.
+        memory = (limits.max_job_memory_bytes or 0) + GIB
+        for_blocks = {"nthreads": threads, "resources": {BLOCKS: threads}, "preload": [blocks.__name__]}
+        nodes = [await held.enter_async_context(Nanny(scheduler, memory_limit=memory, **for_blocks, **options))]
+        pool = LocalPool(jobs, limits, partial(blocks.run_on_cluster, scheduler, security, threads))
+        serving = asyncio.create_task(pool.serve(lambda: None))
+        held.push_async_callback(asyncio.wait, [serving])
+        held.callback(serving.cancel)
+        while not pool.ready:
+            await asyncio.sleep(0.1)
+        for _ in range(jobs):
+            slot = Slot(scheduler, nthreads=1, memory_limit=0, **options)
+            slot.pool = pool
+            nodes.append(await held.enter_async_context(slot))
+        print(f"Worker at {nodes[0].worker_address}", flush=True)
+        await asyncio.wait([asyncio.create_task(each.finished()) for each in nodes], return_when="FIRST_COMPLETED")
