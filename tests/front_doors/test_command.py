@@ -184,13 +184,14 @@ def test_a_folders_name_does_not_become_a_file(flags):
 
 
 def test_every_method_runs_from_cached_loops_alone():
-    """The second process compiles nothing, so it shows a loop that needs the compiler to be set up."""
     script = f"""
-import sys, rebalance
+import rebalance
+from numba.core.event import install_recorder
 from rebalance.methods import METHODS
-for method in METHODS.keys() - {{"chain"}}:
-    rebalance.resample(method, {str(SAMPLE)!r}, target="churned")
-print("numba.misc.cffiimpl" in sys.modules)
+with install_recorder("numba:compile") as compiles:
+    for method in METHODS.keys() - {{"chain"}}:
+        rebalance.resample(method, {str(SAMPLE)!r}, target="churned")
+print(bool(compiles.buffer))
 """
     ran = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2)]
     assert ran[1] == "False\n"

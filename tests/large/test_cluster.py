@@ -174,7 +174,9 @@ def test_the_servers_time_and_memory_limits_hold_on_a_worker(tmp_path):
     with running_cluster(tmp_path, workers=1, max_job_seconds=5, max_job_memory_bytes=100 << 20) as cluster:
         client = cluster.server.client
         # So many neighbours of so many rows are far past the limit, and are asked for at once.
-        assert calls.refusal(calls.smote(client, calls.table(30_001, 30_000), k=1000, n=1)) == (413, "memory_limit")
+        # A first try may spend its time compiling.
+        table = calls.table(30_001, 30_000)
+        until(lambda: calls.refusal(calls.smote(client, table, k=1000, n=1)) == (413, "memory_limit"))
         until(lambda: calls.smote(client).is_success)
         with frozen_jobs(cluster) as [process]:
             assert calls.refusal(calls.smote(client)) == (504, "time_limit")

@@ -1,9 +1,19 @@
-"""Compiles inner loops with numba when they are first called, so that importing stays quick."""
+"""Compiles inner loops with numba when they are first called, so that importing stays quick.
 
+numba's cache watches only a loop's own file, and trusts whatever it reads. So a loop is cached under a
+digest of all that goes into it, and each cached file has a checksum.
+"""
+
+import hashlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import wraps
+from pathlib import Path
+from types import CodeType, FunctionType
 from typing import Any, TypeVar, cast
+
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -15,7 +25,7 @@ _lock = threading.Lock()
 
 
 def inlined(function: Function) -> Function:
-    """Mark a helper that compiled loops call."""
+    """Mark a helper that compiled loops call. They import it, and any constant, by its own name."""
     _unregistered.append(function)
     return function
 
@@ -31,37 +41,93 @@ def compiled_sums(function: Function) -> Function:
 
 
 def _lazily(function: Function, fastmath: bool | set[str]) -> Function:
-    machine_code: Any = None
+    loop: _Loop | None = None
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        nonlocal machine_code
-        if machine_code is None:
+        nonlocal loop
+        if loop is None:
             with _lock:
-                machine_code = machine_code or _jit(function, fastmath)
-        return machine_code(*arguments)
+                loop = loop or _Loop(function, fastmath)
+        return loop.run(arguments)
 
     return cast(Function, call)
 
 
-def _jit(function: Callable[..., Any], fastmath: bool | set[str]) -> Any:
-    from numba import njit
-    from numba.core.runtime import rtsys
-    from numba.extending import register_jitable
+class _Loop:
+    def __init__(self, function: Any, fastmath: bool | set[str]) -> None:
+        from numba import njit
+        from numba.extending import register_jitable
 
-    while _unregistered:
-        register_jitable(forceinline=True, error_model="numpy")(_unregistered.pop())
-    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
-    try:
-        loop = njit(cache=True, **options)(function)
-    except RuntimeError:  # No cache folder is writable.
-        return njit(**options)(function)
+        while _unregistered:
+            register_jitable(forceinline=True, error_model="numpy")(_unregistered.pop())
+        options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+        inputs = [function.__code__.co_firstlineno, fastmath and sorted(ANY_ORDER), *_inputs(function)]
+        digest = hashlib.sha256(Path(__file__).read_bytes() + repr(inputs).encode()).hexdigest()[:16]
+        # numba names a loop's files after it.
+        function.__qualname__ = f"{function.__name__}-{digest}"
+        self._uncached = self._dispatcher = njit(**options)(function)
+        self._signatures = 0
+        self._pattern = f"{Path(function.__code__.co_filename).stem}.{function.__name__}-*"
+        with suppress(RuntimeError):  # No cache folder is writable.
+            self._dispatcher = njit(cache=True, **options)(function)
+        _remove([file for file in self._files() if digest not in file.name or _is_damaged(file)])
 
-    def load_cached(signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        return loop._cache._load_overload(signature, context)
+    def run(self, arguments: tuple[Any, ...]) -> Any:
+        dispatcher = self._dispatcher
+        try:
+            result = dispatcher(*arguments)
+        except Exception as error:
+            from numba import typeof
 
-    # numba would first set up its whole compiler, which is a quarter of a short command's time and which cached
-    # code does not need. This reaches into numba, so pyproject.toml holds it to one minor version.
-    loop._cache.load_overload = load_cached
-    return loop
+            began = tuple(map(typeof, arguments)) in dispatcher.signatures and not isinstance(error, OSError)
+            if began or dispatcher is self._uncached:
+                raise
+            # The cache could not be read or written. The next process makes it anew.
+            _remove(self._files())
+            self._dispatcher = self._uncached
+            return self.run(arguments)
+        if self._signatures != (signatures := len(dispatcher.signatures)):
+            self._signatures = signatures
+            if dispatcher.stats.cache_misses:
+                self._write_checksums()
+        return result
+
+    def _files(self) -> list[Path]:
+        folder = self._dispatcher.stats.cache_path
+        return list(Path(folder).glob(self._pattern)) if folder else []
+
+    def _write_checksums(self) -> None:
+        for file in self._files():
+            if file.suffix == ".nbc":
+                with suppress(OSError):
+                    file.with_suffix(".sha256").write_bytes(hashlib.sha256(file.read_bytes()).digest())
+
+
+def _inputs(value: Any, names: dict[str, Any] | None = None) -> Iterator[object]:
+    """A function's code, and that of the helpers and constants which it names, as they are in this process."""
+    if isinstance(value, FunctionType):
+        yield value.__defaults__
+        yield from _inputs(value.__code__, value.__globals__)
+    elif isinstance(value, CodeType) and names:
+        yield value.co_code, value.co_names
+        for part in (*value.co_consts, *(names[name] for name in value.co_names if name in names)):
+            yield from _inputs(part, names)
+    elif isinstance(value, np.ndarray):
+        yield value.dtype, value.tolist()
+    else:
+        yield getattr(value, "__name__", value)
+
+
+def _is_damaged(file: Path) -> bool:
+    """Damaged machine code would crash the process, where a damaged index only raises."""
+    with suppress(OSError):
+        if file.suffix == ".nbc":
+            return file.with_suffix(".sha256").read_bytes() != hashlib.sha256(file.read_bytes()).digest()
+    return False
+
+
+def _remove(files: list[Path]) -> None:
+    for file in files:
+        with suppress(OSError):
+            file.unlink()
