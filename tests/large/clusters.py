@@ -32,10 +32,16 @@ class Node:
         return [own, *own.children(recursive=True)]
 
     def job_processes(self) -> list[psutil.Process]:
+        return self._started_with("rebalance.jobs.worker")
+
+    def block_processes(self) -> list[psutil.Process]:
+        return self._started_with("--multiprocessing-fork")
+
+    def _started_with(self, argument: str) -> list[psutil.Process]:
         found = []
         for process in self.processes():
             with suppress(psutil.Error):
-                found += [process] * ("rebalance.jobs.worker" in process.cmdline())
+                found += [process] * (argument in process.cmdline())
         return found
 
     def kill(self) -> None:

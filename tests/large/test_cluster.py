@@ -18,7 +18,7 @@ import trustme
 from tests.large.clusters import running_cluster
 from tests.large.transfers import STREAMED, many_blocks, post, saved
 from tests.service import calls
-from tests.service.servers import environment, is_gone, until
+from tests.service.servers import PATIENCE_SECONDS, environment, is_gone, until
 from tests.support import SAMPLE, parquet_bytes, resample, run
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -49,21 +49,25 @@ def submit(cluster, **fields):
     return answer.raise_for_status().json()["id"]
 
 
-def blocks_run(cluster):
-    """By each worker, so far. Asked from another process, since a Dask client leaves threads behind."""
-    script = """
+def ask(cluster, expression):
+    """From another process, since a Dask client leaves threads behind."""
+    script = f"""
 import json
 from distributed import Client
 from rebalance.jobs.cluster.connection import security_of
 from rebalance.settings import Settings
 with Client(Settings().scheduler, security=security_of(Settings()), timeout=3) as client:
-    workers = [address for address, each in client.scheduler_info()["workers"].items() if each["resources"]]
-    print(json.dumps(client.run(lambda dask_worker: dask_worker.state.executed_count, workers=workers)))
+    for_blocks = [address for address, each in client.scheduler_info()["workers"].items() if each["resources"]]
+    print(json.dumps({expression}))
 """
     variables = environment(scheduler=cluster.scheduler.address(), **cluster.settings)
     return json.loads(
         subprocess.run([sys.executable, "-c", script], env=variables, capture_output=True, check=True).stdout
     )
+
+
+def blocks_run(cluster):
+    return ask(cluster, "client.run(lambda dask_worker: dask_worker.state.executed_count, workers=for_blocks)")
 
 
 @contextmanager
@@ -135,6 +139,28 @@ def test_a_job_shows_progress_and_a_cancel_stops_it(cluster):
     assert not destination.exists()
 
 
+def test_blocks_of_a_killed_worker_run_elsewhere_and_give_the_same_bytes(cluster):
+    client, [victim] = cluster.server.client, cluster.workers[0].block_processes()
+    victim.suspend()
+    job = submit(cluster)
+    until(
+        lambda: ask(cluster, "any(key.startswith('run_sent_block') for key in sum(client.processing().values(), ()))")
+    )
+    victim.kill()
+    assert calls.result(client, job) == resample("smote", parquet_bytes(many_blocks())).content
+    assert calls.state(client, job)["attempts"] == 1
+
+
+def test_a_job_whose_process_is_killed_is_tried_again(cluster):
+    with frozen_jobs(cluster) as processes:
+        job = calls.submit(cluster.server.client)
+        until(lambda: calls.state(cluster.server.client, job)["stage"])
+        for process in processes:
+            process.kill()
+    assert calls.result(cluster.server.client, job) == resample("smote", calls.TABLE, target="label").content
+    assert calls.state(cluster.server.client, job)["attempts"] == 2
+
+
 def test_jobs_spread_over_workers_and_outlive_a_killed_worker_and_scheduler(cluster):
     client = cluster.server.client
     expected = resample("smote", calls.TABLE, target="label").content
@@ -168,6 +194,16 @@ def test_a_job_outlives_a_killed_server_whose_successor_stops_the_old_try(cluste
         cluster.start_server()
         until(lambda: any(map(is_gone, processes)))
     assert calls.result(cluster.server.client, job) == resample("smote", calls.TABLE, target="label").content
+
+
+def test_a_worker_that_is_told_to_stop_leaves_no_process_and_a_clean_log(cluster):
+    worker = cluster.workers.pop()
+    processes = worker.processes()
+    worker.process.terminate()
+    assert worker.process.wait(PATIENCE_SECONDS) == 0
+    until(lambda: all(map(is_gone, processes)))
+    assert "Traceback" not in worker.output.read_text()
+    cluster.start_worker()
 
 
 def test_the_servers_time_and_memory_limits_hold_on_a_worker(tmp_path):

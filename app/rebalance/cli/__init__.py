@@ -1,6 +1,7 @@
 """The `rebalance` command. Its modules import the heavy parts only when run, so that --help is quick."""
 
 import os
+import sys
 from typing import Annotated, Any
 
 import typer
@@ -85,7 +86,8 @@ def _about(
 
 
 def main() -> None:
-    put_off_collecting()
+    if sys.argv[1:2] not in (["serve"], ["scheduler"], ["worker"]):
+        put_off_collecting()
     hide_pandas()
     os.environ.update(ONE_THREAD)
     app(prog_name="rebalance")

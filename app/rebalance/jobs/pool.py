@@ -166,7 +166,8 @@ class LocalPool:
 
 async def _start_process() -> asyncio.subprocess.Process:
     environment = ONE_HEAP | os.environ | ONE_THREAD
-    environment.pop("REBALANCE_API_KEYS", None)
+    # A worker is sent all that it needs, and some settings are secrets.
+    environment = {name: value for name, value in environment.items() if not name.upper().startswith("REBALANCE_")}
     # -P keeps the working folder off the import path. A session of its own keeps Ctrl-C
     # from the worker, so that the server can drain.
     command = [sys.executable, "-P", "-m", "rebalance.jobs.worker", str(os.getpid())]

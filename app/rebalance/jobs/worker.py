@@ -21,7 +21,7 @@ import pyarrow as pa
 from rebalance.core.runtime import Runtime
 from rebalance.jobs import pipe
 from rebalance.operations import warm_up
-from rebalance.process import hide_pandas, resume_collecting
+from rebalance.process import hide_pandas
 
 HEARTBEAT_SECONDS = 0.1
 # After such a task, freed memory goes back to the system. After a shorter one, the next can use it.
@@ -81,7 +81,6 @@ def main(server_pid: int) -> None:
     except Exception:  # It has seen no table of a user's yet, so the message is safe to log.
         link.send(traceback.format_exc())
         return
-    resume_collecting()
     link.send(None)
     while True:
         task, limits = pipe.read(sys.stdin.buffer)

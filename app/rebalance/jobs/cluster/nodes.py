@@ -17,7 +17,6 @@ from rebalance.jobs.cluster.slots import Slot
 from rebalance.jobs.logs import configure_logs, log
 from rebalance.jobs.pool import LocalPool
 from rebalance.limits import GIB
-from rebalance.process import resume_collecting
 from rebalance.settings import Settings
 
 # Dask always opens an HTTP port, by default on every interface.
@@ -38,7 +37,6 @@ def run_node(node: Coroutine[Any, Any, None], settings: Settings, address: str) 
     configure_dask()
     if not (settings.tls_ca_file or address.startswith("127.") or address in ("localhost", "::1")):
         log("no_tls", logging.WARNING, detail="Anyone who can reach this address can run code here.")
-    resume_collecting()
     asyncio.run(until_signalled())
 
 

@@ -24,7 +24,7 @@ def is_slot(version: str, data_dir: Path, dask_worker: Worker) -> bool:
     """Raises if the worker could not run this server's jobs."""
     if version != __version__:
         raise RebalanceError("other_version", f"It runs version {__version__}, and the server {version}.")
-    if not (data_dir / "jobs").is_dir():
+    if not (data_dir / "lock").exists():
         raise RebalanceError("data_dir_not_shared", f"It does not have the server's {data_dir}.")
     return isinstance(dask_worker, Slot)
 
