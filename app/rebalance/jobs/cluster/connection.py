@@ -20,7 +20,7 @@ DASK_CONFIG = {
     "distributed.worker.memory.spill": False,
     "distributed.worker.memory.pause": False,
     "distributed.worker.profile.enabled": False,
-    # Dask's own setting gives every freed array back to the system, and the next one faults its pages in again.
+    # Blocks run as they do in a local worker.
     "distributed.nanny.pre-spawn-environ": ONE_HEAP | ONE_THREAD,
     # These pages would be served without a key or TLS.
     "distributed.worker.http.routes": [],
