@@ -207,13 +207,17 @@ def test_a_worker_that_is_told_to_stop_leaves_no_process_and_a_clean_log(cluster
 
 
 def test_the_servers_time_and_memory_limits_hold_on_a_worker(tmp_path):
-    with running_cluster(tmp_path, workers=1, max_job_seconds=5, max_job_memory_bytes=100 << 20) as cluster:
+    with running_cluster(tmp_path, workers=1, max_job_memory_bytes=100 << 20) as cluster:
         client = cluster.server.client
         # So many neighbours of so many rows are far past the limit, and are asked for at once.
-        # A first try may spend its time compiling.
-        table = calls.table(30_001, 30_000)
-        until(lambda: calls.refusal(calls.smote(client, table, k=1000, n=1)) == (413, "memory_limit"))
-        until(lambda: calls.smote(client).is_success)
+        assert calls.refusal(calls.smote(client, calls.table(30_001, 30_000), k=1000, n=1)) == (413, "memory_limit")
+        assert calls.smote(client).is_success
+
+        cluster.server.process.terminate()
+        cluster.server.process.wait()
+        cluster.settings["max_job_seconds"] = 2
+        cluster.start_server()
+        client = cluster.server.client
         with frozen_jobs(cluster) as [process]:
             assert calls.refusal(calls.smote(client)) == (504, "time_limit")
             assert is_gone(process)
