@@ -204,6 +204,16 @@ def test_a_worker_that_is_told_to_stop_leaves_no_process_and_a_clean_log(cluster
     until(lambda: all(map(is_gone, processes)))
     assert "Traceback" not in worker.output.read_text()
     cluster.start_worker()
+    cluster.wait_until_warm()
+
+
+def test_a_worker_that_lacks_the_data_folder_is_named_and_not_counted(tmp_path):
+    with running_cluster(tmp_path, workers=0) as cluster:
+        cluster.server.data_dir.rename(tmp_path / "elsewhere")
+        cluster.start_worker()
+        until(lambda: len(cluster.server.logs(event="worker_unusable")) == 2)  # For its blocks, and its slot.
+        assert str(cluster.server.data_dir) in cluster.server.logs(event="worker_unusable")[0]["reason"]
+        assert cluster.server.metric("rebalance_workers_ready") == 0
 
 
 def test_the_servers_time_and_memory_limits_hold_on_a_worker(tmp_path):

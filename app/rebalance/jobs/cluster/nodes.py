@@ -61,7 +61,7 @@ async def worker(settings: Settings, address: str, threads: int, jobs: int) -> N
 
 
 async def _work(settings: Settings, address: str, threads: int, jobs: int) -> None:
-    scheduler, security, limits = settings.scheduler, security_of(settings), settings.job_limits()
+    scheduler, security, limits = str(settings.scheduler), security_of(settings), settings.job_limits()
     options = {"host": address, "security": security, "silence_logs": logging.CRITICAL, **NO_DASHBOARD}
     async with AsyncExitStack() as held:
         # For the blocks in hand and the libraries. A job's own process has the server's limit.

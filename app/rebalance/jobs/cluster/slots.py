@@ -16,7 +16,7 @@ PROGRESS = "rebalance-progress"
 POLL_SECONDS = 0.1
 
 
-class Slot(Worker):
+class Slot(Worker):  # type: ignore[misc]
     pool: LocalPool
 
 
