@@ -10,9 +10,9 @@ from rebalance.api.gate import caller_of
 from rebalance.api.upload import check_before_reading, read_form
 from rebalance.errors import InvalidInputError, shown
 from rebalance.jobs import disk
-from rebalance.jobs.datasets import Dataset
 from rebalance.jobs.job import INPUT
 from rebalance.jobs.problems import ServiceError
+from rebalance.models.jobs import Dataset
 
 router = APIRouter(tags=["datasets"], responses=documented_problems(404, 422))
 

@@ -9,7 +9,8 @@ from starlette.exceptions import HTTPException
 from starlette.routing import compile_path
 
 from rebalance.errors import shown, unknown_method
-from rebalance.jobs.problems import Problem, problem
+from rebalance.jobs.problems import problem
+from rebalance.models.jobs import Problem
 from rebalance.operations.resample import RESAMPLERS
 
 PROBLEM_JSON = "application/problem+json"

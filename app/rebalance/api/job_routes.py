@@ -12,10 +12,11 @@ from rebalance.api import spec
 from rebalance.api.errors import documented_problems
 from rebalance.api.gate import caller_of
 from rebalance.api.results import result_response
-from rebalance.api.views import JobPage, JobState, job_state
+from rebalance.api.views import job_state
 from rebalance.jobs.job import Job
 from rebalance.jobs.problems import ServiceError
 from rebalance.jobs.service import Service
+from rebalance.models.jobs import JobPage, JobState
 
 MAX_WAIT_SECONDS = 300
 EVENT_SECONDS = 0.1

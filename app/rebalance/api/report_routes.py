@@ -11,8 +11,9 @@ from rebalance.api.gate import caller_of
 from rebalance.api.job_routes import own_job, require_result
 from rebalance.jobs import disk
 from rebalance.jobs.job import INPUT, RESULT, Job
-from rebalance.jobs.problems import Problem, ServiceError, problem
+from rebalance.jobs.problems import ServiceError, problem
 from rebalance.jobs.service import Service
+from rebalance.models.jobs import Problem
 from rebalance.operations.report import REPORT, report_fields
 from rebalance.report.page import report_policy
 

@@ -7,8 +7,8 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from rebalance.api.errors import documented_problems
-from rebalance.api.views import Health, MethodInfo, MethodList
 from rebalance.jobs.problems import ServiceError
+from rebalance.models.jobs import Health, MethodInfo, MethodList
 from rebalance.operations import OPERATIONS
 
 router = APIRouter(tags=["service"])

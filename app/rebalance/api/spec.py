@@ -7,10 +7,9 @@ from fastapi import Response
 from rebalance.api.access import needs_key
 from rebalance.api.errors import documented_problems
 from rebalance.api.transfers import transfer_fields
-from rebalance.api.views import JobState
 from rebalance.fields import Shape, field_shapes
 from rebalance.jobs.job import Transfer
-from rebalance.jobs.problems import Problem
+from rebalance.models.jobs import JobState, Problem
 from rebalance.operations import Diagnostics
 from rebalance.operations.operation import Operation
 

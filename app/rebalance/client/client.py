@@ -12,7 +12,6 @@ import httpx
 import pyarrow as pa
 
 from rebalance import __version__
-from rebalance.api.views import JobState, MethodInfo, MethodList
 from rebalance.client.connection import Connection
 from rebalance.client.errors import UnreachableError
 from rebalance.client.forms import Upload, form_fields
@@ -20,6 +19,7 @@ from rebalance.client.job import Job
 from rebalance.errors import InvalidInputError, shown
 from rebalance.library.frames import Data, as_file, temporary_folder
 from rebalance.library.results import Calibrated, OnProgress, Result, asking_for_arrow, read_tables
+from rebalance.models.jobs import JobState, MethodInfo, MethodList
 from rebalance.operations.compare import Comparison
 from rebalance.operations.diagnose import Diagnosis
 from rebalance.operations.threshold import ThresholdReport

@@ -4,7 +4,7 @@ import httpx
 from pydantic import ValidationError
 
 from rebalance.errors import InvalidInputError, RebalanceError, TooLargeError, UnsupportedFormatError, shown
-from rebalance.jobs.problems import Problem
+from rebalance.models.jobs import Problem
 
 
 class ServerError(RebalanceError):

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from rebalance.api.views import JobState
 from rebalance.client.connection import Connection
 from rebalance.client.errors import ServerError, error_of
 from rebalance.library.frames import FilePath
 from rebalance.library.results import OnProgress
 from rebalance.library.saving import saving
+from rebalance.models.jobs import JobState
 
 # How long one poll waits. The service answers sooner when the job ends.
 WATCHED_POLL_SECONDS, QUIET_POLL_SECONDS = 0.25, 20

@@ -2,27 +2,18 @@
 
 import asyncio
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import Literal
-
-from pydantic import BaseModel, Field
 
 from rebalance.errors import shown
 from rebalance.jobs import disk
 from rebalance.jobs.job import INPUT, now
 from rebalance.jobs.problems import ServiceError
+from rebalance.models.jobs import Dataset
 from rebalance.settings import Settings
 
 RECORD = "dataset.json"
-
-
-class Dataset(BaseModel):
-    id: str = Field(description="Send it as `dataset`, in place of `file`.")
-    filename: str | None
-    size: int = Field(description="In bytes.")
-    created_at: datetime
-    expires_at: datetime
 
 
 class StoredDataset(Dataset):

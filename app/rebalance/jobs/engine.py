@@ -10,9 +10,10 @@ from rebalance.core.runtime import Runtime
 from rebalance.jobs import disk
 from rebalance.jobs.job import INPUT, RESULT, SCRATCH, ResultFile, Transfer
 from rebalance.jobs.logs import trace_of
-from rebalance.jobs.problems import Problem, problem_of
+from rebalance.jobs.problems import problem_of
 from rebalance.jobs.storage.places import Storage
 from rebalance.jobs.storage.transfer import discard_unfinished, run_transfer
+from rebalance.models.jobs import Problem
 from rebalance.operations import JOB_KINDS, diagnostics_header, execute
 
 OnProgress = Callable[[str, float], None]

@@ -6,15 +6,13 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from rebalance.fields import Fields
-from rebalance.jobs.problems import Problem
+from rebalance.models.jobs import Problem, Status
 
 INPUT = "input"
 RESULT = "result"
 SCRATCH = "scratch"
 RECORD = "job.json"
 RECEIPT = "receipt.json"
-
-Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
 def now() -> datetime:

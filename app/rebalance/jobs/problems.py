@@ -3,9 +3,8 @@
 import errno
 from http import HTTPStatus
 
-from pydantic import BaseModel, Field
-
 from rebalance.errors import RebalanceError, TooLargeError, UnsupportedFormatError
+from rebalance.models.jobs import Problem
 
 STATUS_BY_CODE = {
     "malformed_request": 400,
@@ -43,16 +42,6 @@ STATUS_BY_CODE = {
     "disk_full": 507,
 }
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-
-
-class Problem(BaseModel):
-    """An error, in the form of RFC 9457."""
-
-    type: str = "about:blank"
-    title: str
-    status: int
-    code: str = Field(description="Stable, for programs to test.")
-    detail: str = Field(description="What was found, and what fixes it.")
 
 
 class ServiceError(RebalanceError):

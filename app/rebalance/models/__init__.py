@@ -1,0 +1,1 @@
+"""The JSON that the service and its client exchange. These modules import pydantic alone."""
