@@ -17,7 +17,7 @@ from rebalance.api.errors import problem_response
 from rebalance.api.gate import Caller, caller_of
 from rebalance.api.results import result_response
 from rebalance.api.transfers import check_transfer, parse_transfer, transfer_fields, with_output
-from rebalance.api.upload import Form, check_before_reading, read_form
+from rebalance.api.upload import RequestBody, check_before_reading, read_form
 from rebalance.api.views import job_state
 from rebalance.errors import InvalidInputError
 from rebalance.fields import parse_text
@@ -92,7 +92,7 @@ async def _accept(request: Request, caller: Caller, operation: Operation, *, dur
             await asyncio.to_thread(disk.remove_folders, folder)
 
 
-def _params(form: Form, operation: Operation) -> dict[str, Any]:
+def _params(form: RequestBody, operation: Operation) -> dict[str, Any]:
     if any(name == "file" for name, _ in form.fields):
         raise ServiceError("not_a_form", "A file needs multipart/form-data. With curl, use -F and not -d.")
     # A browser sends the inputs that were left empty, too.
@@ -107,7 +107,7 @@ def _params(form: Form, operation: Operation) -> dict[str, Any]:
 
 
 async def _place_input(
-    form: Form, dataset_ids: list[str], transfer: Transfer | None, source: Path, caller: Caller
+    form: RequestBody, dataset_ids: list[str], transfer: Transfer | None, source: Path, caller: Caller
 ) -> int:
     """See that the job's input is in its folder, and return its size."""
     elsewhere = transfer and transfer.source

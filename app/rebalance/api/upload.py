@@ -22,7 +22,7 @@ MAX_FIELD_BYTES = 4 * MIB
 
 
 @dataclass
-class Form:
+class RequestBody:
     fields: list[tuple[str, str]] = field(default_factory=list)
     has_file: bool = False
     filename: str | None = None
@@ -38,7 +38,7 @@ def check_before_reading(request: Request, service: Service) -> None:
     service.check_disk(length)
 
 
-async def read_form(request: Request, destination: Path, settings: Settings) -> Form:
+async def read_form(request: Request, destination: Path, settings: Settings) -> RequestBody:
     media_type, options = parse_options_header(request.headers.get("content-type"))
     try:
         if media_type == b"multipart/form-data" and options.get(b"boundary"):
@@ -52,7 +52,7 @@ async def read_form(request: Request, destination: Path, settings: Settings) -> 
     raise ServiceError("not_a_form", "Send multipart/form-data with a boundary, as curl does with -F file=@train.csv.")
 
 
-async def _read_multipart(request: Request, boundary: bytes, destination: Path, settings: Settings) -> Form:
+async def _read_multipart(request: Request, boundary: bytes, destination: Path, settings: Settings) -> RequestBody:
     parts = _Parts(destination)
     parser = MultipartParser(
         boundary,
@@ -81,13 +81,13 @@ async def _read_multipart(request: Request, boundary: bytes, destination: Path, 
     return parts.form
 
 
-async def _read_urlencoded(request: Request, settings: Settings) -> Form:
+async def _read_urlencoded(request: Request, settings: Settings) -> RequestBody:
     """What most clients send when a form has no file, as with `dataset`."""
     body = bytearray()
     async for chunk in _chunks(request, settings):
         body += chunk
         _check_field_bytes(len(body))
-    return Form(parse_qsl(body.decode(), keep_blank_values=True, errors="strict"))
+    return RequestBody(parse_qsl(body.decode(), keep_blank_values=True, errors="strict"))
 
 
 async def _chunks(request: Request, settings: Settings) -> AsyncIterator[bytes]:
@@ -109,7 +109,7 @@ class _Parts:
     """The multipart parser's callbacks."""
 
     def __init__(self, destination: Path) -> None:
-        self.form = Form()
+        self.form = RequestBody()
         self.complete = False
         self._destination = destination
         self._header_name = self._header_value = self._disposition = b""
