@@ -1,12 +1,11 @@
 """Following, fetching, listing and cancelling jobs."""
 
-import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import StreamingResponse
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.sse import EventSourceResponse
 
 from rebalance.api import spec
 from rebalance.api.errors import documented_problems
@@ -20,7 +19,6 @@ from rebalance.models.jobs import JobPage, JobState
 
 MAX_WAIT_SECONDS = 300
 EVENT_SECONDS = 0.1
-KEEP_ALIVE_SECONDS = 15
 
 router = APIRouter(tags=["jobs"], responses=documented_problems(404, 422))
 
@@ -96,26 +94,19 @@ def require_result(job: Job) -> None:
         )
 
 
-@router.get(
-    "/v1/jobs/{id}/events",
-    response_class=StreamingResponse,
-    responses={200: {"content": {"text/event-stream": {"schema": spec.JOB_EVENT}}}},
-)
-async def get_events(request: Request, id: str) -> Response:
+async def _followed(request: Request, id: str) -> Job:
+    """A dependency, so that an unknown job is refused before the stream begins."""
+    return own_job(request, id)[1]
+
+
+@router.get("/v1/jobs/{id}/events", response_class=EventSourceResponse)
+async def get_events(request: Request, job: Annotated[Job, Depends(_followed)]) -> AsyncIterator[JobState]:
     """Server-sent events: the job as JSON each time it changes, until it ends."""
-    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return StreamingResponse(_events(*own_job(request, id)), headers=headers, media_type="text/event-stream")
-
-
-async def _events(service: Service, job: Job) -> AsyncIterator[str]:
-    last_state, last_sent = "", time.monotonic()
+    service, sent = caller_of(request).service, None
     while True:
         is_last = job.ended or (service.queue.draining and job.status == "queued")
-        state = job_state(service, job).model_dump_json()
-        if state != last_state or time.monotonic() - last_sent > KEEP_ALIVE_SECONDS:
-            # A comment keeps a proxy from closing a quiet stream.
-            yield f"data: {state}\n\n" if state != last_state else ": waiting\n\n"
-            last_state, last_sent = state, time.monotonic()
+        if (state := job_state(service, job)) != sent:
+            yield (sent := state)
         if is_last:
             return
         await service.queue.wait(job, EVENT_SECONDS)

@@ -38,16 +38,6 @@ RESAMPLED_ROWS = {
     },
     "required": ["diagnostics", "rows"],
 }
-JOB_EVENT = {
-    "type": "object",
-    "properties": {
-        "data": {
-            "type": "string",
-            "contentMediaType": "application/json",
-            "contentSchema": {"$ref": "#/components/schemas/JobState"},
-        }
-    },
-}
 
 
 def _header(description: str) -> Schema:
