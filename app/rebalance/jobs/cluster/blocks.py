@@ -3,7 +3,7 @@
 import uuid
 import warnings
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
+from concurrent.futures import Future
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import cloudpickle
 from distributed import Client, KilledWorker, Security
 from filelock import FileLock
 
-from rebalance.core.runtime import Runtime, running
+from rebalance.core.runtime import Runtime, run_block, running
 from rebalance.evaluation.models import load_libraries
 from rebalance.jobs.cluster.connection import BLOCKS, configure_dask
 from rebalance.jobs.engine import Outcome, Task, clear_attempt, run_task
@@ -28,9 +28,7 @@ def run_on_cluster(scheduler: str, security: Security, threads: int, task: Task,
     folder, client = Path(task.folder), _client(scheduler, security)
     # With every block on the shared disk, a block travels as its path.
     runtime.spill_everything()
-    runtime.cluster = BlockExecutor(client, folder / SCRATCH, runtime.limits)
-    workers = client.scheduler_info(n_workers=-1)["workers"].values()
-    runtime.threads, runtime.cluster_threads = threads, sum(int(each["resources"].get(BLOCKS, 0)) for each in workers)
+    runtime.threads, runtime.cluster = threads, DaskCluster(client, folder / SCRATCH, runtime.limits)
     # An earlier try may still be running, on a worker that the server has lost touch with.
     with FileLock(folder / "lock"):
         clear_attempt(folder)
@@ -47,21 +45,22 @@ def _client(scheduler: str, security: Security) -> Client:
     return Client(scheduler, security=security, set_as_default=False, direct_to_workers=True)
 
 
-class BlockExecutor(Executor):
-    """Takes `submit(run_block, work, item)`. A map's `work` can be large, so it goes once, through the disk."""
+class DaskCluster:
+    """A map's `work` can be large, so it goes once, through the disk."""
 
     def __init__(self, client: Client, scratch: Path, limits: Limits) -> None:
+        workers = client.scheduler_info(n_workers=-1)["workers"].values()
+        self.threads = sum(int(each["resources"].get(BLOCKS, 0)) for each in workers)
         self._dask = client.get_executor(pure=False, resources={BLOCKS: 1})
         self._scratch = scratch
         self._limits = limits
         self._last_work: object = None
         self._last_file = Path()
 
-    def submit(self, run: Callable[..., Any], /, *arguments: Any, **_: Any) -> Future[Any]:
-        work, item = arguments
+    def submit(self, work: Callable[[Any], Any], item: Any) -> Future[Any]:
         if work is not self._last_work:
             self._last_work, self._last_file = work, self._folder / f"{uuid.uuid4().hex}.pickle"
-            self._last_file.write_bytes(cloudpickle.dumps((run, work, self._limits)))
+            self._last_file.write_bytes(cloudpickle.dumps((work, self._limits)))
         # As bytes, or Dask would search the item for tasks of its own.
         return self._dask.submit(run_sent_block, str(self._last_file), cloudpickle.dumps(item))
 
@@ -83,9 +82,9 @@ def dask_setup(_worker: object) -> None:
 
 
 def run_sent_block(work_file: str, item: bytes) -> Any:
-    run, work, limits = _load_work(work_file)
-    with running(Runtime(limits, threads=1, scratch=Path(work_file).parent)):
-        return run(work, cloudpickle.loads(item))
+    work, limits = _load_work(work_file)
+    with running(Runtime(limits, threads=1, scratch=Path(work_file).parent)) as runtime:
+        return run_block(runtime, work, cloudpickle.loads(item))
 
 
 @lru_cache(maxsize=4)
