@@ -23,12 +23,6 @@ def put_off_collecting() -> None:
     atexit.register(gc.freeze)
 
 
-def resume_collecting() -> None:
-    """For a process that goes on. Collections pass over all that it has imported."""
-    gc.freeze()
-    gc.set_threshold(10_000)
-
-
 def hide_pandas() -> None:
     """Where it is installed, Arrow and scikit-learn would import it: a fifth more time for a short command."""
     sys.meta_path.insert(0, _NoPandas())

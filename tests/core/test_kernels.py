@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.kernels import grid, selection
 from rebalance.core.kernels.kernel import Kernel
 from rebalance.core.kernels.selection import distances_to_minority, select_kernel
 from rebalance.core.points import Points
+from rebalance.core.training_set import TrainingSet
 from rebalance.methods.under.kernel_grid import KernelFamily, kernels_of
 from tests import oracles
 
@@ -26,7 +26,7 @@ def two_classes(categories, rows=90):
     numbers = rng.uniform(-1, 1, (rows, 3)) + 0.3 * labels[:, None]
     codes = (rng.integers(3, size=(rows, categories)) + labels[:, None] + 4 * np.arange(categories)).astype(np.int32)
     twins = np.minimum(np.arange(rows), rows - 5)
-    return Dataset.of(Points(numbers, codes, 0.6)[twins], labels[twins], "01")
+    return TrainingSet.of(Points(numbers, codes, 0.6)[twins], labels[twins], "01")
 
 
 @pytest.mark.parametrize("categories", [0, 2])
@@ -56,7 +56,7 @@ def test_rbf_wins_for_a_tight_cluster_inside_a_wide_one():
     labels = np.repeat([0, 1], [300, 60])
     numbers = rng.normal(size=(360, 2)) * np.where(labels, 0.02, 0.4)[:, None]
     assert (
-        select_kernel(Dataset.of(Points.numeric(numbers), labels, "01"), 1, kernels_of(None), 0).best.kernel.name
+        select_kernel(TrainingSet.of(Points.numeric(numbers), labels, "01"), 1, kernels_of(None), 0).best.kernel.name
         == "rbf"
     )
 
@@ -68,7 +68,7 @@ def test_a_near_tie_goes_to_the_linear_kernel():
 
 def test_a_kernel_that_float64_cannot_resolve_is_not_chosen():
     data = two_classes(0)
-    far = Dataset.of(Points.numeric(data.points().numbers + 1e9), data.labels, "01")
+    far = TrainingSet.of(Points.numeric(data.points().numbers + 1e9), data.labels, "01")
     chosen = select_kernel(far, 1, [Kernel("linear"), Kernel("poly", 1.0, 1.0, 3)], 0)
     assert chosen.candidates[1].mu is None
     assert chosen.best.mu == pytest.approx(select_kernel(data, 1, [Kernel("linear")], 0).best.mu, rel=1e-5)

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from rebalance.core.dataset import Dataset, PointBlock
 from rebalance.core.neighbors import choice, neighbors_among, neighbors_within, spans, tiles
 from rebalance.core.points import Points
 from rebalance.core.runtime import Runtime, running
+from rebalance.core.training_set import PointBlock, TrainingSet
 from tests import oracles
 
 
@@ -88,7 +88,7 @@ def test_a_rows_lot_is_the_same_however_it_is_searched_for(each_search, shape, m
     monkeypatch.setattr(spans, "SPAN_BYTES", 300 * 8 * points.columns)
     labels = np.zeros(1100, int)
     blocks = [PointBlock(start, labels[:100], points[start : start + 100].at) for start in range(0, 1100, 100)]
-    cut_up = spans.Spans(Dataset(labels, None, blocks, points.columns), seed=5)
+    cut_up = spans.Spans(TrainingSet(labels, None, blocks, points.columns), seed=5)
     for rows in (some, some[:9]):
         np.testing.assert_array_equal(cut_up.neighbors(rows, 4), found[rows])
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rebalance.core.classes import Classes
+from rebalance.core.strata import Strata
 from rebalance.evaluation import scoring
 from rebalance.evaluation.search_space import search_space
 from tests.methods import test_contract as contract
@@ -75,7 +75,7 @@ def test_a_table_too_small_to_judge_is_left_alone_with_a_warning():
 
 
 def test_a_large_table_is_never_searched_for_every_rows_neighbours():
-    assert "enn" in search_space(Classes(("a", "b"), np.array([5_000, 500])), 30)
+    assert "enn" in search_space(Strata(("a", "b"), np.array([5_000, 500])), 30)
     assert not {"enn", "smote-enn", "tomek"} & set(
-        map(str, search_space(Classes(("a", "b"), np.array([10**5, 500])), 30))
+        map(str, search_space(Strata(("a", "b"), np.array([10**5, 500])), 30))
     )

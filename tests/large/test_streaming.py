@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from rebalance.core.classes import Classes
-from rebalance.core.dataset import Dataset, PointBlock
 from rebalance.core.kernels import selection
 from rebalance.core.kernels.linear import linear_separability
 from rebalance.core.neighbors import spans
 from rebalance.core.points import Points
 from rebalance.core.runtime import Runtime, map_blocks, running, warn, warnings_so_far
+from rebalance.core.strata import Strata
+from rebalance.core.training_set import PointBlock, TrainingSet
 from rebalance.errors import TooLargeError
 from rebalance.limits import Limits
 from rebalance.operations import execute
@@ -83,7 +83,7 @@ def test_the_separability_holds_one_count_of_the_levels_and_not_one_for_each_blo
     levels, labels = 100_000, np.arange(8) % 2
     points = Points(np.zeros((8, 0)), np.arange(levels - 8, levels, dtype=np.int32)[:, None])
     blocks = [PointBlock(8 * number, labels, partial(points.at)) for number in range(100)]
-    data = Dataset(np.tile(labels, 100), Classes(("a", "b"), np.array([400, 400])), blocks, 1)
+    data = TrainingSet(np.tile(labels, 100), Strata(("a", "b"), np.array([400, 400])), blocks, 1)
     linear_separability(data, 1)
     tracemalloc.start()
     try:

@@ -17,7 +17,6 @@ from rebalance.jobs.engine import Engine
 from rebalance.jobs.logs import configure_logs, log
 from rebalance.jobs.pool import LocalPool
 from rebalance.jobs.service import Service
-from rebalance.process import resume_collecting
 from rebalance.settings import Settings
 
 # After the jobs have drained, for the last answers to be sent.
@@ -44,7 +43,6 @@ class Server(uvicorn.Server):
 
     async def serve(self, sockets: list[socket.socket] | None = None) -> None:
         async with self._service.running():
-            resume_collecting()
             await super().serve(sockets)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

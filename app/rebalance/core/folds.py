@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rebalance.core.dataset import Dataset, PointBlock
 from rebalance.core.points import Floats, Ints, Mask, Points
+from rebalance.core.training_set import PointBlock, TrainingSet
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Fold:
     test: Mask
 
 
-def identical_rows(data: Dataset) -> Ints:
+def identical_rows(data: TrainingSet) -> Ints:
     """A number for each row, shared by rows with the same features, counting up as they first appear."""
     digests = np.concatenate(list(data.map(_digests, local=True)))
     return Points.numeric(digests.view(np.float64)[:, None]).distinct()[1]

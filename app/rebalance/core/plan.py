@@ -11,12 +11,12 @@ from rebalance.core.kernels.selection import Selection
 from rebalance.core.points import Floats, Ints, Mask
 
 
-class Form(NamedTuple):
+class Recipe(NamedTuple):
     """What new rows need beyond a copy of their parent."""
 
-    moved: bool
-    placed: bool
-    donated: bool
+    interpolated: bool
+    has_coordinates: bool
+    has_donors: bool
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class NewRows:
 
     @classmethod
     def concatenate(cls, parts: Sequence["NewRows"]) -> "NewRows":
-        """Of parts with one `form`."""
+        """Of parts with one `recipe`."""
         if len(parts) == 1:
             return parts[0]
         fields = zip(*((p.parent, p.neighbor, p.gap, p.numbers, p.donors) for p in parts), strict=True)
@@ -44,8 +44,8 @@ class NewRows:
         return len(self.parent)
 
     @property
-    def form(self) -> Form:
-        return Form(bool(self.gap.any()), self.numbers is not None, self.donors is not None)
+    def recipe(self) -> Recipe:
+        return Recipe(bool(self.gap.any()), self.numbers is not None, self.donors is not None)
 
     @property
     def nearer(self) -> Ints:
@@ -94,8 +94,8 @@ class Offspring:
         return int(self._ends[-1]) if len(self.parents) else 0
 
     @property
-    def form(self) -> Form:
-        return Form(self.longest_gap > 0, placed=False, donated=False)
+    def recipe(self) -> Recipe:
+        return Recipe(self.longest_gap > 0, has_coordinates=False, has_donors=False)
 
     def sources(self) -> list[Ints]:
         return [self.parents, self.neighbors]

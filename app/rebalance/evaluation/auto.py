@@ -14,7 +14,7 @@ from rebalance.evaluation.candidates import NONE, Candidate, candidate_of
 from rebalance.evaluation.effect import measure_effect
 from rebalance.evaluation.noise import spread
 from rebalance.evaluation.search_space import search_space
-from rebalance.evaluation.standings import Standing, lead, ranked, with_telling_metric
+from rebalance.evaluation.standings import Standing, lead, ranked, with_discriminating_metric
 from rebalance.evaluation.trials import run_trials
 from rebalance.methods.method import Method
 from rebalance.tables.frame import Frame
@@ -56,7 +56,7 @@ class Choice:
 
 
 def search(frame: Frame, roles: dict[str, Role], fields: TableFields, params: AutoParams) -> Choice:
-    budget = params.budget or (SMALL_TABLE_BUDGET if frame.classes.counts.sum() <= SMALL_TABLE else BUDGET)
+    budget = params.budget or (SMALL_TABLE_BUDGET if frame.strata.counts.sum() <= SMALL_TABLE else BUDGET)
     try:
         bench = make_bench(frame, roles, fields, params)
     except InvalidInputError as error:
@@ -68,7 +68,7 @@ def search(frame: Frame, roles: dict[str, Role], fields: TableFields, params: Au
         return Choice(alone, budget, params.goal, details, None)
     bench, judging = bench.split_for_choosing()
 
-    specs = search_space(bench.frame.classes, len(bench.features))[: _breadth(budget)]
+    specs = search_space(bench.frame.strata, len(bench.features))[: _breadth(budget)]
     bench, standings = halve(bench, [candidate_of(spec, params) for spec in specs], budget)
     winner = _winner(bench, standings)
     details = {
@@ -98,7 +98,7 @@ def halve(bench: Bench, candidates: list[Candidate], budget: int) -> tuple[Bench
         trials = run_trials(bench, [each.candidate for each in alive], range(seen, seen + more))
         budget -= more * len(alive)
         alive = [replace(each, trials=each.trials + own) for each, own in zip(alive, trials, strict=True)]
-        bench = with_telling_metric(bench, alive + dropped)
+        bench = with_discriminating_metric(bench, alive + dropped)
         alive, kept = ranked(alive, bench.metric), ceil(len(alive) / 2) if rounds_left > 1 else len(alive)
         alive, dropped = alive[:kept], alive[kept:] + dropped
     return bench, alive + dropped

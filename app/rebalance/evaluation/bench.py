@@ -6,11 +6,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PlainSerializer, WrapValidator
 
-from rebalance.core.classes import Classes
 from rebalance.core.folds import Fold, sample_by_class
 from rebalance.core.metrics import Cutoffs, Metric
 from rebalance.core.points import Floats
 from rebalance.core.runtime import collecting_warnings, warn
+from rebalance.core.strata import Strata
 from rebalance.errors import InvalidInputError
 from rebalance.evaluation.estimators import as_model, model_name, or_estimator
 from rebalance.evaluation.goals import GoalFields
@@ -51,18 +51,18 @@ class Bench:
     fields: TableFields
     params: TrialParams
     folds: list[Fold]
-    classes: Classes  # of the whole table, where `frame` is a sample
+    strata: Strata  # of the whole table, where `frame` is a sample
     metric: Metric
     cutoffs: Cutoffs
     costs: Floats | None  # of deciding each row wrongly
 
     @property
     def positive(self) -> int | None:
-        return self.classes.smallest(warn_of_strays=False) if len(self.classes.names) == 2 else None
+        return self.strata.smallest(warn_of_strays=False) if len(self.strata.names) == 2 else None
 
     @property
     def is_sample(self) -> bool:
-        return bool(len(self.frame.labels) < self.classes.counts.sum())
+        return bool(len(self.frame.labels) < self.strata.counts.sum())
 
     @property
     def features(self) -> list[str]:
@@ -109,7 +109,7 @@ def make_bench(frame: Frame, roles: dict[str, Role], fields: TableFields, params
     if params.model == "boosting":
         load_booster()
     frame, roles = frame.labelled().without_records(), without_leaks(roles)
-    classes, rows = frame.classes, len(frame.labels)
+    classes, rows = frame.strata, len(frame.labels)
     most = min(MOST_ROWS, max(FEWEST_ROWS, MOST_CELLS // len(roles)))
     if rows > most:
         sizes = np.maximum(classes.counts * most // rows, np.minimum(classes.counts, FEWEST_OF_A_CLASS))

@@ -10,7 +10,7 @@ from rebalance.errors import listed
 from rebalance.evaluation.bench import Bench
 from rebalance.evaluation.candidates import BASELINES, NONE, THRESHOLD, Candidate, Spec, candidate_of
 from rebalance.evaluation.noise import noise_margin, spread
-from rebalance.evaluation.standings import Standing, lead, ranked, with_telling_metric
+from rebalance.evaluation.standings import Standing, lead, ranked, with_discriminating_metric
 from rebalance.evaluation.trials import run_trials
 from rebalance.methods.method import Params
 
@@ -32,7 +32,7 @@ def with_baselines(specs: Sequence[Spec] | None, params: Params) -> list[Candida
 def compare(bench: Bench, candidates: Sequence[Candidate]) -> tuple[Bench, list[Standing]]:
     """The bench with the metric that ranked them, and the best first."""
     standings = _tried(bench, candidates)
-    telling = with_telling_metric(bench, standings)
+    telling = with_discriminating_metric(bench, standings)
     if telling is not bench:  # The threshold was tuned for the other metric.
         standings = [_tried(telling, [s.candidate])[0] if s.candidate.name == THRESHOLD else s for s in standings]
     return telling, ranked(standings, telling.metric)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rebalance.core.classes import SIZEABLE, Classes
-from rebalance.core.dataset import Dataset
 from rebalance.core.folds import identical_rows
 from rebalance.core.neighbors.spans import Spans
 from rebalance.core.runtime import warn
+from rebalance.core.strata import SIZEABLE, Strata
+from rebalance.core.training_set import TrainingSet
 from rebalance.errors import listed, shown
 
 MOST_TYPED = 2_000
@@ -25,7 +25,7 @@ class Duplicates:
     examples: list[list[int]]
 
 
-def minority_types(data: Dataset, minority: int, seed: int) -> dict[str, int]:
+def minority_types(data: TrainingSet, minority: int, seed: int) -> dict[str, int]:
     rows = data.rows_of(minority)
     if len(rows) > MOST_TYPED:
         warn("types_sampled", f"minority_types counts a random {MOST_TYPED:,} of the {len(rows):,} minority rows.")
@@ -35,7 +35,7 @@ def minority_types(data: Dataset, minority: int, seed: int) -> dict[str, int]:
     return {kind: int((kinds == kind).sum()) for kind in reversed(TYPES)}
 
 
-def find_duplicates(data: Dataset, minority: int) -> Duplicates:
+def find_duplicates(data: TrainingSet, minority: int) -> Duplicates:
     twins = identical_rows(data)
     one_label = np.empty(int(twins.max()) + 1, data.labels.dtype)
     one_label[twins] = data.labels
@@ -49,7 +49,7 @@ def find_duplicates(data: Dataset, minority: int) -> Duplicates:
     return Duplicates(len(data) - len(one_label), len(labels), int((labels == minority).sum()), examples)
 
 
-def advise(classes: Classes, minority: int, types: dict[str, int], duplicates: Duplicates) -> list[str]:
+def advise(classes: Strata, minority: int, types: dict[str, int], duplicates: Duplicates) -> list[str]:
     """Rules of thumb, the most important first."""
     name, size = shown(classes.names[minority]), int(classes.counts[minority])
     advice = [*_on_balance(classes, minority), _on_difficulty(name, types)]
@@ -77,7 +77,7 @@ def advise(classes: Classes, minority: int, types: dict[str, int], duplicates: D
     return advice
 
 
-def _on_balance(classes: Classes, minority: int) -> list[str]:
+def _on_balance(classes: Strata, minority: int) -> list[str]:
     counts, name = classes.counts, shown(classes.names[minority])
     ratio, share = counts.max() / counts[minority], counts[minority] / counts.sum()
     if ratio < MILD_IMBALANCE:

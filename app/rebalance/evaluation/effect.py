@@ -36,7 +36,7 @@ def judge(step: Step, frame: Frame, roles: dict[str, Role], fields: TableFields,
     """Chooses any ε that is left to us, and measures the effect."""
     steps = single_steps(step)
     chooses = any(map(is_untuned, steps))
-    if chooses and frame.classes.counts[frame.classes.smallest(warn_of_strays=False)] > LARGE_MINORITY:
+    if chooses and frame.strata.counts[frame.strata.smallest(warn_of_strays=False)] > LARGE_MINORITY:
         params = params.model_copy(update={"folds": 3})
     try:
         bench = make_bench(frame, roles, fields, params)

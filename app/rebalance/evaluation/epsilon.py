@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from rebalance.core.classes import SIZEABLE, times
-from rebalance.core.dataset import Dataset
 from rebalance.core.kernels.kernel import Kernel
 from rebalance.core.runtime import collecting_warnings, map_blocks, warn
+from rebalance.core.strata import SIZEABLE, times
+from rebalance.core.training_set import TrainingSet
 from rebalance.errors import shown
 from rebalance.evaluation.bench import Bench
 from rebalance.evaluation.scoring import class_shares, for_part, held_out, resampled, score
@@ -62,9 +62,9 @@ def tune(bench: Bench, steps: Sequence[Step]) -> Tuned:
         with collecting_warnings():  # The run itself gives them.
             _, data, params = _reaching(bench, quick, place, bench.frame)
             selection = choose_kernel(data, params)
-        minority = shown(data.classes.names[selection.minority])
+        minority = shown(data.strata.names[selection.minority])
         quick[place] = _with(quick[place], kernel_grid=_grid_of(selection.best.kernel))
-        if (size := int(data.classes.counts[selection.minority])) < SIZEABLE:
+        if (size := int(data.strata.counts[selection.minority])) < SIZEABLE:
             curves[place] = []
             _warn_untuned(f"Class {minority} has {size} rows, and it takes {SIZEABLE}.")
             continue
@@ -72,7 +72,7 @@ def tune(bench: Bench, steps: Sequence[Step]) -> Tuned:
         curves[place] = _curve(bench, quick, place, _candidates(max((q.surplus for q in queues), default=0), size))
         for point in curves[place]:
             left = kept(len(data), queues, point["epsilon"]) & (data.labels != selection.minority)
-            point["majority_rows"] = round(int(left.sum()) / len(bench.frame.labels) * int(bench.classes.counts.sum()))
+            point["majority_rows"] = round(int(left.sum()) / len(bench.frame.labels) * int(bench.strata.counts.sum()))
         epsilon = best_epsilon(curves[place])
         if queues and not epsilon:
             warn(
@@ -127,13 +127,13 @@ def _fold_figures(bench: Bench, steps: list[Step], place: int, epsilons: list[fl
 
 def _reaching(
     bench: Bench, steps: list[Step], place: int, part: Frame
-) -> tuple[Frame, Dataset, KernelUndersampleParams]:
+) -> tuple[Frame, TrainingSet, KernelUndersampleParams]:
     """The rows of a part as they reach the step at `place`, their points, and the step's parameters for them."""
     shares = class_shares(bench, part)
     frame = resampled(bench, steps[:place], part, shares).frame
-    params = for_part(steps[place], bench.classes, frame.classes, shares).params
+    params = for_part(steps[place], bench.strata, frame.strata, shares).params
     assert isinstance(params, KernelUndersampleParams)
-    if params.minority is not None and not frame.classes.counts[bench.classes.find(params.minority, "minority")]:
+    if params.minority is not None and not frame.strata.counts[bench.strata.find(params.minority, "minority")]:
         params = params.model_copy(update={"minority": None})
     return frame, encode(frame, bench.roles, params.scale), params
 

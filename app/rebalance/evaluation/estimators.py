@@ -9,7 +9,7 @@ import numpy as np
 from rebalance.core.points import Floats, Ints
 from rebalance.core.runtime import one_thread, warn
 from rebalance.errors import InvalidInputError, shown
-from rebalance.evaluation.models import MODELS, Model, Prediction, Task, from_margins, one_hot
+from rebalance.evaluation.models import MODELS, Model, ModelInput, Prediction, from_margins, one_hot
 
 MOST_ROWS = 20_000
 
@@ -30,7 +30,7 @@ def as_model(model: Any) -> Model:
     return MODELS[model] if isinstance(model, str) else Model(partial(_predict, model), MOST_ROWS)
 
 
-def _predict(estimator: Any, task: Task) -> Prediction:
+def _predict(estimator: Any, task: ModelInput) -> Prediction:
     """It gets the columns as the caller's own code would give them, or failing that as numbers."""
     try:
         return _fitted(estimator, task, *(table.to_pandas() for table in task.columns()))
@@ -49,7 +49,7 @@ def _predict(estimator: Any, task: Task) -> Prediction:
     return prediction
 
 
-def _fitted(estimator: Any, task: Task, train: Any, test: Any) -> Prediction:
+def _fitted(estimator: Any, task: ModelInput, train: Any, test: Any) -> Prediction:
     from sklearn import clone
 
     own = clone(estimator, safe=False)
@@ -68,7 +68,7 @@ def _fitted(estimator: Any, task: Task, train: Any, test: Any) -> Prediction:
     return from_margins(task, *signed)
 
 
-def _weighing(estimator: Any, task: Task) -> tuple[Ints, dict[str, Floats]]:
+def _weighing(estimator: Any, task: ModelInput) -> tuple[Ints, dict[str, Floats]]:
     """The rows to fit, and the keyword that weighs them. An estimator with none gets rows drawn by their weight."""
     from sklearn.utils.validation import has_fit_parameter
 

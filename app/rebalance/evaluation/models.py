@@ -29,7 +29,7 @@ BOOSTING: dict[str, Any] = {
 
 
 @dataclass(frozen=True)
-class Task:
+class ModelInput:
     train: Points
     labels: Ints  # 0, 1, ..., each of them present
     weights: Floats
@@ -52,7 +52,7 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Model:
-    predict: Callable[[Task], Prediction]
+    predict: Callable[[ModelInput], Prediction]
     most_rows: int
 
     def rows_for(self, columns: int) -> int:
@@ -78,7 +78,7 @@ def load_booster() -> None:
         ) from None
 
 
-def _levels(task: Task) -> tuple[Ints, Ints]:
+def _levels(task: ModelInput) -> tuple[Ints, Ints]:
     """The training and the test categories, each column's levels numbered from its commonest."""
     train, test = np.empty_like(task.train.codes), np.empty_like(task.test.codes)
     for i, (seen, asked) in enumerate(zip(task.train.codes.T, task.test.codes.T, strict=True)):
@@ -89,7 +89,7 @@ def _levels(task: Task) -> tuple[Ints, Ints]:
     return train, test
 
 
-def one_hot(task: Task) -> tuple[Floats, Floats]:
+def one_hot(task: ModelInput) -> tuple[Floats, Floats]:
     seen, asked = _levels(task)
     widths = seen.max(axis=0) + 1
 
@@ -99,13 +99,13 @@ def one_hot(task: Task) -> tuple[Floats, Floats]:
     return encoded(task.train, seen), encoded(task.test, asked)
 
 
-def _fitted(estimator: Any, task: Task, train: NDArray[Any], test: NDArray[Any]) -> Prediction:
+def _fitted(estimator: Any, task: ModelInput, train: NDArray[Any], test: NDArray[Any]) -> Prediction:
     with one_thread():
         estimator.fit(train, task.labels, sample_weight=task.weights)
         return Prediction.likeliest(estimator.predict_proba(test))
 
 
-def _boosting(task: Task) -> Prediction:
+def _boosting(task: ModelInput) -> Prediction:
     import lightgbm
 
     numbers, classes = (task.train.numbers, task.test.numbers), int(task.labels.max()) + 1
@@ -122,19 +122,19 @@ def _boosting(task: Task) -> Prediction:
     return Prediction.likeliest(found if classes > 2 else np.column_stack([1 - found, found]))
 
 
-def _logistic(task: Task) -> Prediction:
+def _logistic(task: ModelInput) -> Prediction:
     from sklearn.linear_model import LogisticRegression
 
     return _fitted(LogisticRegression(max_iter=1000), task, *one_hot(task))
 
 
-def _forest(task: Task) -> Prediction:
+def _forest(task: ModelInput) -> Prediction:
     from sklearn.ensemble import RandomForestClassifier
 
     return _fitted(RandomForestClassifier(random_state=task.seed), task, *one_hot(task))
 
 
-def _svm(task: Task) -> Prediction:
+def _svm(task: ModelInput) -> Prediction:
     from sklearn.svm import SVC
 
     train, test = one_hot(task)
@@ -143,7 +143,7 @@ def _svm(task: Task) -> Prediction:
         return from_margins(task, svm.decision_function(train), svm.decision_function(test))
 
 
-def from_margins(task: Task, train: Floats, test: Floats) -> Prediction:
+def from_margins(task: ModelInput, train: Floats, test: Floats) -> Prediction:
     """A model with no probabilities of its own gets a logistic curve fitted to its margins."""
     from sklearn.linear_model import LogisticRegression
 
@@ -151,7 +151,7 @@ def from_margins(task: Task, train: Floats, test: Floats) -> Prediction:
     return Prediction(curve.probabilities, (test > 0).astype(np.int64) if test.ndim == 1 else test.argmax(axis=1))
 
 
-def _knn(task: Task) -> Prediction:
+def _knn(task: ModelInput) -> Prediction:
     votes = np.zeros((len(task.test), int(task.labels.max()) + 1))
     for rows in neighbors_among(task.test, task.train, NEIGHBORS, task.seed).rows.T:
         votes[np.arange(len(votes)), task.labels[rows]] += task.weights[rows]

@@ -8,16 +8,17 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from rebalance.core.classes import Classes, canonical_label
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.core.runtime import warn
+from rebalance.core.strata import Strata, canonical_label
 from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.methods.method import Label
 from rebalance.tables.cells.spelling import Spelling
-from rebalance.tables.frame import NO_LABEL, Frame, label_rows
+from rebalance.tables.frame import NO_LABEL, Frame
 from rebalance.tables.numbers.reading import NumericFeature, Reading, unscaled_numbers
 from rebalance.tables.options import ReadFields, find_column
 from rebalance.tables.table import Table
+from rebalance.tables.targets.classes import label_rows
 
 Counts = Annotated[dict[Label, Annotated[float, Field(ge=1e-12, le=1e15)]], Field(min_length=2)]
 REST, POSITIVE = 0, 1  # the classes of a single score column
@@ -104,7 +105,7 @@ def read_scores(table: Table, fields: ScoreFields, spellings: Mapping[str, Spell
 
     named = {"train_counts": fields.train_counts, "true_counts": fields.true_counts}
     given = {field: _as_classes(counts, field) for field, counts in named.items() if counts}
-    given |= {"target": frame.classes} if frame else {}
+    given |= {"target": frame.strata} if frame else {}
     if len(columns) == 1:
         names, places = _one_against_rest(fields, given)
     else:
@@ -128,14 +129,14 @@ def _numbers(table: Table, columns: list[str]) -> Floats:
     return unscaled_numbers(table.to_arrow(columns), [NumericFeature(name, Reading()) for name in columns]).T
 
 
-def _as_classes(counts: Mapping[str, float], field: str) -> Classes:
+def _as_classes(counts: Mapping[str, float], field: str) -> Strata:
     names = tuple(map(canonical_label, counts))
     if len(set(names)) < len(names):
         raise InvalidInputError("invalid_counts", f"{field} names a class twice: {listed(counts)}.")
-    return Classes(names, np.array(list(counts.values())))
+    return Strata(names, np.array(list(counts.values())))
 
 
-def _one_against_rest(fields: ScoreFields, given: dict[str, Classes]) -> tuple[tuple[str, ...], dict[str, Ints]]:
+def _one_against_rest(fields: ScoreFields, given: dict[str, Strata]) -> tuple[tuple[str, ...], dict[str, Ints]]:
     if fields.positive is None:
         raise InvalidInputError(
             "invalid_field", "With one score column, positive must name the class that it scores, such as positive=1."
@@ -153,7 +154,7 @@ def _one_against_rest(fields: ScoreFields, given: dict[str, Classes]) -> tuple[t
     return (others[0] if len(others) == 1 else f"not {positive}", positive), places
 
 
-def _column_places(names: tuple[str, ...], classes: Classes, field: str) -> Ints:
+def _column_places(names: tuple[str, ...], classes: Strata, field: str) -> Ints:
     """The score column of each of a field's classes."""
     by_column = [classes.find(name, f"Looking in {field}, a score column") for name in names]
     if sorted(by_column) != list(range(len(classes.names))):

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rebalance.core.classes import Classes, check_result_rows
 from rebalance.core.folds import capped_sizes, sample_by_class
 from rebalance.core.metrics import all_scores, confusion_matrix, mean_cost
 from rebalance.core.points import Floats, Ints, Points
+from rebalance.core.strata import Strata, check_result_rows
 from rebalance.errors import InvalidInputError, shown
 from rebalance.evaluation.bench import Bench
 from rebalance.evaluation.estimators import as_model
-from rebalance.evaluation.models import Prediction, Task
+from rebalance.evaluation.models import ModelInput, Prediction
 from rebalance.methods.method import Step
 from rebalance.methods.running import run
 from rebalance.tables.features.encoding import fit_features
@@ -50,7 +50,7 @@ def resampled(bench: Bench, steps: Sequence[Step], train: Frame, shares: Floats)
     real, weights = train, None
     for step in steps:
         try:
-            own = for_part(step, bench.classes, train.classes, shares)
+            own = for_part(step, bench.strata, train.strata, shares)
             if getattr(own.params, "classes", None) != []:
                 [done] = run(own, train, bench.roles, real)
                 train, weights = done.result, done.plan.weights
@@ -61,10 +61,10 @@ def resampled(bench: Bench, steps: Sequence[Step], train: Frame, shares: Floats)
 
 
 def class_shares(bench: Bench, part: Frame) -> Floats:
-    return part.classes.counts / np.maximum(bench.classes.counts, 1)
+    return part.strata.counts / np.maximum(bench.strata.counts, 1)
 
 
-def for_part(step: Step, whole: Classes, part: Classes, shares: Floats) -> Step:
+def for_part(step: Step, whole: Strata, part: Strata, shares: Floats) -> Step:
     """`counts` and `classes` are meant for the whole table. A part gets its share, for the classes that it has."""
     changes: dict[str, object] = {}
     if counts := getattr(step.params, "counts", None):
@@ -108,13 +108,13 @@ def _bounded(labels: Ints, most: int, rng: np.random.Generator) -> tuple[Ints, F
 
 def _predicted(bench: Bench, train: Frame, weights: Floats, test: Frame) -> Prediction:
     features = fit_features(train, bench.roles, bench.params.scale)
-    data = features.dataset(train)
+    data = features.training_set(train)
     known, firsts, labels = np.unique(train.labels, return_index=True, return_inverse=True)
     if not features.names:
         shares = np.bincount(train.labels, weights, len(train.names)) / weights.sum()
         return Prediction.likeliest(np.tile(shares, (len(test.labels), 1)))
-    points, asked = (_within_reach(part.points()) for part in (data, features.dataset(test)))
-    task = Task(
+    points, asked = (_within_reach(part.points()) for part in (data, features.training_set(test)))
+    task = ModelInput(
         points,
         labels,
         weights,

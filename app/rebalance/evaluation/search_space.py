@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rebalance.core.classes import Classes
+from rebalance.core.strata import Strata
 from rebalance.evaluation.candidates import NONE, Spec
 
 # Past these, a method that runs once in every trial would take most of the search's time.
@@ -10,7 +10,7 @@ MOST_GROWN_CELLS = 8_000_000
 MOST_SEARCHED_ROWS, MOST_SEARCHED_CELLS = 20_000, 1_000_000
 
 
-def search_space(classes: Classes, columns: int) -> list[Spec]:
+def search_space(classes: Strata, columns: int) -> list[Spec]:
     """The likeliest to help come first, since a small budget cuts the list short."""
     counts = classes.counts[classes.present()]
     smallest = int(classes.counts[classes.smallest(warn_of_strays=False)])

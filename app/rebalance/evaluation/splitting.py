@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.folds import Fold, forward_folds, identical_rows, joined_units, stratified_parts, units_per_class
 from rebalance.core.points import Ints, Mask, Points
 from rebalance.core.runtime import warn
+from rebalance.core.training_set import TrainingSet
 from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.evaluation.time_hints import warn_if_in_time_order
 from rebalance.tables.features.encoding import encode
@@ -68,7 +68,7 @@ def _twins(frame: Frame, roles: dict[str, Role]) -> Ints:
     return np.arange(len(data))
 
 
-def _repeats_by_chance(data: Dataset) -> bool:
+def _repeats_by_chance(data: TrainingSet) -> bool:
     """Whether most rows still repeat with each column shuffled, which copies of records would not."""
     points, rng = data.points(np.arange(0, len(data), len(data) // CHANCE_SAMPLE + 1)), np.random.default_rng(0)
     shuffled = Points(rng.permuted(points.numbers, axis=0), rng.permuted(points.codes, axis=0))
@@ -142,7 +142,7 @@ def _check_split(frame: Frame, fold: Fold, test_size: float) -> None:
             "rows stay together, and time runs forward. Change test_size, group (none for no groups) or time_column.",
         )
     for part, held in (("train", trained), ("test", tested)):
-        if absent := [frame.names[label] for label in frame.classes.present() if label not in held]:
+        if absent := [frame.names[label] for label in frame.strata.present() if label not in held]:
             warn(f"class_not_in_{part}", f"The {part} part has no row of {listed(absent)}.")
     if left_out := int((~fold.train & ~fold.test).sum()):
         warn(
@@ -214,7 +214,7 @@ def _scorable(frame: Frame, units: Ints, count: int) -> tuple[int, Mask]:
     if sizes[second] < count:
         warn("folds_reduced", f"{found}, so there are {sizes[second]} folds, not {count}.")
         count = int(sizes[second])
-    if rare := [frame.names[label] for label in frame.classes.present() if sizes[label] < count]:
+    if rare := [frame.names[label] for label in frame.strata.present() if sizes[label] < count]:
         warn(
             "rare_classes",
             f"Trained on but not scored, having fewer distinct rows or groups than the {count} folds: {listed(rare)}.",

@@ -56,7 +56,7 @@ def lead(bench: Bench, ahead: Standing, behind: Standing, rivals: int = 1) -> Le
     return Lead(float(differences.mean()), noise_margin(differences, bench.folds[:shared], rivals), NEGLIGIBLE * unit)
 
 
-def with_telling_metric(bench: Bench, standings: Sequence[Standing]) -> Bench:
+def with_discriminating_metric(bench: Bench, standings: Sequence[Standing]) -> Bench:
     """If the default metric cannot tell the candidates apart, one that can. A metric that was asked for stays."""
     if bench.metric != DEFAULT_METRIC:
         return bench

@@ -1,7 +1,7 @@
 """Refuses work that would take too long or hold too much, before any of it starts."""
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.runtime import current
+from rebalance.core.training_set import TrainingSet
 from rebalance.errors import TooLargeError
 from rebalance.methods.method import Method
 from rebalance.tables.kinds.kind import Role
@@ -28,12 +28,12 @@ def check_pairs(pairs: int, limit: int, what: str) -> None:
         )
 
 
-def check_class_pairs(data: Dataset, limit: int) -> None:
-    pairs = (len(data) ** 2 - sum(int(count) ** 2 for count in data.classes.counts)) // 2
+def check_class_pairs(data: TrainingSet, limit: int) -> None:
+    pairs = (len(data) ** 2 - sum(int(count) ** 2 for count in data.strata.counts)) // 2
     check_pairs(pairs, limit, "rows of different classes")
 
 
-def check_search(data: Dataset) -> None:
+def check_search(data: TrainingSet) -> None:
     """For a method that looks for neighbours across classes."""
     if data.columns > FEW_COLUMNS:
         check_class_pairs(data, MOST_SEARCHED_PAIRS)

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.plan import Plan
 from rebalance.core.runtime import warn
+from rebalance.core.training_set import TrainingSet
 from rebalance.fields import Fields
 from rebalance.tables.numbers.reading import Scale
 
@@ -94,7 +94,7 @@ class Method:
     family: Family
     summary: str
     params: type[Params]
-    plan: Callable[[Dataset, Any], Plan] | None = None
+    plan: Callable[[TrainingSet, Any], Plan] | None = None
     steps: Callable[[Any], Sequence[Step]] | None = None
     # Whether it leaves each class's distribution as it was, so that priors can correct a model's scores.
     keeps_distributions: bool = False

@@ -5,20 +5,20 @@ from typing import Any
 import numpy as np
 
 from rebalance.core.runtime import warn
-from rebalance.methods.running import Done
+from rebalance.methods.running import StepResult
 from rebalance.tables.frame import Frame
 from rebalance.tables.rules.copies import copy_share
-from rebalance.tables.rules.rulebook import Entry
+from rebalance.tables.rules.rulebook import RuleInForce
 
 MOST_LISTED = 200
 MANY_COPIES = 0.25
 
 
-def describe_rules(frame: Frame, done: list[Done]) -> dict[str, Any] | None:
+def describe_rules(frame: Frame, done: list[StepResult]) -> dict[str, Any] | None:
     """None where no row was made. Of too many rules, the user's and those that changed most cells are listed."""
     if not (making := [each for each in done if each.added]):
         return None
-    changed: dict[tuple[str, int | None, str | None], tuple[Entry, int]] = {}
+    changed: dict[tuple[str, int | None, str | None], tuple[RuleInForce, int]] = {}
     for each in making:
         for entry, cells in zip(each.rulebook.entries, each.cells_changed.tolist(), strict=True):
             key = entry.rule.id, entry.label, entry.given and str(entry.rule)
@@ -27,7 +27,7 @@ def describe_rules(frame: Frame, done: list[Done]) -> dict[str, Any] | None:
 
     shares = [copy_share(frame, each.result, each.added, each.features) for each in making]
     share = float(np.average(shares, weights=[each.added for each in making]))
-    if share > MANY_COPIES and any(any(batch.form) for each in making for batch in each.plan.new):
+    if share > MANY_COPIES and any(any(batch.recipe) for each in making for batch in each.plan.new):
         warn(
             "many_copies",
             f"{share:.0%} of the new rows equal a real row, since the table leaves little room between its rows. "
@@ -37,7 +37,7 @@ def describe_rules(frame: Frame, done: list[Done]) -> dict[str, Any] | None:
     return {"found": found, "count": len(ranked), "copy_share": share}
 
 
-def _described(entry: Entry, cells: int, frame: Frame) -> dict[str, Any]:
+def _described(entry: RuleInForce, cells: int, frame: Frame) -> dict[str, Any]:
     return {
         "id": entry.rule.id,
         "kind": entry.rule.kind,

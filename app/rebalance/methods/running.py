@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.plan import Plan
 from rebalance.core.points import Ints
+from rebalance.core.training_set import TrainingSet
 from rebalance.methods.clean.cleaning import warn_if_flipped
 from rebalance.methods.costs import check_memory
 from rebalance.methods.method import SIZE_FIELDS, Params, RuleParams, Step
@@ -21,12 +21,12 @@ from rebalance.tables.rules.rulebook import Rulebook
 
 
 @dataclass(frozen=True)
-class Done:
+class StepResult:
     """One step that has run."""
 
     step: Step
     features: Features
-    data: Dataset
+    data: TrainingSet
     plan: Plan
     result: Frame
     rulebook: Rulebook
@@ -53,23 +53,23 @@ def single_steps(step: Step) -> list[Step]:
     return [single for inner in step.method.steps(step.params) for single in single_steps(inner)]
 
 
-def run(step: Step, frame: Frame, roles: dict[str, Role], real: Frame | None = None) -> list[Done]:
+def run(step: Step, frame: Frame, roles: dict[str, Role], real: Frame | None = None) -> list[StepResult]:
     """The last step's `result` is the rebalanced frame. Rules are learnt from `real`, which is `frame` by default."""
     done, real = [], real or frame
     for single in single_steps(step):
         assert single.method.plan
         check_memory(single.method, len(frame.labels), roles)
         features = fit_features(frame, roles, single.params.scale)
-        data = features.dataset(frame)
+        data = features.training_set(frame)
         plan = single.method.plan(data, single.params)
         synthesis = _synthesis(single.params, plan, data, roles, real, features if frame is real else None)
         frame, changed = apply_plan(frame, features, plan, synthesis)
         if plan.weights is not None and (column := getattr(single.params, "weight_column", None)):
             frame = with_class_weights(frame, column, plan.weights)
-        done.append(Done(single, features, data, plan, frame, synthesis.rulebook, changed))
+        done.append(StepResult(single, features, data, plan, frame, synthesis.rulebook, changed))
     resized = [each.step.method for each in done if each.plan.weights is None]
     if resized and resized[-1].family == "clean":
-        warn_if_flipped(done[0].data.classes, frame.classes)
+        warn_if_flipped(done[0].data.strata, frame.strata)
     return done
 
 
@@ -80,18 +80,21 @@ def check_own_rules(params: RuleParams, frame: Frame, roles: dict[str, Role]) ->
 
 
 def _synthesis(
-    params: Params, plan: Plan, data: Dataset, roles: dict[str, Role], real: Frame, fitted: Features | None
+    params: Params, plan: Plan, data: TrainingSet, roles: dict[str, Role], real: Frame, fitted: Features | None
 ) -> Synthesis:
     """`fitted` are the features of the `real` rows, if they are at hand."""
     if not isinstance(params, RuleParams):
         return Synthesis(Rulebook(), all_digits=False, emptied=[])
-    made = [batch for batch in plan.new if len(batch) and any(batch.form)]
+    made = [batch for batch in plan.new if len(batch) and any(batch.recipe)]
     growing = {
         label for batch in made for label in np.flatnonzero(np.bincount(data.labels[batch.sources()[0]])).tolist()
     }
     rulebook = Rulebook()
     if params.rules != [NONE] and (growing or params.rules):
-        features, placed = fitted or fit_features(real, roles, "none"), any(batch.form.placed for batch in made)
+        features, placed = (
+            fitted or fit_features(real, roles, "none"),
+            any(batch.recipe.has_coordinates for batch in made),
+        )
         rulebook = learn_rules(real, features, sorted(growing), placed, params.rules or [], params.skip_rules or [])
     identifiers = [name for name, role in roles.items() if role.reason in ("identifier", "row counter")]
     all_digits = getattr(params, "precision", None) == "full"

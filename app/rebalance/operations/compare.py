@@ -84,7 +84,7 @@ def _compare(source: Path, request: CompareRequest, result: Path) -> Answer:
         "recommendation": recommend(bench, standings),
         "results": [describe_standing(standing, frame.names) for standing in standings],
         "params": params | {"metric": bench.metric},
-        "class_counts": {"before": frame.classes.by_name()},
+        "class_counts": {"before": frame.strata.by_name()},
         "positive": None if bench.positive is None else frame.names[bench.positive],
         "folds": len(bench.folds),
         "sampled": bench.is_sample or any(trial.sampled for each in standings for trial in each.trials),

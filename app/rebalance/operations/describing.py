@@ -3,12 +3,12 @@
 from math import isfinite
 from typing import Any
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.kernels.linear import before_and_after
 from rebalance.core.kernels.selection import Selection, select_kernel
+from rebalance.core.training_set import TrainingSet
 from rebalance.methods.method import Step
 from rebalance.methods.new_rows import describe_rules
-from rebalance.methods.running import Done, params_in_effect
+from rebalance.methods.running import StepResult, params_in_effect
 from rebalance.tables.features.encoding import Features
 from rebalance.tables.frame import Frame
 
@@ -17,13 +17,13 @@ def _finite(value: float | None) -> float | None:
     return value if value is not None and isfinite(value) else None
 
 
-def describe_table(data: Dataset, features: Features, selection: Selection) -> dict[str, Any]:
+def describe_table(data: TrainingSet, features: Features, selection: Selection) -> dict[str, Any]:
     best = selection.best
     return {
         "mu": best.mu,
         "kernel": best.kernel.described() | {"normalizer": _finite(best.variance)},
         "separability": {
-            "minority": data.classes.names[selection.minority],
+            "minority": data.strata.names[selection.minority],
             "distance": _finite(best.distance),
             "majority_radius": _finite(best.majority_radius),
             "minority_radius": _finite(best.minority_radius),
@@ -36,12 +36,12 @@ def describe_table(data: Dataset, features: Features, selection: Selection) -> d
     }
 
 
-def describe_resampling(step: Step, frame: Frame, done: list[Done]) -> dict[str, Any]:
+def describe_resampling(step: Step, frame: Frame, done: list[StepResult]) -> dict[str, Any]:
     first, result = done[0], done[-1].result
     data = first.data
     if result.table is not frame.table:
         # After one step, the result begins with the rows that it kept, whose points are known.
-        data = first.features.dataset(result, data.loaders(first.plan.keep) if len(done) == 1 else ())
+        data = first.features.training_set(result, data.loaders(first.plan.keep) if len(done) == 1 else ())
     if selection := first.plan.selection:
         kernels = [selection.best.kernel]
         after = (
@@ -50,7 +50,7 @@ def describe_resampling(step: Step, frame: Frame, done: list[Done]) -> dict[str,
             else select_kernel(data, selection.minority, kernels, step.params.seed).best
         )
     else:
-        minority = frame.classes.smallest(warn_of_strays=False)
+        minority = frame.strata.smallest(warn_of_strays=False)
         before, after = before_and_after(first.data, data, minority)
         selection = Selection.only(minority, before)
     added = sum(each.added for each in done)
@@ -66,7 +66,7 @@ def describe_resampling(step: Step, frame: Frame, done: list[Done]) -> dict[str,
             "removed": rows_in + added - rows_out,
             "unlabelled": frame.unlabelled,
         },
-        "class_counts": {"before": frame.classes.by_name(), "after": result.classes.by_name()},
+        "class_counts": {"before": frame.strata.by_name(), "after": result.strata.by_name()},
         "mu_after": after.mu,
         **describe_table(first.data, first.features, selection),
         "rules": describe_rules(frame, done),
@@ -82,12 +82,12 @@ def describe_split(whole: Frame, train: Frame, test: Frame) -> dict[str, Any]:
         "train_rows": len(train.labels),
         "test_rows": len(test.labels),
         "left_out": len(whole.labels) - len(train.labels) - len(test.labels),
-        "test_class_counts": test.classes.by_name(),
+        "test_class_counts": test.strata.by_name(),
     }
 
 
-def _describe_step(done: Done) -> dict[str, Any]:
-    counts = done.result.classes.by_name()
+def _describe_step(done: StepResult) -> dict[str, Any]:
+    counts = done.result.strata.by_name()
     return {
         "method": done.step.method.name,
         "params": done.params(),

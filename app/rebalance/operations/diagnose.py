@@ -72,13 +72,13 @@ class Diagnosis(TableReport):
 def _diagnose(source: Path, request: DiagnoseRequest, result: Path) -> Answer:
     kernels = kernels_of(request.kernel_grid)
     prepared = prepare(source, request)
-    frame, roles, classes = prepared.frame, prepared.roles, prepared.frame.classes
+    frame, roles, classes = prepared.frame, prepared.roles, prepared.frame.strata
     with stage("diagnose", until=1):
         if not request.time_column:
             warn_if_in_time_order(frame, roles)
         minority = classes.smallest() if request.minority is None else classes.find(request.minority, "minority")
         features = fit_features(frame, roles, request.scale)
-        data = features.dataset(frame)
+        data = features.training_set(frame)
         data.require_features()
         described = describe_table(data, features, select_kernel(data, minority, kernels, request.seed))
         honest = without_leaks(roles)

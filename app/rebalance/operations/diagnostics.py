@@ -41,7 +41,7 @@ class SelectedKernel(KernelSpec):
     normalizer: float | None = Field(description="Divide the kernel by this before training an SVM on the result.")
 
 
-class Candidate(KernelSpec):
+class KernelCandidate(KernelSpec):
     mu: float | None
 
 
@@ -52,7 +52,7 @@ class SeparabilityReport(Part):
     minority_radius: float | None
     sampled: bool
     standard_error: float | None
-    candidates: list[Candidate]
+    candidates: list[KernelCandidate]
 
 
 class ColumnReport(Part):

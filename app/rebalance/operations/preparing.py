@@ -14,9 +14,10 @@ from rebalance.tables.features.entities import find_entity
 from rebalance.tables.features.leaks import find_leaks
 from rebalance.tables.features.roles import FOUND_GROUP, group_of, infer_roles
 from rebalance.tables.formats.reading import Origin, read_table
-from rebalance.tables.frame import Frame, label_rows
+from rebalance.tables.frame import Frame
 from rebalance.tables.kinds.kind import Role
 from rebalance.tables.options import TableFields, find_column
+from rebalance.tables.targets.classes import label_rows
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,10 @@ from rebalance.operations.operation import Answer, Operation
 from rebalance.operations.preparing import checked_roles
 from rebalance.tables.formats.plain import as_text
 from rebalance.tables.formats.reading import Origin, read_table
-from rebalance.tables.frame import label_rows
 from rebalance.tables.options import ReadFields, TableFields, matching_columns
 from rebalance.tables.parts import column_of, take_values
 from rebalance.tables.table import Table
+from rebalance.tables.targets.classes import label_rows
 from rebalance.tables.ticks import decoded
 
 SAMPLE_CELLS, FEWEST_SAMPLE_ROWS = 4_000_000, 200
@@ -102,7 +102,7 @@ def _classes(column: pa.Table, origin: Origin, fields: ReadFields, is_named: boo
         if fields.label_case == "refuse":  # That is for the job to say, once this column is its target.
             fields = fields.model_copy(update={"label_case": "keep"})
         with collecting_warnings():
-            return label_rows(Table.of(column), column.column_names[0], fields, origin.spellings).classes.by_name()
+            return label_rows(Table.of(column), column.column_names[0], fields, origin.spellings).strata.by_name()
     except (RebalanceError, pa.ArrowNotImplementedError):
         return None
 

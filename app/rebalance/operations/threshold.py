@@ -6,7 +6,6 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from rebalance.core.classes import Classes
 from rebalance.core.metrics import (
     CUTOFF_METRICS,
     CutoffMetric,
@@ -20,6 +19,7 @@ from rebalance.core.metrics import (
 )
 from rebalance.core.points import Floats, Ints
 from rebalance.core.runtime import stage
+from rebalance.core.strata import Strata
 from rebalance.errors import InvalidInputError, TooLargeError, shown
 from rebalance.evaluation.goals import GoalFields
 from rebalance.evaluation.objectives import Goal
@@ -106,7 +106,7 @@ def _positive(scores: Scores, request: ThresholdRequest) -> int:
     if len(scores.columns) == 1:
         return POSITIVE
     if request.positive is not None:
-        return Classes(scores.names, np.ones(len(scores.names), np.int64)).find(request.positive, "positive")
+        return Strata(scores.names, np.ones(len(scores.names), np.int64)).find(request.positive, "positive")
     labelled = None if scores.labels is None else np.bincount(scores.truth()[1])
     sizes = next(each for each in (scores.true_shares, labelled, scores.train_shares) if each is not None)
     return len(sizes) - 1 - int(sizes[::-1].argmin())

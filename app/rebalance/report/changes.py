@@ -18,7 +18,7 @@ CHANGED: tuple[Fate, ...] = ("new", "removed")
 
 
 @dataclass(frozen=True)
-class Rows:
+class RowsOfFate:
     """The rows of a table that share a fate. Its other rows have NO_LABEL here."""
 
     table: Table
@@ -26,7 +26,7 @@ class Rows:
     counts: Ints  # by class
 
     @classmethod
-    def of(cls, table: Table, labels: Ints, classes: int) -> "Rows":
+    def of(cls, table: Table, labels: Ints, classes: int) -> "RowsOfFate":
         return cls(table, labels, np.bincount(labels[labels != NO_LABEL], minlength=classes))
 
     def sample(self, quotas: dict[int, int], columns: list[str]) -> tuple[pa.Table, Ints]:
@@ -40,7 +40,7 @@ class Rows:
         return self.table.gather(rows, columns), self.labels[rows]
 
 
-Changes = dict[Fate, Rows]
+Changes = dict[Fate, RowsOfFate]
 
 
 def find_changes(frame: Frame, result: Table, trained: Mask | None) -> Changes:
@@ -52,9 +52,9 @@ def find_changes(frame: Frame, result: Table, trained: Mask | None) -> Changes:
     removed = ~kept if trained is None else trained & ~kept
     classes = len(frame.names)
     return {
-        "kept": Rows.of(frame.table, np.where(kept, frame.labels, NO_LABEL), classes),
-        "removed": Rows.of(frame.table, np.where(removed, frame.labels, NO_LABEL), classes),
-        "new": Rows.of(result, new_labels, classes),
+        "kept": RowsOfFate.of(frame.table, np.where(kept, frame.labels, NO_LABEL), classes),
+        "removed": RowsOfFate.of(frame.table, np.where(removed, frame.labels, NO_LABEL), classes),
+        "new": RowsOfFate.of(result, new_labels, classes),
     }
 
 

@@ -112,7 +112,7 @@ def threshold_curve(found: Found) -> Curve | None:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ChartEntry:
     title: str
     score: dict[str, float]
     others: list[str]
@@ -123,7 +123,7 @@ class Entry:
 class Standings:
     metric: str
     other_names: list[str]
-    entries: list[Entry]
+    entries: list[ChartEntry]
     axis: Axis
 
 
@@ -141,6 +141,6 @@ def standings(found: Found) -> Standings | None:
         rows = [(each["title"], each["score"], [str(each["folds"])]) for each in board]
     else:
         return None
-    entries = [Entry(title, score, others, title == chosen) for title, score, others in rows[:MOST_ENTRIES]]
+    entries = [ChartEntry(title, score, others, title == chosen) for title, score, others in rows[:MOST_ENTRIES]]
     ends = [each.score["mean"] + side * each.score["std"] for each in entries for side in (-1, 1)]
     return Standings(metric, names, entries, Axis.around(ends))

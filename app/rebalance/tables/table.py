@@ -8,9 +8,9 @@ from itertools import accumulate
 import numpy as np
 import pyarrow as pa
 
-from rebalance.core.dataset import rows_by_block
 from rebalance.core.points import Ints, Mask
 from rebalance.core.runtime import Result, map_blocks
+from rebalance.core.training_set import rows_by_block
 from rebalance.tables.blocks import Block, store
 from rebalance.tables.parts import in_one_piece, recut, take_rows
 from rebalance.tables.size_limits import check_columns, within_size_limit

@@ -11,12 +11,12 @@ from functools import partial
 import numpy as np
 
 from rebalance.core.compiled import compiled_sums
-from rebalance.core.dataset import Dataset
 from rebalance.core.kernels.kernel import Kernel, inner_products, self_products
 from rebalance.core.kernels.linear import LINEAR, centers
 from rebalance.core.kernels.separability import Separability, total_variance
 from rebalance.core.points import Floats, Points
 from rebalance.core.runtime import map_blocks
+from rebalance.core.training_set import TrainingSet
 
 STRIP, TILE = 128, 512
 # Below this share of K(x, x), a squared radius is only rounding error.
@@ -133,7 +133,9 @@ def _strip(terms: _Terms, sides: tuple[Points, Points], strip: tuple[int, int, i
 
 def _linear_distances(sides: tuple[Points, Points]) -> tuple[list[Floats], list[Floats]]:
     marks = [np.full(len(side), s, np.uint8) for s, side in enumerate(sides)]
-    found = centers(Dataset.of(Points.concatenate(sides), np.concatenate(marks), ("majority", "minority")), minority=1)
+    found = centers(
+        TrainingSet.of(Points.concatenate(sides), np.concatenate(marks), ("majority", "minority")), minority=1
+    )
     own = [found.squared_distances(sides[s], marks[s]) for s in (0, 1)]
     return own, [(found.squared_distances(sides[s], 1 - marks[s]) - own[s]) / 2 for s in (0, 1)]
 

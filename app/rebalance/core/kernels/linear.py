@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rebalance.core.compiled import compiled, compiled_sums
-from rebalance.core.dataset import Dataset, PointBlock
 from rebalance.core.kernels.kernel import Kernel
 from rebalance.core.kernels.separability import Separability, total_variance
 from rebalance.core.points import Floats, Ints, Points
 from rebalance.core.runtime import map_blocks
+from rebalance.core.training_set import PointBlock, TrainingSet
 
 LINEAR = Kernel("linear")
 
@@ -55,15 +55,15 @@ class _Totals(NamedTuple):
         return Centers(self.rows, self.sums / self.rows[:, None], self.levels / self.rows[:, None], self.weight)
 
 
-def centers(data: Dataset, minority: int) -> Centers:
+def centers(data: TrainingSet, minority: int) -> Centers:
     return reduce(_Totals.plus, data.map(partial(_totals, minority))).centers()
 
 
-def linear_separability(data: Dataset, minority: int) -> Separability:
+def linear_separability(data: TrainingSet, minority: int) -> Separability:
     return before_and_after(data, data, minority)[0]
 
 
-def before_and_after(before: Dataset, after: Dataset, minority: int) -> tuple[Separability, Separability]:
+def before_and_after(before: TrainingSet, after: TrainingSet, minority: int) -> tuple[Separability, Separability]:
     """A block that both have is loaded once for the two."""
     both = (before,) if after is before else (before, after)
     blocks = list({block.load: block for data in both for block in data.blocks}.values())

@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from rebalance.core.dataset import Dataset, PointBlock
 from rebalance.core.kernels.grid import measure_grid
 from rebalance.core.kernels.kernel import Kernel
 from rebalance.core.kernels.linear import LINEAR, Centers, centers, linear_separability
 from rebalance.core.kernels.separability import Separability, most_separating
 from rebalance.core.points import Floats, Points
 from rebalance.core.runtime import map_blocks
+from rebalance.core.training_set import PointBlock, TrainingSet
 from rebalance.errors import InvalidInputError
 
 EXACT_ROWS = 10_000
@@ -33,7 +33,7 @@ class Selection:
         return cls(minority, measured, [measured])
 
 
-def select_kernel(data: Dataset, minority: int, kernels: Sequence[Kernel], seed: int) -> Selection:
+def select_kernel(data: TrainingSet, minority: int, kernels: Sequence[Kernel], seed: int) -> Selection:
     """The kernel that best sets the minority apart from all other rows."""
     if list(kernels) == [LINEAR]:
         return Selection.only(minority, linear_separability(data, minority))
@@ -49,7 +49,7 @@ def select_kernel(data: Dataset, minority: int, kernels: Sequence[Kernel], seed:
     return Selection(minority, best, candidates, sampled)
 
 
-def distances_to_minority(data: Dataset, minority: int, kernel: Kernel) -> Floats:
+def distances_to_minority(data: TrainingSet, minority: int, kernel: Kernel) -> Floats:
     """d(x, M) for every row, exactly. Identical rows of a block get identical values."""
     data.require_features()
     if kernel == LINEAR:

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.neighbors import Neighbors, neighbors_within
 from rebalance.core.neighbors.search import any_nearest, without_self
 from rebalance.core.neighbors.spans import Spans
 from rebalance.core.points import Floats, Ints, Mask, Points
+from rebalance.core.training_set import TrainingSet
 
 # Proving rows safe pays where many are asked about and the other classes are a small share.
 WORTH_PROVING = 20_000
@@ -37,9 +37,9 @@ class Neighborhoods:
     seed: int
 
     @classmethod
-    def of(cls, data: Dataset, rows: Ints, k: int, seed: int) -> "Neighborhoods":
+    def of(cls, data: TrainingSet, rows: Ints, k: int, seed: int) -> "Neighborhoods":
         points = data.points()
-        return cls(points, data.labels, rows, _telling_neighbors(points, data.labels, rows, k, seed), seed)
+        return cls(points, data.labels, rows, _neighbors_near_borders(points, data.labels, rows, k, seed), seed)
 
     def classes(self) -> Ints:
         return self.labels[self.neighbors]
@@ -52,11 +52,11 @@ class Neighborhoods:
         stale = ~keep[neighbors].all(axis=1)
         if stale.any():
             asking = np.searchsorted(left, rows[stale])
-            neighbors[stale] = left[_telling_neighbors(self.points[left], self.labels[left], asking, k, self.seed)]
+            neighbors[stale] = left[_neighbors_near_borders(self.points[left], self.labels[left], asking, k, self.seed)]
         return replace(self, rows=rows, neighbors=neighbors)
 
 
-def _telling_neighbors(points: Points, labels: Ints, rows: Ints, k: int, seed: int) -> Ints:
+def _neighbors_near_borders(points: Points, labels: Ints, rows: Ints, k: int, seed: int) -> Ints:
     found = np.empty((len(rows), min(k, len(points) - 1)), np.int64)
     unsettled = np.ones(len(rows), bool)
     in_largest = labels == np.bincount(labels).argmax()

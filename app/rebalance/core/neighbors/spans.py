@@ -6,7 +6,6 @@ from itertools import groupby
 
 import numpy as np
 
-from rebalance.core.dataset import Dataset, PointBlock, joined_points
 from rebalance.core.folds import identical_rows
 from rebalance.core.neighbors.choice import nearest_sets
 from rebalance.core.neighbors.lots import Sets, Tickets, tickets_of
@@ -14,6 +13,7 @@ from rebalance.core.neighbors.ranking import Neighbors
 from rebalance.core.neighbors.search import Folded, without_self
 from rebalance.core.points import Ints, Points
 from rebalance.core.runtime import map_blocks
+from rebalance.core.training_set import PointBlock, TrainingSet, joined_points
 
 SPAN_BYTES = 256 << 20
 # A search copies its span several times, so spans that are searched side by side are this much shorter.
@@ -23,7 +23,7 @@ SHORTER = 16
 class Spans:
     """A table's points in long runs. A table of one span is loaded once, however often it is searched."""
 
-    def __init__(self, data: Dataset, seed: int = 0) -> None:
+    def __init__(self, data: TrainingSet, seed: int = 0) -> None:
         data.require_features()
         self._data, self._seed = data, seed
         self._span_rows = max(SPAN_BYTES // (8 * data.columns), 1)

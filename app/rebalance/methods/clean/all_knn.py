@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.plan import Plan
+from rebalance.core.training_set import TrainingSet
 from rebalance.methods.clean.cleaning import cleaned_classes, without
 from rebalance.methods.clean.enn import EnnParams, below_minority, neighborhoods, outvoted
 from rebalance.methods.costs import SEARCH_COST
@@ -20,8 +20,8 @@ class AllKnnParams(EnnParams):
     )
 
 
-def all_knn(data: Dataset, params: AllKnnParams) -> Plan:
-    cleaned = cleaned_classes(data.classes, params.classes, params.clean_minority)
+def all_knn(data: TrainingSet, params: AllKnnParams) -> Plan:
+    cleaned = cleaned_classes(data.strata, params.classes, params.clean_minority)
     around = neighborhoods(data, cleaned, params.k, params.seed)
     keep, removed = np.ones(len(data), bool), []
     for k in range(1, params.k + 1):

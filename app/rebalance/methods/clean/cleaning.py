@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
-from rebalance.core.classes import Classes
-from rebalance.core.dataset import Dataset
 from rebalance.core.points import Ints, Mask
 from rebalance.core.runtime import warn
+from rebalance.core.strata import Strata
+from rebalance.core.training_set import TrainingSet
 from rebalance.errors import listed
 from rebalance.methods.method import ClassParams
 
@@ -20,7 +20,7 @@ class CleaningParams(ClassParams):
     clean_minority: bool = Field(False, description="Removes rows of the smallest class too. classes overrides it.")
 
 
-def cleaned_classes(classes: Classes, named: Sequence[str] | None, minority_too: bool = False) -> list[int]:
+def cleaned_classes(classes: Strata, named: Sequence[str] | None, minority_too: bool = False) -> list[int]:
     """Those named, or else all but the smallest class and the stray ones."""
     if named:
         return classes.chosen(named)
@@ -29,30 +29,30 @@ def cleaned_classes(classes: Classes, named: Sequence[str] | None, minority_too:
     return [c for c in classes.present() if classes.counts[c] >= least and (minority_too or c != minority)]
 
 
-def rows_in(data: Dataset, labels: Sequence[int]) -> Ints:
+def rows_in(data: TrainingSet, labels: Sequence[int]) -> Ints:
     return np.flatnonzero(np.isin(data.labels, labels))
 
 
-def opposing_rows(data: Dataset, label: int) -> Ints:
+def opposing_rows(data: TrainingSet, label: int) -> Ints:
     """What a class is thinned against: the minority, or for the minority itself all the rest."""
-    minority = data.classes.smallest(warn_of_strays=False)
+    minority = data.strata.smallest(warn_of_strays=False)
     return np.flatnonzero(data.labels != label) if label == minority else data.rows_of(minority)
 
 
-def without(data: Dataset, doomed: Ints, keep: Mask | None = None) -> Mask:
+def without(data: TrainingSet, doomed: Ints, keep: Mask | None = None) -> Mask:
     """The rows of `keep` (default: all) less the doomed ones, unless that is all that a class has."""
     before = np.ones(len(data), bool) if keep is None else keep
     after = before.copy()
     after[doomed] = False
-    emptied = np.setdiff1d(data.classes.present(), np.flatnonzero(np.bincount(data.labels[after])))
+    emptied = np.setdiff1d(data.strata.present(), np.flatnonzero(np.bincount(data.labels[after])))
     if len(emptied):
-        names = listed(data.classes.names[label] for label in emptied)
+        names = listed(data.strata.names[label] for label in emptied)
         warn("class_spared", f"Cleaning would have removed every remaining row of {names}, so those rows stay.")
         after |= before & np.isin(data.labels, emptied)
     return after
 
 
-def warn_if_flipped(before: Classes, after: Classes) -> None:
+def warn_if_flipped(before: Strata, after: Strata) -> None:
     minority = before.smallest(warn_of_strays=False)
     flipped = (before.counts > before.counts[minority]) & (after.counts < FLIPPED * after.counts[minority])
     if flipped.any():

@@ -4,13 +4,13 @@ import numpy as np
 from pydantic import Field
 
 from rebalance.core.compiled import compiled
-from rebalance.core.dataset import Dataset
 from rebalance.core.neighbors.lots import Tickets, draw_rows, scratch_for, tickets_of
 from rebalance.core.neighbors.ranking import offer, rounded
 from rebalance.core.neighbors.search import Folded
 from rebalance.core.plan import Plan, class_rng
 from rebalance.core.points import Floats, Ints, Mask, Points, squared_distance
 from rebalance.core.runtime import current
+from rebalance.core.training_set import TrainingSet
 from rebalance.methods.clean.cleaning import cleaned_classes, opposing_rows
 from rebalance.methods.costs import check_class_pairs
 from rebalance.methods.method import ClassParams, Method, NeighborCount
@@ -24,11 +24,11 @@ class CondensingParams(ClassParams):
     start_rows: int = Field(1, ge=1, le=10**9, description="How many random rows of each class are kept to begin with.")
 
 
-def condensed_nn(data: Dataset, params: CondensingParams) -> Plan:
+def condensed_nn(data: TrainingSet, params: CondensingParams) -> Plan:
     check_class_pairs(data, MOST_PAIRS)
     points, keep, passes = data.points(), np.ones(len(data), bool), {}
-    for label in cleaned_classes(data.classes, params.classes):
-        rows, name = in_turn(data, label, params.seed), data.classes.names[label]
+    for label in cleaned_classes(data.strata, params.classes):
+        rows, name = in_turn(data, label, params.seed), data.strata.names[label]
         stored = first_store(data, label, rows, params)
         passes[name] = 1
         # With one voter a row once right stays right, since only its own class is ever added.
@@ -38,12 +38,12 @@ def condensed_nn(data: Dataset, params: CondensingParams) -> Plan:
     return Plan(keep, details={"passes": passes})
 
 
-def in_turn(data: Dataset, label: int, seed: int) -> Ints:
+def in_turn(data: TrainingSet, label: int, seed: int) -> Ints:
     """A class's rows in the order that they are visited, which is by lot: the early ones are the likeliest to stay."""
     return class_rng(seed, label).permutation(data.rows_of(label))
 
 
-def first_store(data: Dataset, label: int, rows: Ints, params: CondensingParams) -> Mask:
+def first_store(data: TrainingSet, label: int, rows: Ints, params: CondensingParams) -> Mask:
     """The minority, and the first few of this class's rows."""
     stored = np.zeros(len(data), bool)
     stored[opposing_rows(data, label)] = stored[rows[: params.start_rows]] = True

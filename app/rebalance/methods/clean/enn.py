@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.neighbors.neighborhoods import Neighborhoods
 from rebalance.core.plan import Plan
 from rebalance.core.points import Ints, Mask
+from rebalance.core.training_set import TrainingSet
 from rebalance.core.voting import winners
 from rebalance.methods.clean.cleaning import CleaningParams, cleaned_classes, rows_in, without
 from rebalance.methods.costs import SEARCH_COST, check_search
@@ -27,13 +27,13 @@ class EnnParams(CleaningParams):
     rule: Rule = "all"
 
 
-def enn(data: Dataset, params: EnnParams) -> Plan:
-    cleaned = cleaned_classes(data.classes, params.classes, params.clean_minority)
+def enn(data: TrainingSet, params: EnnParams) -> Plan:
+    cleaned = cleaned_classes(data.strata, params.classes, params.clean_minority)
     doomed = outvoted(neighborhoods(data, cleaned, params.k, params.seed), params.rule)
     return Plan(without(data, doomed), details={"outvoted": len(doomed)})
 
 
-def neighborhoods(data: Dataset, labels: Sequence[int], k: int, seed: int) -> Neighborhoods:
+def neighborhoods(data: TrainingSet, labels: Sequence[int], k: int, seed: int) -> Neighborhoods:
     check_search(data)
     warn_of_few_rows("The table", len(data), k)
     return Neighborhoods.of(data, rows_in(data, labels), k, seed)
@@ -48,11 +48,11 @@ def outvoted(around: Neighborhoods, rule: Rule, k: int | None = None) -> Ints:
     return around.rows[failing]
 
 
-def below_minority(data: Dataset, keep: Mask, cleaned: Sequence[int]) -> bool:
+def below_minority(data: TrainingSet, keep: Mask, cleaned: Sequence[int]) -> bool:
     """Whether a larger class has been cut to less than the minority began with, which ends the rounds."""
-    minority = data.classes.smallest(warn_of_strays=False)
-    size, left = data.classes.counts[minority], np.bincount(data.labels[keep])
-    return any(left[c] < size <= data.classes.counts[c] for c in cleaned if c != minority)
+    minority = data.strata.smallest(warn_of_strays=False)
+    size, left = data.strata.counts[minority], np.bincount(data.labels[keep])
+    return any(left[c] < size <= data.strata.counts[c] for c in cleaned if c != minority)
 
 
 METHOD = Method(

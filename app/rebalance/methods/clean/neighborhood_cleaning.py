@@ -5,8 +5,8 @@ the minority rows that it outvotes.
 import numpy as np
 from pydantic import Field
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.plan import Plan
+from rebalance.core.training_set import TrainingSet
 from rebalance.methods.clean.cleaning import cleaned_classes, without
 from rebalance.methods.clean.enn import Rule, VoterCount, neighborhoods, outvoted
 from rebalance.methods.costs import SEARCH_COST
@@ -24,9 +24,9 @@ class NeighborhoodCleaningParams(ClassParams):
     )
 
 
-def neighborhood_cleaning(data: Dataset, params: NeighborhoodCleaningParams) -> Plan:
-    cleaned, counts = cleaned_classes(data.classes, params.classes), data.classes.counts
-    minority = data.classes.smallest(warn_of_strays=False)
+def neighborhood_cleaning(data: TrainingSet, params: NeighborhoodCleaningParams) -> Plan:
+    cleaned, counts = cleaned_classes(data.strata, params.classes), data.strata.counts
+    minority = data.strata.smallest(warn_of_strays=False)
     around = neighborhoods(data, [*cleaned, minority], params.k, params.seed)
     edited = outvoted(around, params.rule)
     edited = edited[np.isin(data.labels[edited], cleaned)]

@@ -3,8 +3,8 @@
 import numpy as np
 from pydantic import Field
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.plan import Plan
+from rebalance.core.training_set import TrainingSet
 from rebalance.methods.clean.cleaning import cleaned_classes, without
 from rebalance.methods.clean.enn import EnnParams, below_minority, neighborhoods, outvoted
 from rebalance.methods.costs import SEARCH_COST
@@ -15,8 +15,8 @@ class RepeatedEnnParams(EnnParams):
     max_rounds: int = Field(100, ge=1, le=1000, description="The most times that the table is edited.")
 
 
-def repeated_enn(data: Dataset, params: RepeatedEnnParams) -> Plan:
-    cleaned = cleaned_classes(data.classes, params.classes, params.clean_minority)
+def repeated_enn(data: TrainingSet, params: RepeatedEnnParams) -> Plan:
+    cleaned = cleaned_classes(data.strata, params.classes, params.clean_minority)
     around = neighborhoods(data, cleaned, params.k, params.seed)
     keep, removed, stopped = np.ones(len(data), bool), [], "max_rounds"
     for _ in range(params.max_rounds):

@@ -4,25 +4,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.neighbors.spans import Spans
 from rebalance.core.plan import Plan
 from rebalance.core.points import Ints
+from rebalance.core.training_set import TrainingSet
 from rebalance.methods.clean.cleaning import CleaningParams, cleaned_classes, without
 from rebalance.methods.costs import SEARCH_COST, check_search
 from rebalance.methods.method import Method
 
 
-def tomek(data: Dataset, params: CleaningParams) -> Plan:
+def tomek(data: TrainingSet, params: CleaningParams) -> Plan:
     check_search(data)
     links = tomek_links(data, params.seed)
-    doomed = ends_in(links, data.labels, cleaned_classes(data.classes, params.classes, params.clean_minority))
+    doomed = ends_in(links, data.labels, cleaned_classes(data.strata, params.classes, params.clean_minority))
     return Plan(without(data, doomed), details={"links": len(links)})
 
 
-def tomek_links(data: Dataset, seed: int) -> Ints:
+def tomek_links(data: TrainingSet, seed: int) -> Ints:
     """links × 2. Every link has an end outside the largest class, so the search starts from those rows."""
-    spans, labels, largest = Spans(data, seed), data.labels, data.classes.largest()
+    spans, labels, largest = Spans(data, seed), data.labels, data.strata.largest()
     rows = np.flatnonzero(labels != largest)
     nearest = spans.neighbors(rows, 1)[:, 0]
     crossing = labels[nearest] != labels[rows]

@@ -3,10 +3,10 @@
 import numpy as np
 from pydantic import Field
 
-from rebalance.core.classes import Classes
-from rebalance.core.dataset import Dataset
 from rebalance.core.plan import Plan
 from rebalance.core.points import Floats
+from rebalance.core.strata import Strata
+from rebalance.core.training_set import TrainingSet
 from rebalance.methods.method import Method, Params
 
 
@@ -18,13 +18,13 @@ class ClassWeightParams(Params):
     )
 
 
-def balanced_weights(classes: Classes) -> Floats:
+def balanced_weights(classes: Strata) -> Floats:
     return classes.counts.sum() / (len(classes.present()) * np.maximum(classes.counts, 1))
 
 
-def class_weight(data: Dataset, _: ClassWeightParams) -> Plan:
-    weights = balanced_weights(data.classes)
-    by_name = {data.classes.names[label]: float(weights[label]) for label in data.classes.present()}
+def class_weight(data: TrainingSet, _: ClassWeightParams) -> Plan:
+    weights = balanced_weights(data.strata)
+    by_name = {data.strata.names[label]: float(weights[label]) for label in data.strata.present()}
     return Plan(weights=weights, details={"class_weights": by_name})
 
 

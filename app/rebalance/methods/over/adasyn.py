@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.neighbors.neighborhoods import rival_shares
 from rebalance.core.neighbors.spans import Spans
 from rebalance.core.plan import Plan
+from rebalance.core.training_set import TrainingSet
 from rebalance.methods.costs import SEARCH_COST, check_search
 from rebalance.methods.method import Method, NeighborCount, SynthesisParams
 from rebalance.methods.over.growth import fall_back, growths, offspring
@@ -15,7 +15,7 @@ class AdasynParams(SynthesisParams):
     k: NeighborCount = Field(5, description="How many neighbours weigh a row, and how many a new row may lie towards.")
 
 
-def adasyn(data: Dataset, params: AdasynParams) -> Plan:
+def adasyn(data: TrainingSet, params: AdasynParams) -> Plan:
     check_search(data)
     spans, new, hard = Spans(data, params.seed), [], {}
     for growth in growths(data, params):

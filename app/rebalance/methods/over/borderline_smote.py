@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.neighbors.neighborhoods import rival_shares
 from rebalance.core.neighbors.spans import Spans
 from rebalance.core.plan import NewRows, Offspring, Plan
 from rebalance.core.points import Ints
+from rebalance.core.training_set import TrainingSet
 from rebalance.methods.costs import SEARCH_COST, check_search
 from rebalance.methods.method import Method, NeighborCount, SynthesisParams
 from rebalance.methods.over.growth import Growth, PartnerCount, fall_back, growths, in_danger, offspring
@@ -26,7 +26,7 @@ class BorderlineSmoteParams(BorderParams):
     )
 
 
-def borderline_smote(data: Dataset, params: BorderlineSmoteParams) -> Plan:
+def borderline_smote(data: TrainingSet, params: BorderlineSmoteParams) -> Plan:
     check_search(data)
     spans, danger_counts, noise_counts = Spans(data, params.seed), {}, {}
     new: list[NewRows | Offspring] = []

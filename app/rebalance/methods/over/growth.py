@@ -6,11 +6,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.neighbors import neighbors_within
 from rebalance.core.plan import Offspring, class_rng, spread
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.core.runtime import warn
+from rebalance.core.training_set import TrainingSet
 from rebalance.errors import shown
 from rebalance.methods.method import NeighborCount, SizeParams, warn_of_few_rows
 
@@ -43,16 +43,16 @@ class Growth:
         return shares
 
 
-def growths(data: Dataset, params: SizeParams, n: float | None = None) -> list[Growth]:
+def growths(data: TrainingSet, params: SizeParams, n: float | None = None) -> list[Growth]:
     return [
-        Growth(label, data.classes.names[label], data.rows_of(label), added, class_rng(params.seed, label))
-        for label, added in data.classes.raised(params.ratio, params.counts, params.classes, n).items()
+        Growth(label, data.strata.names[label], data.rows_of(label), added, class_rng(params.seed, label))
+        for label, added in data.strata.raised(params.ratio, params.counts, params.classes, n).items()
     ]
 
 
-def offspring(data: Dataset, rows: Ints, children: Ints, k: int, rng: np.random.Generator) -> Offspring:
+def offspring(data: TrainingSet, rows: Ints, children: Ints, k: int, rng: np.random.Generator) -> Offspring:
     """So many children for each of `rows` (ascending, of one class), towards its k nearest among them."""
-    name = shown(data.classes.names[data.labels[rows[0]]])
+    name = shown(data.strata.names[data.labels[rows[0]]])
     if len(rows) == 1:
         warn("row_repeated", f"Class {name} has one row to work from, so that row is repeated.")
         return Offspring.copies(rows, children)
@@ -62,7 +62,7 @@ def offspring(data: Dataset, rows: Ints, children: Ints, k: int, rng: np.random.
     return Offspring(rows[parents], children[parents], rows[neighbors], seed)
 
 
-def fall_back(data: Dataset, growth: Growth, k: int, reason: str) -> Offspring:
+def fall_back(data: TrainingSet, growth: Growth, k: int, reason: str) -> Offspring:
     warn("fell_back", f"Class {shown(growth.name)} {reason}, so plain SMOTE makes its new rows.")
     return offspring(data, growth.rows, growth.evenly(), k, growth.rng)
 

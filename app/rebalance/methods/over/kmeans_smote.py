@@ -5,13 +5,13 @@ most of all in the sparse ones.
 import numpy as np
 from pydantic import Field
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.kmeans import kmeans
 from rebalance.core.neighbors.distances import mean_distance
 from rebalance.core.neighbors.search import any_nearest
 from rebalance.core.plan import Plan, spread
 from rebalance.core.points import Floats, Ints
 from rebalance.core.runtime import map_blocks
+from rebalance.core.training_set import TrainingSet
 from rebalance.methods.method import Method, SynthesisParams
 from rebalance.methods.over.growth import PartnerCount, fall_back, growths, offspring
 
@@ -36,7 +36,7 @@ class KmeansSmoteParams(SynthesisParams):
     )
 
 
-def kmeans_smote(data: Dataset, params: KmeansSmoteParams) -> Plan:
+def kmeans_smote(data: TrainingSet, params: KmeansSmoteParams) -> Plan:
     growing, cluster = growths(data, params), _cluster_of_each_row(data, params)
     sizes, all_added = np.bincount(cluster), sum(growth.added for growth in growing)
     exponent = data.columns if params.density_exponent is None else params.density_exponent
@@ -59,7 +59,7 @@ def kmeans_smote(data: Dataset, params: KmeansSmoteParams) -> Plan:
     return Plan(new=new, details={"clusters_used": used}, chosen={"density_exponent": exponent})
 
 
-def _cluster_of_each_row(data: Dataset, params: KmeansSmoteParams) -> Ints:
+def _cluster_of_each_row(data: TrainingSet, params: KmeansSmoteParams) -> Ints:
     rng = np.random.default_rng(params.seed)
     size = min(max(FITTED_ROWS, FITTED_ROWS_PER_CLUSTER * params.clusters), len(data))
     sample = data.points(np.sort(rng.choice(len(data), size, replace=False)))
@@ -68,7 +68,7 @@ def _cluster_of_each_row(data: Dataset, params: KmeansSmoteParams) -> Ints:
     return np.concatenate(list(nearest))[:, 0]
 
 
-def _sparsities(data: Dataset, groups: list[Ints], exponent: float, rng: np.random.Generator) -> Floats:
+def _sparsities(data: TrainingSet, groups: list[Ints], exponent: float, rng: np.random.Generator) -> Floats:
     """Mean distance to the power, over the number of rows. Relative to the widest, so that no power overflows."""
     samples = (np.sort(rng.permutation(rows)[:MEASURED_ROWS]) for rows in groups)
     distances = np.array([mean_distance(data.points(rows)) for rows in samples])

@@ -5,10 +5,10 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.neighbors.ranking import rounded
 from rebalance.core.plan import NewRows, Offspring, Plan, spread
 from rebalance.core.points import Floats, Ints
+from rebalance.core.training_set import TrainingSet
 from rebalance.methods.method import Method, SynthesisParams
 from rebalance.methods.over.growth import Growth, fall_back, growths
 
@@ -23,7 +23,7 @@ class PolynomFitSmoteParams(SynthesisParams):
     degree: int = Field(2, ge=1, le=10, description="The degree of the polynomial topology's curve.")
 
 
-def polynom_fit_smote(data: Dataset, params: PolynomFitSmoteParams) -> Plan:
+def polynom_fit_smote(data: TrainingSet, params: PolynomFitSmoteParams) -> Plan:
     new: list[NewRows | Offspring] = []
     for growth in growths(data, params):
         count = len(growth.rows)

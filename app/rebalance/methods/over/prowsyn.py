@@ -5,12 +5,12 @@ Nearer levels get more new rows, each between two rows of one level.
 import numpy as np
 from pydantic import Field
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.neighbors.lots import tickets_of
 from rebalance.core.neighbors.search import Folded
 from rebalance.core.neighbors.spans import Spans
 from rebalance.core.plan import NewRows, Offspring, Plan
 from rebalance.core.points import Ints
+from rebalance.core.training_set import TrainingSet
 from rebalance.methods.costs import SEARCH_COST, check_search
 from rebalance.methods.method import Method, NeighborCount, SynthesisParams
 from rebalance.methods.over.growth import Growth, fall_back, growths
@@ -22,7 +22,7 @@ class ProwsynParams(SynthesisParams):
     theta: float = Field(1.0, ge=0, le=30, description="A row's weight falls by e to this power with each level.")
 
 
-def prowsyn(data: Dataset, params: ProwsynParams) -> Plan:
+def prowsyn(data: TrainingSet, params: ProwsynParams) -> Plan:
     check_search(data)
     spans, level_sizes = Spans(data, params.seed), {}
     new: list[NewRows | Offspring] = []
@@ -39,7 +39,7 @@ def prowsyn(data: Dataset, params: ProwsynParams) -> Plan:
     return Plan(new=new, details={"level_sizes": level_sizes})
 
 
-def _levels(data: Dataset, spans: Spans, growth: Growth, params: ProwsynParams) -> Ints:
+def _levels(data: TrainingSet, spans: Spans, growth: Growth, params: ProwsynParams) -> Ints:
     """Each level, from 0, is the remaining rows that are among the k nearest to some row of another class."""
     minority, last = data.points(growth.rows), params.levels - 1
     level = np.full(len(minority), last)

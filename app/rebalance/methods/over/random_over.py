@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.plan import Offspring, Plan
+from rebalance.core.training_set import TrainingSet
 from rebalance.methods.method import Method, RuleParams, SizeParams
 from rebalance.methods.over.growth import growths
 
@@ -12,7 +12,7 @@ class RandomOverParams(RuleParams, SizeParams):
     pass
 
 
-def random_over(data: Dataset, params: RandomOverParams) -> Plan:
+def random_over(data: TrainingSet, params: RandomOverParams) -> Plan:
     new = []
     for growth in growths(data, params):
         copies = growth.rng.multinomial(growth.added, np.full(len(growth.rows), 1 / len(growth.rows)))

@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 from pydantic import Field
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.plan import NewRows, Plan
 from rebalance.core.points import Floats, Ints
 from rebalance.core.runtime import map_blocks, warn
+from rebalance.core.training_set import TrainingSet
 from rebalance.methods.method import Method, SynthesisParams
 from rebalance.methods.over.growth import growths
 
@@ -19,7 +19,7 @@ class RoseParams(SynthesisParams):
     shrinkage: float = Field(1.0, ge=0, le=100, description="Multiplies the noise. 0 repeats rows as they are.")
 
 
-def rose(data: Dataset, params: RoseParams) -> Plan:
+def rose(data: TrainingSet, params: RoseParams) -> Plan:
     new: list[NewRows] = []
     bandwidths = {}
     for growth in growths(data, params):

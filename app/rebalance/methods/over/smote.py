@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.plan import Offspring, Plan
 from rebalance.core.runtime import map_blocks, warn
+from rebalance.core.training_set import TrainingSet
 from rebalance.errors import shown
 from rebalance.methods.method import Method, Step, SynthesisParams
 from rebalance.methods.over.growth import Growth, PartnerCount, growths, offspring
@@ -25,9 +25,9 @@ class SmoteParams(SynthesisParams):
     k: PartnerCount = 5
 
 
-def smote(data: Dataset, params: SmoteParams) -> Plan:
+def smote(data: TrainingSet, params: SmoteParams) -> Plan:
     def grown(growth: Growth) -> Offspring:
-        if params.n and len(growth.rows) + growth.added > data.classes.counts.max():
+        if params.n and len(growth.rows) + growth.added > data.strata.counts.max():
             warn(
                 "exceeds_largest",
                 f"n={params.n:g} makes {shown(growth.name)} larger than the largest class. n is a "

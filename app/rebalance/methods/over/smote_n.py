@@ -5,10 +5,10 @@ neighbours, by the value difference metric, vote on each cell.
 import numpy as np
 from pydantic import Field
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.neighbors.value_difference import value_difference_neighbors
 from rebalance.core.plan import NewRows, Plan
 from rebalance.core.runtime import warn
+from rebalance.core.training_set import TrainingSet
 from rebalance.core.voting import voted_donors
 from rebalance.errors import shown
 from rebalance.methods.costs import check_pairs
@@ -22,9 +22,9 @@ class SmoteNParams(RuleParams, SizeParams):
     k: NeighborCount = Field(5, description="How many nearest neighbours vote along with a row.")
 
 
-def smote_n(data: Dataset, params: SmoteNParams) -> Plan:
+def smote_n(data: TrainingSet, params: SmoteNParams) -> Plan:
     growing, new = growths(data, params), []
-    if (classes := len(data.classes.names)) > 2:
+    if (classes := len(data.strata.names)) > 2:
         largest = max((len(growth.rows) for growth in growing), default=0)
         check_pairs(largest**2 * classes, MOST_PAIRS, "a class's rows, squared, times the classes")
     table = data.points()

@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.plan import NewRows, Offspring, Plan
+from rebalance.core.training_set import TrainingSet
 from rebalance.core.voting import voted_donors
 from rebalance.methods.method import Method
 from rebalance.methods.over.smote import SmoteParams, smote
 
 
-def smote_nc(data: Dataset, params: SmoteParams) -> Plan:
+def smote_nc(data: TrainingSet, params: SmoteParams) -> Plan:
     return Plan(new=[_voted(data, batch) for batch in smote(data, params).new if isinstance(batch, Offspring)])
 
 
-def _voted(data: Dataset, batch: Offspring) -> NewRows:
+def _voted(data: TrainingSet, batch: Offspring) -> NewRows:
     voters, places = np.unique(batch.neighbors, return_inverse=True)
     elections = np.repeat(np.arange(len(batch.parents)), batch.children)
     rng = np.random.default_rng([batch.seed, 1])

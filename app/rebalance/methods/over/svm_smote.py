@@ -9,12 +9,12 @@ from itertools import combinations
 import numpy as np
 from pydantic import Field
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.neighbors.neighborhoods import rival_shares
 from rebalance.core.neighbors.spans import Spans
 from rebalance.core.plan import NewRows, Offspring, Plan, class_rng
 from rebalance.core.points import Ints, Mask, Points
 from rebalance.core.svm import scale_gamma, support_vectors
+from rebalance.core.training_set import TrainingSet
 from rebalance.methods.costs import check_class_pairs
 from rebalance.methods.method import Method
 from rebalance.methods.over.borderline_smote import BorderParams
@@ -33,7 +33,7 @@ class SvmSmoteParams(BorderParams):
     )
 
 
-def svm_smote(data: Dataset, params: SvmSmoteParams) -> Plan:
+def svm_smote(data: TrainingSet, params: SvmSmoteParams) -> Plan:
     check_class_pairs(data, MOST_PAIRS)
     growing, points, spans = growths(data, params), data.points(), Spans(data, params.seed)
     gamma = params.gamma or scale_gamma(points)
@@ -58,10 +58,10 @@ def svm_smote(data: Dataset, params: SvmSmoteParams) -> Plan:
     return Plan(new=new, details=details, chosen={"gamma": gamma})
 
 
-def _supports(data: Dataset, points: Points, labels: Sequence[int], gamma: float, params: SvmSmoteParams) -> Mask:
+def _supports(data: TrainingSet, points: Points, labels: Sequence[int], gamma: float, params: SvmSmoteParams) -> Mask:
     """Support vectors of the SVMs between each of these classes and each other class."""
     supports = np.zeros(len(data), bool)
-    members = {label: data.rows_of(label) for label in data.classes.present()}
+    members = {label: data.rows_of(label) for label in data.strata.present()}
     for one, other in combinations(members, 2):
         if one in labels or other in labels:
             # Shuffled, since the SVM takes the earliest of rows that serve it equally well.
@@ -70,7 +70,7 @@ def _supports(data: Dataset, points: Points, labels: Sequence[int], gamma: float
     return supports
 
 
-def _extrapolated(data: Dataset, points: Points, growth: Growth, children: Ints, params: SvmSmoteParams) -> NewRows:
+def _extrapolated(data: TrainingSet, points: Points, growth: Growth, children: Ints, params: SvmSmoteParams) -> NewRows:
     rows = offspring(data, growth.rows, children, params.k, growth.rng).part(0, int(children.sum()))
     parents = points.numbers[rows.parent]
     numbers = parents + params.out_step * rows.gap[:, None] * (parents - points.numbers[rows.neighbor])

@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.kmeans import kmeans
 from rebalance.core.plan import NewRows, Plan, class_rng
+from rebalance.core.training_set import TrainingSet
 from rebalance.methods.costs import check_pairs
 from rebalance.methods.method import Method, SynthesisParams
 from rebalance.methods.under.shortfall import random_rest
@@ -21,13 +21,13 @@ class ClusterCentroidsParams(SynthesisParams):
     )
 
 
-def cluster_centroids(data: Dataset, params: ClusterCentroidsParams) -> Plan:
-    targets = data.classes.lowered(params.ratio, params.counts, params.classes)
-    pairs = sum(int(data.classes.counts[label]) * final for label, final in targets.items())
+def cluster_centroids(data: TrainingSet, params: ClusterCentroidsParams) -> Plan:
+    targets = data.strata.lowered(params.ratio, params.counts, params.classes)
+    pairs = sum(int(data.strata.counts[label]) * final for label, final in targets.items())
     check_pairs(pairs, MOST_PAIRS, "rows times clusters")
     keep, new, found = np.ones(len(data), bool), [], {}
     for label, final in targets.items():
-        rows, name, rng = data.rows_of(label), data.classes.names[label], class_rng(params.seed, label)
+        rows, name, rng = data.rows_of(label), data.strata.names[label], class_rng(params.seed, label)
         clusters = kmeans(data.points(rows), final, rng)
         central = rows[clusters.central_rows]
         found[name] = len(central)

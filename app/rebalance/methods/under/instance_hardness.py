@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.plan import Plan, class_rng
 from rebalance.core.points import Floats, Ints
 from rebalance.core.runtime import map_blocks
+from rebalance.core.training_set import TrainingSet
 from rebalance.methods.method import Method, SizeParams
 
 # So many draws for each row leave half the rows unseen, as a forest's tree in five-fold cross-validation does.
@@ -23,8 +23,8 @@ class InstanceHardnessParams(SizeParams):
     trees: int = Field(100, ge=10, le=2000, description="Trees in the forest. About half of them judge each row.")
 
 
-def instance_hardness(data: Dataset, params: InstanceHardnessParams) -> Plan:
-    targets = data.classes.lowered(params.ratio, params.counts, params.classes)
+def instance_hardness(data: TrainingSet, params: InstanceHardnessParams) -> Plan:
+    targets = data.strata.lowered(params.ratio, params.counts, params.classes)
     sureness = _sureness(data, params.trees, params.seed) if targets else np.empty(0)
     keep, cutoffs = np.ones(len(data), bool), {}
     for label, final in targets.items():
@@ -32,11 +32,11 @@ def instance_hardness(data: Dataset, params: InstanceHardnessParams) -> Plan:
         rows = class_rng(params.seed, label).permutation(data.rows_of(label))
         rows = rows[np.argsort(-sureness[rows], kind="stable")]
         keep[rows[final:]] = False
-        cutoffs[data.classes.names[label]] = float(sureness[rows[final - 1]])
+        cutoffs[data.strata.names[label]] = float(sureness[rows[final - 1]])
     return Plan(keep, details={"cutoff_probability": cutoffs})
 
 
-def _sureness(data: Dataset, trees: int, seed: int) -> Floats:
+def _sureness(data: TrainingSet, trees: int, seed: int) -> Floats:
     """The probability of each row's own class, by the trees that never saw it. One forest serves all rows."""
     points, largest = data.points(), float(np.finfo(np.float32).max)
     # Trees can part any categories by their codes, so there is no column for each level.

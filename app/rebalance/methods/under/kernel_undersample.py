@@ -8,13 +8,13 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from rebalance.core.classes import times
-from rebalance.core.dataset import Dataset
 from rebalance.core.kernels.selection import Selection, distances_to_minority, select_kernel
 from rebalance.core.neighbors.ranking import rounded
 from rebalance.core.plan import Plan
 from rebalance.core.points import Ints, Mask
 from rebalance.core.runtime import warn
+from rebalance.core.strata import times
+from rebalance.core.training_set import TrainingSet
 from rebalance.errors import listed, shown
 from rebalance.methods.method import ClassParams, Label, Method
 from rebalance.methods.under.kernel_grid import KernelGrid, kernels_of
@@ -38,28 +38,28 @@ class Queue:
     surplus: int  # how many ε = 1 removes
 
 
-def kernel_undersample(data: Dataset, params: KernelUndersampleParams) -> Plan:
+def kernel_undersample(data: TrainingSet, params: KernelUndersampleParams) -> Plan:
     assert params.epsilon != "auto", "evaluation chooses ε before the method runs"
     selection = choose_kernel(data, params)
     queues = removal_queues(data, selection, params)
     if not queues and params.minority is not None:
         warn("nothing_to_remove", f"{shown(params.minority)} has no fewer rows than the rest, so none is removed.")
     if any(times(queue.surplus, params.epsilon) > len(queue.rows) for queue in queues):
-        names = listed(data.classes.names[label] for label in _majority(data, selection, params))
+        names = listed(data.strata.names[label] for label in _majority(data, selection, params))
         warn("last_rows_kept", f"Fewer rows are removed than ε asks, since each of {names} keeps its last row.")
-    details = {"minority": data.classes.names[selection.minority]}
+    details = {"minority": data.strata.names[selection.minority]}
     return Plan(kept(len(data), queues, params.epsilon), details=details, selection=selection)
 
 
-def choose_kernel(data: Dataset, params: KernelUndersampleParams) -> Selection:
-    kernels, classes = kernels_of(params.kernel_grid), data.classes
+def choose_kernel(data: TrainingSet, params: KernelUndersampleParams) -> Selection:
+    kernels, classes = kernels_of(params.kernel_grid), data.strata
     minority = classes.smallest() if params.minority is None else classes.find(params.minority, "minority")
     return select_kernel(data, minority, kernels, params.seed)
 
 
-def removal_queues(data: Dataset, selection: Selection, params: KernelUndersampleParams) -> list[Queue]:
+def removal_queues(data: TrainingSet, selection: Selection, params: KernelUndersampleParams) -> list[Queue]:
     """One for each larger class, or with `minority` one for all the rest together."""
-    size, allowed = int(data.classes.counts[selection.minority]), _majority(data, selection, params)
+    size, allowed = int(data.strata.counts[selection.minority]), _majority(data, selection, params)
     distances = distances_to_minority(data, selection.minority, selection.best.kernel)
     queues = []
     for labels in [allowed] if params.minority is not None else [[label] for label in allowed]:
@@ -79,8 +79,8 @@ def kept(rows: int, queues: list[Queue], epsilon: float) -> Mask:
     return keep
 
 
-def _majority(data: Dataset, selection: Selection, params: KernelUndersampleParams) -> list[int]:
-    return [label for label in data.classes.chosen(params.classes) if label != selection.minority]
+def _majority(data: TrainingSet, selection: Selection, params: KernelUndersampleParams) -> list[int]:
+    return [label for label in data.strata.chosen(params.classes) if label != selection.minority]
 
 
 def _sparing_last_rows(queue: Ints, labels: Ints) -> Ints:

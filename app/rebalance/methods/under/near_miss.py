@@ -3,13 +3,13 @@
 import numpy as np
 from pydantic import Field
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.neighbors import neighbors_among
 from rebalance.core.neighbors.distances import farthest_squared
 from rebalance.core.neighbors.search import any_nearest
 from rebalance.core.plan import Plan, class_rng
 from rebalance.core.points import Floats, Ints, Points
 from rebalance.core.runtime import warn
+from rebalance.core.training_set import TrainingSet
 from rebalance.methods.clean.cleaning import opposing_rows
 from rebalance.methods.costs import check_class_pairs
 from rebalance.methods.method import Method, NeighborCount, SizeParams
@@ -30,19 +30,19 @@ class NearMissParams(SizeParams):
     m: NeighborCount = Field(3, description="In version 3, how many rows each minority row shortlists.")
 
 
-def near_miss(data: Dataset, params: NearMissParams) -> Plan:
+def near_miss(data: TrainingSet, params: NearMissParams) -> Plan:
     check_class_pairs(data, MOST_PAIRS)
-    targets = data.classes.lowered(params.ratio, params.counts, params.classes)
+    targets = data.strata.lowered(params.ratio, params.counts, params.classes)
     members = {label: data.rows_of(label) for label in targets}
     keep, cutoffs, distances = ~np.isin(data.labels, list(targets)), {}, np.full(len(data), np.nan)
-    minority = data.classes.smallest(warn_of_strays=False)
+    minority = data.strata.smallest(warn_of_strays=False)
     # All the larger classes are measured against the minority, so one search serves them.
     for labels in filter(None, ([c for c in targets if c != minority], [c for c in targets if c == minority])):
         opposed = data.points(opposing_rows(data, labels[0]))
         rows = np.sort(np.concatenate([_candidates(data, members[label], opposed, params) for label in labels]))
         distances[rows] = _mean_distances(data.points(rows), opposed, params)
     for label, final in targets.items():
-        rows, name, rng = members[label], data.classes.names[label], class_rng(params.seed, label)
+        rows, name, rng = members[label], data.strata.names[label], class_rng(params.seed, label)
         listed = rng.permutation(rows[~np.isnan(distances[rows])])  # Equally near rows go by lot.
         picked = listed[np.argsort(distances[listed] * (-1 if params.version == 3 else 1), kind="stable")[:final]]
         cutoffs[name] = float(distances[picked[-1]])
@@ -51,7 +51,7 @@ def near_miss(data: Dataset, params: NearMissParams) -> Plan:
     return Plan(keep, details={"cutoff_distance": cutoffs})
 
 
-def _candidates(data: Dataset, rows: Ints, minority: Points, params: NearMissParams) -> Ints:
+def _candidates(data: TrainingSet, rows: Ints, minority: Points, params: NearMissParams) -> Ints:
     if params.version < 3:
         return rows
     return rows[np.unique(neighbors_among(minority, data.points(rows), params.m, params.seed).rows)]

@@ -3,8 +3,8 @@
 import numpy as np
 from pydantic import Field
 
-from rebalance.core.dataset import Dataset
 from rebalance.core.plan import Offspring, Plan, class_rng
+from rebalance.core.training_set import TrainingSet
 from rebalance.methods.method import Method, SizeParams
 
 
@@ -12,9 +12,9 @@ class RandomUnderParams(SizeParams):
     replacement: bool = Field(False, description="Draws with replacement. A row's repeats count as new rows.")
 
 
-def random_under(data: Dataset, params: RandomUnderParams) -> Plan:
+def random_under(data: TrainingSet, params: RandomUnderParams) -> Plan:
     keep, repeats = np.ones(len(data), bool), []
-    for label, final in data.classes.lowered(params.ratio, params.counts, params.classes).items():
+    for label, final in data.strata.lowered(params.ratio, params.counts, params.classes).items():
         rows = data.rows_of(label)
         keep[rows] = False
         drawn = class_rng(params.seed, label).choice(rows, final, replace=params.replacement, shuffle=False)

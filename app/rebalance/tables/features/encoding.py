@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rebalance.core.dataset import Dataset, Loader, PointBlock
 from rebalance.core.plan import NewRows
 from rebalance.core.points import Ints, Points
 from rebalance.core.runtime import map_blocks
+from rebalance.core.training_set import Loader, PointBlock, TrainingSet
 from rebalance.tables.blocks import Block
 from rebalance.tables.frame import Frame
 from rebalance.tables.kinds import KINDS
@@ -71,7 +71,7 @@ class Features:
             donors = None if rows.donors is None else rows.donors[:, column : (column := column + len(encoder.levels))]
             yield replace(rows, numbers=numbers, donors=donors)
 
-    def dataset(self, frame: Frame, known: Iterable[Loader] = ()) -> Dataset:
+    def training_set(self, frame: Frame, known: Iterable[Loader] = ()) -> TrainingSet:
         """The frame's labelled rows. `known` gives the points of their first blocks, where those are made already."""
         frame, loaders = frame.labelled(), list(known)
         table, width = frame.table, sum(len(each.deviations) + len(each.levels) for each in self.encoders.values())
@@ -83,7 +83,7 @@ class Features:
             loaders += [partial(self._load, block) for block in new]
         runs = zip(pairwise(table.starts), loaders, strict=True)
         blocks = [PointBlock(start, frame.labels[start:stop], load) for (start, stop), load in runs]
-        return Dataset(frame.labels, frame.classes, blocks, width)
+        return TrainingSet(frame.labels, frame.strata, blocks, width)
 
     def _load(self, block: Block, rows: Ints | None) -> Points:
         part = block.load()
@@ -114,8 +114,8 @@ def fit_features(frame: Frame, roles: dict[str, Role], scale: Scale) -> Features
     return Features(encoders, (median(deviations) if deviations else 0) or 1.0, columns)
 
 
-def encode(frame: Frame, roles: dict[str, Role], scale: Scale) -> Dataset:
-    return fit_features(frame, roles, scale).dataset(frame)
+def encode(frame: Frame, roles: dict[str, Role], scale: Scale) -> TrainingSet:
+    return fit_features(frame, roles, scale).training_set(frame)
 
 
 def _null_counts(names: list[str], block: Block) -> list[int]:

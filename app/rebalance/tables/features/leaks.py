@@ -30,7 +30,7 @@ def find_leaks(frame: Frame, roles: dict[str, Role]) -> dict[str, str]:
     """How each such column does it. A few rows of each class clear most columns, and many more judge the rest."""
     frame = frame.labelled()
     names = [name for name, role in roles.items() if _is_open_to_models(role)]
-    if (frame.classes.counts >= FEWEST_ROWS).sum() < 2 or not names:
+    if (frame.strata.counts >= FEWEST_ROWS).sum() < 2 or not names:
         return {}
     values, labels, _ = _sample(frame, roles, names, SCREENED_ROWS)
     suspects = list(compress(names, _suspects(values, labels)))
@@ -60,7 +60,7 @@ def _is_open_to_models(role: Role) -> bool:
 
 def _sample(frame: Frame, roles: dict[str, Role], names: list[str], most: int) -> tuple[Floats, Ints, Floats]:
     """Shuffled rows of the classes that are evidence: their values, their labels, and each class's rows for one."""
-    counts, rng = frame.classes.counts, np.random.default_rng(0)
+    counts, rng = frame.strata.counts, np.random.default_rng(0)
     sizes = np.minimum(counts, most) * (counts >= FEWEST_ROWS)
     rows = sample_by_class(frame.labels, sizes, rng)
     shuffled, judged = rng.permutation(len(rows)), np.flatnonzero(sizes)

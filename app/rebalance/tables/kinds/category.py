@@ -42,7 +42,7 @@ class CategoryFeature:
 
 
 @dataclass(frozen=True)
-class Categories(Encoder):
+class CategoryEncoder(Encoder):
     features: Sequence[CategoryFeature]
 
     @property
@@ -73,7 +73,7 @@ def _recognises(table: Table, name: str) -> bool:
     return is_coded or is_text(kind) or pa.types.is_boolean(kind)
 
 
-def _fit(frame: Frame, roles: dict[str, Role], _scale: Scale) -> Categories:
+def _fit(frame: Frame, roles: dict[str, Role], _scale: Scale) -> CategoryEncoder:
     surveys = zip(*frame.table.map(partial(_survey, list(roles))), strict=True)
     features, described = [], dict[str, dict[str, Any]]()
     for (name, role), survey in zip(roles.items(), surveys, strict=True):
@@ -83,7 +83,7 @@ def _fit(frame: Frame, roles: dict[str, Role], _scale: Scale) -> Categories:
             merged = None if frame.keeps_case else _merged_by_case(name, found)
             features.append(CategoryFeature(name, found if merged is None else merged, merged is not None))
             described[name]["levels"] = len(features[-1].levels)
-    return Categories(features, described)
+    return CategoryEncoder(features, described)
 
 
 def _survey(names: list[str], block: Block) -> list[tuple[pa.Array, int]]:

@@ -34,7 +34,7 @@ SAFE_MAGNITUDES = (1e-100, 1e100)
 
 
 @dataclass(frozen=True)
-class Numbers(Encoder):
+class NumberEncoder(Encoder):
     features: Sequence[NumericFeature]
 
     @property
@@ -105,7 +105,7 @@ def _recognises(table: Table, name: str) -> bool:
     return is_number(value_type(table.types[name])) and not pa.types.is_dictionary(table.types[name])
 
 
-def _fit(frame: Frame, roles: dict[str, Role], scale: Scale) -> Numbers:
+def _fit(frame: Frame, roles: dict[str, Role], scale: Scale) -> NumberEncoder:
     table, numeric = frame.table, unfitted(frame.table, roles)
     moments = reduce(Moments.merged, table.map(partial(_survey, numeric)))
     used = ((moments.high > moments.low) | [role.stated for role in roles.values()]).tolist()
@@ -116,7 +116,7 @@ def _fit(frame: Frame, roles: dict[str, Role], scale: Scale) -> Numbers:
         own, origin = described[feature.name], feature.reading.shift
         own |= {"center": origin + feature.center, "scale": feature.scale}
         own |= {"median": origin + feature.median} if own["missing"] else {}
-    return Numbers(features, described)
+    return NumberEncoder(features, described)
 
 
 def unfitted(table: Table, roles: dict[str, Role]) -> list[NumericFeature]:

@@ -47,7 +47,7 @@ def usual_styles(sample: Values, parents: Values) -> Ints:
 def _styles(sample: Measured, parents: Measured, narrow: bool) -> Ints:
     styles = np.zeros((len(sample[0]), 4), np.int64)
     for column in range(len(styles)):
-        values, decimals = _telling(sample, column)
+        values, decimals = _nonzero_distinct(sample, column)
         usual, styles[column, MULTIPLE] = 0, 1
         while len(values) and _fewer(decimals, usual + 1) <= len(values) * 4 // 5:
             usual += 1
@@ -62,7 +62,9 @@ def _styles(sample: Measured, parents: Measured, narrow: bool) -> Ints:
         for i in range(len(values)):
             fives = fives and (decimals[i] > usual or np.rint(values[i] * _POWERS[usual]) % 5 == 0)
         chance = 0.5 if fives else 0.1
-        if _too_many_short(decimals, usual, chance) or _too_many_short(_telling(parents, column)[1], usual, chance):
+        if _too_many_short(decimals, usual, chance) or _too_many_short(
+            _nonzero_distinct(parents, column)[1], usual, chance
+        ):
             styles[column, UNEVEN] = 1
         elif fives:
             styles[column, MULTIPLE] = 5
@@ -70,7 +72,7 @@ def _styles(sample: Measured, parents: Measured, narrow: bool) -> Ints:
 
 
 @inlined
-def _telling(ascending: Measured, column: int) -> tuple[Floats, Ints]:
+def _nonzero_distinct(ascending: Measured, column: int) -> tuple[Floats, Ints]:
     """A column's distinct finite values other than 0, and their decimals."""
     values, slack, most = ascending
     found, decimals, count = np.empty(values.shape[1]), np.empty(values.shape[1], np.int64), 0

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rebalance.core.classes import check_result_rows
 from rebalance.core.plan import NewRows, Offspring, Plan
 from rebalance.core.points import Ints
 from rebalance.core.runtime import map_blocks
+from rebalance.core.strata import check_result_rows
 from rebalance.tables.blocks import Block, store
 from rebalance.tables.features.encoding import Features
 from rebalance.tables.frame import NO_LABEL, Frame
@@ -65,7 +65,7 @@ def apply_plan(frame: Frame, features: Features, plan: Plan, synthesis: Synthesi
     batches = [batch.renumbered(lambda rows: places[rows].astype(np.int64)) for batch in batches]
 
     added, size = sum(map(len, batches)), block_rows(len(frame.table.names))
-    blended = any(any(batch.form) for batch in batches)
+    blended = any(any(batch.recipe) for batch in batches)
     maker = _RowMaker.of(labelled, sources, features, min(added, size) if blended else 0, synthesis)
     runs, cells = list(_runs(batches, size)), added * len(frame.table.names)
     blocks, labels, changes = zip(*map_blocks(partial(maker.block, batches), runs, cells=cells), strict=True)
@@ -79,8 +79,8 @@ def _nullable(names: Sequence[str], part: pa.Table, _start: int) -> pa.Table:
 
 
 def _runs(batches: Batches, size: int) -> Iterator[Run]:
-    """Batches of one form share blocks, since a block has a cost for every column that each class would pay."""
-    for _, alike in groupby(enumerate(batches), lambda numbered: numbered[1].form):
+    """Batches of one recipe share blocks, since a block has a cost for every column that each class would pay."""
+    for _, alike in groupby(enumerate(batches), lambda numbered: numbered[1].recipe):
         run: Run = []
         room = size
         for number, batch in alike:
@@ -119,8 +119,9 @@ class _RowMaker:
 
     def block(self, batches: Batches, run: Run) -> tuple[Block, Ints, Ints]:
         rows = NewRows.concatenate([batches[number].part(start, stop) for number, start, stop in run])
-        labels, changes = self.labels[rows.parent], np.zeros(len(self.mender.rulebook.entries), np.int64)
-        if any(rows.form):
+        labels = self.labels[rows.parent]
+        changes: Ints = np.zeros(len(self.mender.rulebook.entries), np.int64)
+        if any(rows.recipe):
             part, changes = self.mender.mended(self._blended(rows), rows, labels)
         else:
             part = take_rows(self.sources, rows.parent)
@@ -133,7 +134,7 @@ class _RowMaker:
             }
         for name, values in marks.items():
             part = part.set_column(part.schema.get_field_index(name), part.schema.field(name), values)
-        return store(marked_edited(part) if any(rows.form) or self.emptied else part), labels, changes
+        return store(marked_edited(part) if any(rows.recipe) or self.emptied else part), labels, changes
 
     def _blended(self, rows: NewRows) -> pa.Table:
         cells: dict[str, pa.Array] = {}

@@ -12,10 +12,10 @@ from rebalance.tables.features.encoding import Features
 from rebalance.tables.numbers.blending import stored_like
 from rebalance.tables.numbers.reading import NumericFeature, unscaled_numbers
 from rebalance.tables.parts import column_of, take_values
-from rebalance.tables.rules.columns import Cells, Column, differs, read_values
+from rebalance.tables.rules.columns import Cells, RuleColumn, differs, read_values
 from rebalance.tables.rules.copies import are_among, row_hashes
 from rebalance.tables.rules.enforcing import Enforcer
-from rebalance.tables.rules.rule import Rows
+from rebalance.tables.rules.rule import BlendedRows
 from rebalance.tables.rules.rulebook import Rulebook
 
 # How often a row is drawn again, if its rules have made it a copy.
@@ -67,7 +67,9 @@ class Mender:
         names, (nearer, farther, labels) = list(self.source_cells), lines
         for start, stop in pairwise([0, *(np.flatnonzero(np.diff(labels)) + 1).tolist(), len(labels)]):
             run = slice(start, stop)
-            own = Rows(dict(zip(names, values[:, run], strict=True)), self.source_cells, nearer[run], farther[run])
+            own = BlendedRows(
+                dict(zip(names, values[:, run], strict=True)), self.source_cells, nearer[run], farther[run]
+            )
             self.enforcers[int(labels[start])].enforce(own, dict(zip(names, blame[:, run], strict=True)))
 
     def _vary_copies(
@@ -97,7 +99,7 @@ class Mender:
             self._enforce(values, own_blame, lines.take(rows, axis=1))
             after[:, rows], blame[:, rows] = values, own_blame
 
-    def _rewritten(self, column: Column, old: pa.Array, values: Floats, changed: Mask, nearer: Ints) -> pa.Array:
+    def _rewritten(self, column: RuleColumn, old: pa.Array, values: Floats, changed: Mask, nearer: Ints) -> pa.Array:
         """A value that a parent has is copied from it, to the last digit. Any other number is made."""
         rows, source, known = (
             np.flatnonzero(changed),

@@ -29,7 +29,7 @@ _NOISE = {16: 1e-3, 32: 2.4e-7, 64: 1e-13}
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class RuleColumn:
     name: str
     feature: NumericFeature | CategoryFeature
     type: pa.DataType  # of its numbers, even where they are stored as text
@@ -105,10 +105,10 @@ class Column:
         return f"{value:.7g}" if self.noise > 1e-7 and value % 1 else f"{value:.15g}"
 
 
-def rule_columns(table: Table, features: Features) -> list[Column]:
+def rule_columns(table: Table, features: Features) -> list[RuleColumn]:
     """The scalar columns that new rows are made of, in the table's order."""
     found = [_number(feature, table) for feature in features.numeric]
-    found += [Column(feature.name, feature, pa.int32(), is_number=False) for feature in features.categories]
+    found += [RuleColumn(feature.name, feature, pa.int32(), is_number=False) for feature in features.categories]
     for name, described in features.columns.items():
         if described.get("reason") == "time_column" and is_number(table.types[name]):
             found.append(_number(NumericFeature(name, Reading()), table, carried=True))
@@ -118,29 +118,29 @@ def rule_columns(table: Table, features: Features) -> list[Column]:
     return [by_name[name] for name in table.names if name in by_name]
 
 
-def _number(feature: NumericFeature, table: Table, carried: bool = False) -> Column | None:
+def _number(feature: NumericFeature, table: Table, carried: bool = False) -> RuleColumn | None:
     if feature.reading.as_stored:
         kind = table.types[feature.name]
-        return Column(feature.name, feature, kind, True, noise=_NOISE[32 if kind == pa.float32() else 64])
+        return RuleColumn(feature.name, feature, kind, True, noise=_NOISE[32 if kind == pa.float32() else 64])
     kind = feature.numbers(table.glance.select([feature.name])[:1]).type
     timed = pa.types.is_temporal(kind)
     if feature.reading.origin and not timed:  # Its counts are too large for a float to tell apart.
         return None
     noise = _NOISE[kind.bit_width] if pa.types.is_floating(kind) else 1e-15
-    return Column(feature.name, feature, kind, True, timed, carried, noise=noise)
+    return RuleColumn(feature.name, feature, kind, True, timed, carried, noise=noise)
 
 
-def _group(name: str, table: Table) -> Column | None:
+def _group(name: str, table: Table) -> RuleColumn | None:
     levels = None
     for block in table.blocks:
         own = levels_and_places(column_of(block.load(), name))[0]
         levels = (own if levels is None else pa.concat_arrays([levels, own])).unique()
         if len(levels) > MOST_GROUPS:
             return None
-    return Column(name, CategoryFeature(name, levels), pa.int32(), is_number=False, carried=True)
+    return RuleColumn(name, CategoryFeature(name, levels), pa.int32(), is_number=False, carried=True)
 
 
-def read_values(part: pa.Table, columns: Sequence[Column]) -> Floats:
+def read_values(part: pa.Table, columns: Sequence[RuleColumn]) -> Floats:
     """columns × rows. An infinite number counts as missing."""
     values = np.empty((len(columns), len(part)))
     numbers = {place: c.feature for place, c in enumerate(columns) if isinstance(c.feature, NumericFeature)}
@@ -155,11 +155,11 @@ def read_values(part: pa.Table, columns: Sequence[Column]) -> Floats:
     return values
 
 
-def read_cells(part: pa.Table, columns: Sequence[Column]) -> Cells:
+def read_cells(part: pa.Table, columns: Sequence[RuleColumn]) -> Cells:
     return dict(zip((column.name for column in columns), read_values(part, columns), strict=True))
 
 
-def with_units(columns: Sequence[Column], values: Floats) -> list[Column]:
+def with_units(columns: Sequence[RuleColumn], values: Floats) -> list[RuleColumn]:
     """The columns, each with its place and the rounding that these values of it show."""
     units, noises = [1.0] * len(columns), [column.noise for column in columns]
     by_storage: dict[str, list[int]] = {}
@@ -176,7 +176,7 @@ def with_units(columns: Sequence[Column], values: Floats) -> list[Column]:
             units[place] = 10.0**-decimals if decimals < ALL else 0.0
             noises[place] = max(noises[place], 5 * 10.0**-digits if digits else 0)
     return [
-        Column(c.name, c.feature, c.type, c.is_number, c.is_time, c.carried, units[place], noises[place], place)
+        RuleColumn(c.name, c.feature, c.type, c.is_number, c.is_time, c.carried, units[place], noises[place], place)
         for place, c in enumerate(columns)
     ]
 
@@ -187,7 +187,7 @@ def _time_unit(seconds: Floats) -> float:
     return next((unit for unit in units if (np.abs(seconds - np.rint(seconds / unit) * unit) < 5e-7).all()), 1e-6)
 
 
-def distinct_columns(columns: Iterable[Column]) -> tuple[Column, ...]:
+def distinct_columns(columns: Iterable[RuleColumn]) -> tuple[RuleColumn, ...]:
     return tuple(dict.fromkeys(columns))
 
 

@@ -29,7 +29,7 @@ def copy_share(real: Frame, result: Frame, added: int, features: Features) -> fl
     grown = np.bincount(labels, minlength=len(real.names) + 1) > 0  # The last entry is for rows with no label.
     starts = zip(real.table.blocks, real.table.starts, strict=False)
     blocks = [(block, real.labels[start : start + block.rows]) for block, start in starts]
-    cells = int(real.classes.counts[grown[:-1]].sum()) * len(names)
+    cells = int(real.strata.counts[grown[:-1]].sum()) * len(names)
     copied = np.zeros(size, bool)
     for found in map_blocks(partial(_among, new, grown, features, names), blocks, cells=cells):
         copied |= found

@@ -12,10 +12,10 @@ import numpy as np
 
 from rebalance.core.compiled import compiled
 from rebalance.core.points import Floats, Ints
-from rebalance.tables.rules.columns import Column, distinct_columns
+from rebalance.tables.rules.columns import RuleColumn, distinct_columns
 from rebalance.tables.rules.kinds.together import Together
-from rebalance.tables.rules.rule import ColumnRule, Rows, Rule
-from rebalance.tables.rules.rulebook import Entry, InForce, Inputs, with_ancestors
+from rebalance.tables.rules.rule import BlendedRows, ColumnRule, Rule
+from rebalance.tables.rules.rulebook import InForce, Inputs, RuleInForce, with_ancestors
 
 # How much of its way from the nearer parent a cell keeps, in each round of retreat.
 RETREATS = (0.5, 0.5, 0.4, 0.3, 0.0, 0.0)
@@ -35,13 +35,13 @@ class Enforcer:
     inputs: Inputs
 
     @classmethod
-    def of(cls, in_force: InForce, numbers: Mapping[Entry, int]) -> "Enforcer":
+    def of(cls, in_force: InForce, numbers: Mapping[RuleInForce, int]) -> "Enforcer":
         rules = [(numbers[entry], entry.rule) for entry in in_force]
         deriving = {e.rule.columns[0]: (numbers[e], e.rule) for e, derives in in_force.items() if derives}
         inputs = {column: rule.columns[1:] for column, (_, rule) in deriving.items()}
         own = [(number, rule) for number, rule in rules if isinstance(rule, ColumnRule | Together)]
         tied = {column for _, rule in rules if not isinstance(rule, ColumnRule) for column in rule.columns}
-        seen: set[Column] = set()
+        seen: set[RuleColumn] = set()
         for _, rule in own:  # Two rules on one column may undo each other.
             (tied if rule.columns[0] in seen else seen).add(rule.columns[0])
         return cls(
@@ -52,12 +52,12 @@ class Enforcer:
             inputs,
         )
 
-    def enforce(self, rows: Rows, blame: Blame) -> None:
+    def enforce(self, rows: BlendedRows, blame: Blame) -> None:
         """Changes `rows` in place."""
         _mend([*self.alone, *self.menders], rows, blame)
         self._retreat(rows, blame, RETREATS)
 
-    def _retreat(self, rows: Rows, blame: Blame, shares: Sequence[float]) -> None:
+    def _retreat(self, rows: BlendedRows, blame: Blame, shares: Sequence[float]) -> None:
         breaches = [(number, rule, broken) for number, rule in self.checks if (broken := rule.broken(rows)).any()]
         if not breaches:
             return
@@ -76,7 +76,7 @@ class Enforcer:
         for column in columns:
             rows[column][left], blame[column.name][left] = few[column], own_blame[column.name]
 
-    def _give_up(self, rows: Rows, blame: Blame) -> None:
+    def _give_up(self, rows: BlendedRows, blame: Blame) -> None:
         """This ends, since cells only ever become the nearer parent's."""
         changed = True
         while changed:
@@ -88,13 +88,13 @@ class Enforcer:
                         changed |= _change(rows, blame, number, column.name, values)
 
 
-def _mend(rules: Numbered, rows: Rows, blame: Blame) -> None:
+def _mend(rules: Numbered, rows: BlendedRows, blame: Blame) -> None:
     for number, rule in rules:
         for name, values in rule.mended(rows).items():
             _change(rows, blame, number, name, values)
 
 
-def _drawn_in(rows: Rows, column: Column, share: float) -> Floats:
+def _drawn_in(rows: BlendedRows, column: RuleColumn, share: float) -> Floats:
     near, values = rows.near(column), rows[column]
     if not share or not column.is_blended:
         return near
@@ -102,7 +102,7 @@ def _drawn_in(rows: Rows, column: Column, share: float) -> Floats:
     return np.where((between - near) * (values - between) > 0, between, near)
 
 
-def _change(rows: Rows, blame: Blame, number: int, name: str, values: Floats) -> bool:
+def _change(rows: BlendedRows, blame: Blame, number: int, name: str, values: Floats) -> bool:
     return _overwrite(rows.cells[name], values, blame[name], number)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rebalance.core.points import Floats
-from rebalance.tables.rules.columns import DAY, Cells, Column, distinct_columns
+from rebalance.tables.rules.columns import DAY, Cells, RuleColumn, distinct_columns
 
 Measured = tuple[Floats, Floats | float]
 _RANKS = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 3}
@@ -56,39 +56,39 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Operation:
+class Arithmetic:
     sign: str
     left: "Expression"
     right: "Expression"
 
     def __str__(self) -> str:
         def side(part: "Expression", least: int) -> str:
-            return f"({part})" if isinstance(part, Operation) and _RANKS[part.sign] < least else str(part)
+            return f"({part})" if isinstance(part, Arithmetic) and _RANKS[part.sign] < least else str(part)
 
         return f"{side(self.left, _RANKS[self.sign])} {self.sign} {side(self.right, _RANKS[self.sign] + 1)}"
 
 
-Expression = Column | Number | Call | Operation
+Expression = RuleColumn | Number | Call | Arithmetic
 
 
-def columns_of(expression: Expression) -> tuple[Column, ...]:
+def columns_of(expression: Expression) -> tuple[RuleColumn, ...]:
     match expression:
-        case Column():
+        case RuleColumn():
             return (expression,)
         case Call():
             return columns_of(expression.argument)
-        case Operation():
+        case Arithmetic():
             return distinct_columns(columns_of(expression.left) + columns_of(expression.right))
     return ()
 
 
 def value_of(expression: Expression, cells: Cells) -> Floats:
-    return cells[expression.name] if isinstance(expression, Column) else measured(expression, cells)[0]
+    return cells[expression.name] if isinstance(expression, RuleColumn) else measured(expression, cells)[0]
 
 
 def measured(expression: Expression, cells: Cells) -> Measured:
     match expression:
-        case Column():
+        case RuleColumn():
             values = cells[expression.name]
             return values, np.abs(values) * expression.noise + expression.rounding
         case Number():

@@ -24,8 +24,8 @@ from rebalance.tables.rules.columns import (
 from rebalance.tables.rules.kinds import FINDERS, bounds
 from rebalance.tables.rules.kinds.formula import Formula
 from rebalance.tables.rules.parsing import parse_rule
-from rebalance.tables.rules.rule import Rows, Rule, in_words
-from rebalance.tables.rules.rulebook import Entry, Rulebook
+from rebalance.tables.rules.rule import BlendedRows, Rule, in_words
+from rebalance.tables.rules.rulebook import Rulebook, RuleInForce
 from rebalance.tables.rules.sample import Sample
 
 NONE = "none"
@@ -52,32 +52,34 @@ def learn_rules(
 
     with np.errstate(all="ignore"):
         columns = with_units(columns, values)
-        given = [Entry(rule, given=text) for text in texts for rule in parse_rule(text, columns, features.columns)]
+        given = [
+            RuleInForce(rule, given=text) for text in texts for rule in parse_rule(text, columns, features.columns)
+        ]
         _check(given, frame)
-        found: list[Entry] = []
+        found: list[RuleInForce] = []
         doubtful = []
         for label, own in scopes.items() if searching and columns else ():
             current().check_in()
-            share = len(own) / (len(real.labels) if label is None else int(real.classes.counts[label]))
+            share = len(own) / (len(real.labels) if label is None else int(real.strata.counts[label]))
             sample = Sample.of(columns, values.take(rows.searchsorted(own), axis=1), share, len(scopes))
             for rule in (rule for finder in FINDERS for rule in finder(sample)):
                 if share < 1 and rule.refutable:
                     doubtful.append(len(found))
-                found.append(Entry(rule, label))
+                found.append(RuleInForce(rule, label))
         verdicts = dict(zip(doubtful, _verified([found[place] for place in doubtful], real), strict=True))
 
     held = [verdict for place, entry in enumerate(found) if (verdict := verdicts.get(place, entry))]
     rulebook = Rulebook.of([*given, *_without(skipped, held)], growing)
     # A blend stays within its column's range. A placed row, or the result of a formula, may not.
     unbounded = columns if placed else [e.rule.result for e in rulebook.entries if isinstance(e.rule, Formula)]
-    limits = [Entry(rule) for rule in bounds.of_columns(distinct_columns(unbounded))] if searching else []
+    limits = [RuleInForce(rule) for rule in bounds.of_columns(distinct_columns(unbounded))] if searching else []
     _warn_of_unknown(skipped, [*limits, *held])
     return Rulebook.of([*given, *_without(skipped, [*limits, *held])], growing) if limits else rulebook
 
 
 def _scopes(frame: Frame, growing: Sequence[int], columns: int) -> dict[int | None, Ints]:
     """The sampled rows of the table, under None, and of each class that is searched."""
-    size, counts = min(max(SAMPLE_CELLS // max(columns, 1), FEWEST_SAMPLED), MOST_SAMPLED), frame.classes.counts
+    size, counts = min(max(SAMPLE_CELLS // max(columns, 1), FEWEST_SAMPLED), MOST_SAMPLED), frame.strata.counts
 
     def drawn(rows: int, most: int) -> Ints:
         # At random, since evenly spaced rows would see only one phase of a table that is laid out in cycles.
@@ -97,12 +99,12 @@ def _key(rule_id: str) -> tuple[str, frozenset[str]]:
     return kind, frozenset(name.strip() for name in names.split(","))
 
 
-def _without(skipped: Sequence[str], entries: list[Entry]) -> list[Entry]:
+def _without(skipped: Sequence[str], entries: list[RuleInForce]) -> list[RuleInForce]:
     off = set(map(_key, skipped))
     return [entry for entry in entries if not off or _key(entry.rule.id) not in off]
 
 
-def _warn_of_unknown(skipped: Sequence[str], entries: list[Entry]) -> None:
+def _warn_of_unknown(skipped: Sequence[str], entries: list[RuleInForce]) -> None:
     known = {_key(entry.rule.id) for entry in entries if skipped}
     if unknown := [text for text in skipped if _key(text) not in known]:
         warn(
@@ -111,16 +113,16 @@ def _warn_of_unknown(skipped: Sequence[str], entries: list[Entry]) -> None:
         )
 
 
-def _verified(entries: list[Entry], frame: Frame) -> list[Entry | None]:
+def _verified(entries: list[RuleInForce], frame: Frame) -> list[RuleInForce | None]:
     """Each rule as all rows leave it: as it was, widened, or disproved."""
     rules: list[Rule | None] = [entry.rule for entry in entries]
     for _, place, _, cells in _breaches(entries, frame):
-        if (rule := rules[place]) and (broken := rule.broken(Rows.real(cells))).any():
-            rules[place] = rule.widened(Rows.real({name: values[broken] for name, values in cells.items()}))
+        if (rule := rules[place]) and (broken := rule.broken(BlendedRows.real(cells))).any():
+            rules[place] = rule.widened(BlendedRows.real({name: values[broken] for name, values in cells.items()}))
     return [replace(entry, rule=rule) if rule else None for entry, rule in zip(entries, rules, strict=True)]
 
 
-def _check(given: list[Entry], frame: Frame) -> None:
+def _check(given: list[RuleInForce], frame: Frame) -> None:
     """Refuses a user's rule that a real row breaks."""
     for start, place, rows, cells in _breaches(given, frame.labelled()):
         row, columns = np.flatnonzero(frame.labels != NO_LABEL)[start + rows[0]] + 1, given[place].rule.columns
@@ -132,7 +134,7 @@ def _check(given: list[Entry], frame: Frame) -> None:
         )
 
 
-def _breaches(entries: list[Entry], frame: Frame) -> Iterable[tuple[int, int, Ints, Cells]]:
+def _breaches(entries: list[RuleInForce], frame: Frame) -> Iterable[tuple[int, int, Ints, Cells]]:
     """For each rule that a block breaks: the block's start, the rule's place, and those rows and their cells."""
     if not entries:
         return
@@ -143,7 +145,7 @@ def _breaches(entries: list[Entry], frame: Frame) -> Iterable[tuple[int, int, In
         yield from ((start, *each) for each in found)
 
 
-def _judge(entries: list[Entry], labelled: tuple[Block, Ints]) -> list[tuple[int, Ints, Cells]]:
+def _judge(entries: list[RuleInForce], labelled: tuple[Block, Ints]) -> list[tuple[int, Ints, Cells]]:
     block, labels = labelled
     part = block.load()
     found: list[tuple[int, Ints, Cells]] = []
@@ -152,7 +154,7 @@ def _judge(entries: list[Entry], labelled: tuple[Block, Ints]) -> list[tuple[int
         columns = distinct_columns(column for rule in own.values() for column in rule.columns)
         rows = part.select([column.name for column in columns])
         rows = rows if label is None else take_rows(rows, np.flatnonzero(labels == label))
-        real = Rows.real(read_cells(rows, columns))
+        real = BlendedRows.real(read_cells(rows, columns))
         for place, rule in own.items():
             with np.errstate(all="ignore"):
                 broken = np.flatnonzero(rule.broken(real))

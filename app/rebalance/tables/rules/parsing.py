@@ -16,8 +16,8 @@ import pyarrow as pa
 
 from rebalance.errors import InvalidInputError, listed, shown, suggestion
 from rebalance.tables.kinds.category import CategoryFeature
-from rebalance.tables.rules.columns import BARE_NAME, Column, distinct_columns
-from rebalance.tables.rules.expressions import FUNCTIONS, SPANS, Call, Expression, Number, Operation, columns_of
+from rebalance.tables.rules.columns import BARE_NAME, RuleColumn, distinct_columns
+from rebalance.tables.rules.expressions import FUNCTIONS, SPANS, Arithmetic, Call, Expression, Number, columns_of
 from rebalance.tables.rules.kinds.formula import Formula
 from rebalance.tables.rules.kinds.order import Order
 from rebalance.tables.rules.kinds.together import Together
@@ -32,7 +32,7 @@ _SIGNS = ("<=", "<", ">=", ">", "=")
 _EXAMPLES = "age >= 18, plan in (1, 2, 5), start <= end, total = net + tax or together(lat, lon)"
 
 
-def parse_rule(text: str, columns: Sequence[Column], described: Mapping[str, Mapping[str, Any]]) -> list[Rule]:
+def parse_rule(text: str, columns: Sequence[RuleColumn], described: Mapping[str, Mapping[str, Any]]) -> list[Rule]:
     """`described` has the role of each of the table's columns. A chain such as 0 <= x <= 1 is several rules."""
     tokens = [_SPELLINGS.get(token, token) for token in _TOKEN.findall(text)]
     parser = _Parser(text, tokens[::-1], {column.name: column for column in columns}, described)
@@ -48,7 +48,7 @@ def parse_rule(text: str, columns: Sequence[Column], described: Mapping[str, Map
 class _Parser:
     text: str
     tokens: list[str]  # the next one last
-    columns: Mapping[str, Column]
+    columns: Mapping[str, RuleColumn]
     described: Mapping[str, Mapping[str, Any]]
     depth: int = 0
 
@@ -101,12 +101,12 @@ class _Parser:
         if sign != "=":
             lesser, greater = (left, right) if sign[0] == "<" else (right, left)
             return Order(lesser, greater, strict=len(sign) == 1)
-        if not isinstance(left, Column) and isinstance(right, Column):
+        if not isinstance(left, RuleColumn) and isinstance(right, RuleColumn):
             left, right = right, left
         # a + b + c = 100 is solved for its last term.
-        if isinstance(left, Operation) and left.sign == "+" and isinstance(left.right, Column):
-            right, left = Operation("-", right, left.left), left.right
-        if not isinstance(left, Column) or left in columns_of(right):
+        if isinstance(left, Arithmetic) and left.sign == "+" and isinstance(left.right, RuleColumn):
+            right, left = Arithmetic("-", right, left.left), left.right
+        if not isinstance(left, RuleColumn) or left in columns_of(right):
             self.fail("one side of = must be a column that the other does not name")
         if isinstance(right, Number):
             return Values(left, left.as_stored(np.array([right.value])))
@@ -115,13 +115,13 @@ class _Parser:
     def sum(self) -> Expression:
         found = self.product()
         while sign := self.take("+", "-"):
-            found = Operation(sign, found, self.product())
+            found = Arithmetic(sign, found, self.product())
         return found
 
     def product(self) -> Expression:
         found = self.power()
         while sign := self.take("*", "/"):
-            found = Operation(sign, found, self.power())
+            found = Arithmetic(sign, found, self.power())
         return found
 
     def power(self) -> Expression:
@@ -131,10 +131,10 @@ class _Parser:
         found: Expression
         if self.take("-"):
             inner = self.power()
-            found = Number(-inner.value) if isinstance(inner, Number) else Operation("-", Number(0), inner)
+            found = Number(-inner.value) if isinstance(inner, Number) else Arithmetic("-", Number(0), inner)
         else:
             found = self.atom()
-            found = Operation("^", found, self.power()) if self.take("^") else found
+            found = Arithmetic("^", found, self.power()) if self.take("^") else found
         self.depth -= 1
         return found
 
@@ -160,7 +160,7 @@ class _Parser:
             self.fail(f"{shown(column.name)} holds categories", " Use in or together, or name it in numeric.")
         return column
 
-    def column(self, token: str) -> Column:
+    def column(self, token: str) -> RuleColumn:
         quoted = token[0] in '`"' and len(token) > 1
         if not quoted and not BARE_NAME.fullmatch(token):
             self.fail(f"{shown(token)} was not expected")
@@ -176,7 +176,7 @@ class _Parser:
             )
         return self.columns[name]
 
-    def value(self, column: Column) -> float:
+    def value(self, column: RuleColumn) -> float:
         if isinstance(column.feature, CategoryFeature):
             text = (self.take("-") or "") + self.next()
             return self.code(column.feature, text[1:-1] if text[0] in "'\"" else text)

@@ -8,11 +8,11 @@ from typing import ClassVar, Self
 import numpy as np
 
 from rebalance.core.points import Floats, Ints, Mask
-from rebalance.tables.rules.columns import Cells, Column
+from rebalance.tables.rules.columns import Cells, RuleColumn
 
 
 @dataclass(frozen=True)
-class Rows:
+class BlendedRows:
     """Some rows' cells, and the two real rows that each was made from."""
 
     cells: Cells
@@ -21,24 +21,24 @@ class Rows:
     farther: Ints | None
 
     @classmethod
-    def real(cls, cells: Cells) -> "Rows":
+    def real(cls, cells: Cells) -> "BlendedRows":
         """A real row is made from itself."""
         return cls(cells, cells, None, None)
 
-    def __getitem__(self, column: Column) -> Floats:
+    def __getitem__(self, column: RuleColumn) -> Floats:
         return self.cells[column.name]
 
-    def near(self, column: Column) -> Floats:
+    def near(self, column: RuleColumn) -> Floats:
         return self[column] if self.nearer is None else self.sources[column.name].take(self.nearer)
 
-    def far(self, column: Column) -> Floats:
+    def far(self, column: RuleColumn) -> Floats:
         return self[column] if self.farther is None else self.sources[column.name].take(self.farther)
 
-    def at(self, rows: Ints, columns: Iterable[Column]) -> "Rows":
+    def at(self, rows: Ints, columns: Iterable[RuleColumn]) -> "BlendedRows":
         """A copy of some new rows."""
         assert self.nearer is not None and self.farther is not None
         cells = {column.name: self[column][rows] for column in columns}
-        return Rows(cells, self.sources, self.nearer[rows], self.farther[rows])
+        return BlendedRows(cells, self.sources, self.nearer[rows], self.farther[rows])
 
 
 class Rule(ABC):
@@ -50,20 +50,20 @@ class Rule(ABC):
 
     @property
     @abstractmethod
-    def columns(self) -> tuple[Column, ...]: ...
+    def columns(self) -> tuple[RuleColumn, ...]: ...
 
     @abstractmethod
     def __str__(self) -> str:
         """The rule in plain words."""
 
     @abstractmethod
-    def broken(self, rows: Rows) -> Mask: ...
+    def broken(self, rows: BlendedRows) -> Mask: ...
 
-    def mended(self, rows: Rows) -> Cells:
+    def mended(self, rows: BlendedRows) -> Cells:
         """New cells for the columns that the rule can put right. Rows still broken move towards their nearer parent."""
         return {}
 
-    def widened(self, rows: Rows) -> "Rule | None":
+    def widened(self, rows: BlendedRows) -> "Rule | None":
         """The rule, changed to admit real rows that its sample lacked. None if such rows disprove it."""
         return None
 
@@ -80,7 +80,7 @@ class Rule(ABC):
 class ColumnRule(Rule):
     """A rule within one column. A cell that breaks it takes its nearer parent's, unless the kind knows better."""
 
-    column: Column
+    column: RuleColumn
 
     @property
     def binds_results(self) -> bool:
@@ -88,13 +88,13 @@ class ColumnRule(Rule):
         return True
 
     @property
-    def columns(self) -> tuple[Column, ...]:
+    def columns(self) -> tuple[RuleColumn, ...]:
         return (self.column,)
 
-    def mended(self, rows: Rows) -> Cells:
+    def mended(self, rows: BlendedRows) -> Cells:
         return {self.column.name: np.where(self.broken(rows), self.replacements(rows), rows[self.column])}
 
-    def replacements(self, rows: Rows) -> Floats:
+    def replacements(self, rows: BlendedRows) -> Floats:
         return rows.near(self.column)
 
 

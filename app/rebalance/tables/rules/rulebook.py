@@ -4,24 +4,24 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from rebalance.tables.rules.columns import Column, distinct_columns
+from rebalance.tables.rules.columns import RuleColumn, distinct_columns
 from rebalance.tables.rules.kinds.fixed import Fixed
 from rebalance.tables.rules.kinds.formula import Formula
 from rebalance.tables.rules.rule import ColumnRule, Rule
 
 # For each derived column, the columns that it is worked out from.
-Inputs = dict[Column, tuple[Column, ...]]
+Inputs = dict[RuleColumn, tuple[RuleColumn, ...]]
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class RuleInForce:
     rule: Rule
     label: int | None = None  # of the one class that it holds in
     given: str | None = None  # the user's text
 
 
 # The rules for one class's rows, each with whether its first column is worked out from its others.
-InForce = dict[Entry, bool]
+InForce = dict[RuleInForce, bool]
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,10 @@ class Rulebook:
     by_class: Mapping[int, InForce] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, entries: Sequence[Entry], labels: Iterable[int]) -> "Rulebook":
+    def of(cls, entries: Sequence[RuleInForce], labels: Iterable[int]) -> "Rulebook":
         general = [entry for entry in entries if entry.label is None]
         known = {(entry.rule.kind, entry.rule.columns): entry.rule for entry in general}
-        own: dict[int | None, list[Entry]] = {}
+        own: dict[int | None, list[RuleInForce]] = {}
         for entry in entries:
             alike = known.get((entry.rule.kind, entry.rule.columns))
             if entry.label is not None and (alike is None or entry.rule.adds_to(alike)):
@@ -41,22 +41,22 @@ class Rulebook:
         return cls({label: _settled(general + own[label]) if label in own else shared for label in labels})
 
     @cached_property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[RuleInForce]:
         return list(dict.fromkeys(entry for in_force in self.by_class.values() for entry in in_force))
 
     @cached_property
-    def columns(self) -> tuple[Column, ...]:
+    def columns(self) -> tuple[RuleColumn, ...]:
         return distinct_columns(column for entry in self.entries for column in entry.rule.columns)
 
 
-def with_ancestors(columns: Iterable[Column], inputs: Inputs) -> list[Column]:
+def with_ancestors(columns: Iterable[RuleColumn], inputs: Inputs) -> list[RuleColumn]:
     found = list(columns)
     for column in found:
         found += [each for each in inputs.get(column, ()) if each not in found]
     return found
 
 
-def _settled(candidates: Sequence[Entry]) -> InForce:
+def _settled(candidates: Sequence[RuleInForce]) -> InForce:
     """Each column is derived at most once, and never from itself."""
     inputs: Inputs = {}
 
@@ -68,7 +68,7 @@ def _settled(candidates: Sequence[Entry]) -> InForce:
         return True
 
     # One relation comes in several forms, such as c = a + b and a = c - b. The best that can be used is kept.
-    formulas: dict[frozenset[Column], tuple[Entry, bool]] = {}
+    formulas: dict[frozenset[RuleColumn], tuple[RuleInForce, bool]] = {}
     kept: InForce = {}
     forms = [(entry, entry.rule) for entry in candidates if isinstance(entry.rule, Formula)]
     for entry, formula in sorted(forms, key=lambda form: (not form[0].given, form[1].doubts)):

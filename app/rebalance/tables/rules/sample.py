@@ -11,9 +11,9 @@ import numpy as np
 from rebalance.core.compiled import compiled
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.core.runtime import Result
-from rebalance.tables.rules.columns import Cells, Column
+from rebalance.tables.rules.columns import Cells, RuleColumn
 from rebalance.tables.rules.copies import row_hashes
-from rebalance.tables.rules.rule import Rows, Rule
+from rebalance.tables.rules.rule import BlendedRows, Rule
 
 FEW_VALUES = 24
 # Chance is to make a rule of a kind in under one table of so many.
@@ -25,7 +25,7 @@ FEWEST_NEIGHBORS = 8
 class Sample:
     """Of the whole table, or of one class. Arrays are columns × rows, or have an entry for each column."""
 
-    columns: list[Column]
+    columns: list[RuleColumn]
     values: Floats  # in no telling order
     ordered: Floats  # each column sorted, with its missing cells last
     filled: Ints
@@ -39,7 +39,7 @@ class Sample:
     with_repeats: "Sample | None" = None  # where repeated rows were left out
 
     @classmethod
-    def of(cls, columns: list[Column], values: Floats, share: float, searches: int) -> "Sample":
+    def of(cls, columns: list[RuleColumn], values: Floats, share: float, searches: int) -> "Sample":
         hashes = row_hashes(values)
         order, ordered = np.argsort(hashes), np.sort(values)
         (filled, distinct, singles, commonest, rarest), levels = _counts(ordered)
@@ -110,12 +110,12 @@ class Sample:
         affordable = (2 * budget / self.searches / max(columns, 1)) ** (1 / others)
         return columns if affordable >= columns else max(int(affordable / 2), FEWEST_NEIGHBORS)
 
-    def broken_if_shuffled(self, rule: Rule, column: Column) -> int:
+    def broken_if_shuffled(self, rule: Rule, column: RuleColumn) -> int:
         """How many rows would break the rule if this column had nothing to do with the others."""
         values, half = self.cells[column.name], len(self) // 2
         cells = {each.name: self.cells[each.name] for each in rule.columns}
         cells[column.name] = np.concatenate([values[half:], values[:half]])
-        return int(np.count_nonzero(rule.broken(Rows.real(cells))))
+        return int(np.count_nonzero(rule.broken(BlendedRows.real(cells))))
 
 
 @compiled

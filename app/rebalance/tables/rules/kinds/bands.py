@@ -7,9 +7,9 @@ import numpy as np
 
 from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Floats, Ints, Mask
-from rebalance.tables.rules.columns import Column
+from rebalance.tables.rules.columns import RuleColumn
 from rebalance.tables.rules.kinds.pairs import States, states_of
-from rebalance.tables.rules.rule import Rows, Rule
+from rebalance.tables.rules.rule import BlendedRows, Rule
 from rebalance.tables.rules.sample import Sample
 
 PAIRS = 50_000
@@ -18,23 +18,23 @@ PAIRS = 50_000
 @dataclass(frozen=True, eq=False)
 class Bands(Rule):
     levels: States
-    number: Column
+    number: RuleColumn
     ends: Floats  # (least, greatest) × states
     kind = "bands"
 
     @property
-    def columns(self) -> tuple[Column, ...]:
+    def columns(self) -> tuple[RuleColumn, ...]:
         return self.levels.column, self.number
 
     def __str__(self) -> str:
         return f"Each value of {self.levels.column} has its own band of {self.number}"
 
-    def broken(self, rows: Rows) -> Mask:
+    def broken(self, rows: BlendedRows) -> Mask:
         low, high = self.ends[:, self.levels.of(rows[self.levels.column])]
         broken: Mask = (rows[self.number] < low) | (rows[self.number] > high)
         return broken
 
-    def widened(self, rows: Rows) -> "Bands | None":
+    def widened(self, rows: BlendedRows) -> "Bands | None":
         states, ends = self.levels.of(rows[self.levels.column]), self.ends.copy()
         np.fmin.at(ends[0], states, rows[self.number])
         np.fmax.at(ends[1], states, rows[self.number])

@@ -7,8 +7,8 @@ import numpy as np
 
 from rebalance.core.points import Floats, Mask
 from rebalance.tables.numbers.reading import NumericFeature
-from rebalance.tables.rules.columns import Column
-from rebalance.tables.rules.rule import ColumnRule, Rows
+from rebalance.tables.rules.columns import RuleColumn
+from rebalance.tables.rules.rule import BlendedRows, ColumnRule
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,12 +21,12 @@ class Bounds(ColumnRule):
     def __str__(self) -> str:
         return f"{self.column} is from {self.column.shown(self.low)} to {self.column.shown(self.high)}"
 
-    def broken(self, rows: Rows) -> Mask:
+    def broken(self, rows: BlendedRows) -> Mask:
         values: Floats = rows[self.column]
         return (values < self.low) | (values > self.high)
 
 
-def of_columns(columns: Sequence[Column]) -> Iterator[Bounds]:
+def of_columns(columns: Sequence[RuleColumn]) -> Iterator[Bounds]:
     for column in columns:
         if isinstance(feature := column.feature, NumericFeature) and column.is_blended:
             low, high = column.from_unscaled(np.array([feature.low, feature.high])).tolist()

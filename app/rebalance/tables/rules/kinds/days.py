@@ -10,7 +10,7 @@ from rebalance.core.points import Floats, Mask
 from rebalance.tables.rules.columns import DAY
 from rebalance.tables.rules.expressions import DATE_PARTS
 from rebalance.tables.rules.kinds.spans import dates_of
-from rebalance.tables.rules.rule import ColumnRule, Rows, in_words
+from rebalance.tables.rules.rule import BlendedRows, ColumnRule, in_words
 from rebalance.tables.rules.sample import Sample
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -31,10 +31,10 @@ class Days(ColumnRule):
         days = in_words((f"{day:.0f}" for day in self.allowed), "or")
         return f"{self.column} is {'the day before' if self.ahead else 'on'} day {days} of a month"
 
-    def broken(self, rows: Rows) -> Mask:
+    def broken(self, rows: BlendedRows) -> Mask:
         return self._is_off(rows[self.column])
 
-    def replacements(self, rows: Rows) -> Floats:
+    def replacements(self, rows: BlendedRows) -> Floats:
         """The next allowed day towards the nearer parent's."""
         dates, near = rows[self.column], rows.near(self.column)
         while (off := self._is_off(dates) & (np.abs(near - dates) > DAY)).any():

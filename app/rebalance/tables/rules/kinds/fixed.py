@@ -8,11 +8,11 @@ import numpy as np
 
 from rebalance.core.compiled import compiled
 from rebalance.core.points import Floats, Mask
-from rebalance.tables.rules.columns import DAY, Cells, Column, differs
+from rebalance.tables.rules.columns import DAY, Cells, RuleColumn, differs
 from rebalance.tables.rules.expressions import DATE_PARTS, Call, columns_of, value_of
 from rebalance.tables.rules.kinds.spans import dates_of
 from rebalance.tables.rules.kinds.values import place_among
-from rebalance.tables.rules.rule import Rows, Rule
+from rebalance.tables.rules.rule import BlendedRows, Rule
 from rebalance.tables.rules.sample import FEW_VALUES, Sample
 
 PAIRS = 100_000
@@ -22,32 +22,32 @@ MOST_FIXERS = 4
 
 @dataclass(frozen=True, eq=False)
 class Fixed(Rule):
-    column: Column
-    by: Column | Call
+    column: RuleColumn
+    by: RuleColumn | Call
     keys: Floats  # ascending
     values: Floats  # the column's, for each key
     kind = "fixed"
 
     @classmethod
-    def of(cls, column: Column, by: Column | Call, keys: Floats, values: Floats) -> "Fixed":
+    def of(cls, column: RuleColumn, by: RuleColumn | Call, keys: Floats, values: Floats) -> "Fixed":
         known = ~np.isnan(keys)
         distinct, first = np.unique(keys[known], return_index=True)
         return cls(column, by, distinct, values[known][first])
 
     @property
-    def columns(self) -> tuple[Column, ...]:
+    def columns(self) -> tuple[RuleColumn, ...]:
         return (self.column, *columns_of(self.by))
 
     def __str__(self) -> str:
         return f"{self.column} is fixed by {self.by}"
 
-    def broken(self, rows: Rows) -> Mask:
+    def broken(self, rows: BlendedRows) -> Mask:
         asked = value_of(self.by, rows.cells)
         keys, values = self._looked_up(asked, rows)
         broken: Mask = (differs(values, rows[self.column]) | (keys != asked)) & (asked == asked)
         return broken
 
-    def mended(self, rows: Rows) -> Cells:
+    def mended(self, rows: BlendedRows) -> Cells:
         asked = value_of(self.by, rows.cells)
         keys, values = self._looked_up(asked, rows)
         usable = asked == asked if self._is_measure else keys == asked
@@ -59,13 +59,13 @@ class Fixed(Rule):
 
     @property
     def _is_measure(self) -> bool:
-        return isinstance(self.by, Column) and self.by.is_number and not self.by.carried
+        return isinstance(self.by, RuleColumn) and self.by.is_number and not self.by.carried
 
-    def _looked_up(self, asked: Floats, rows: Rows) -> tuple[Floats, Floats]:
+    def _looked_up(self, asked: Floats, rows: BlendedRows) -> tuple[Floats, Floats]:
         """A real row's key must be known, or a later row that contradicts it would go unseen."""
         return _nearest_keys(self.keys, self.values, asked, self._is_measure and rows.nearer is not None)
 
-    def widened(self, rows: Rows) -> "Fixed | None":
+    def widened(self, rows: BlendedRows) -> "Fixed | None":
         keys, values = np.append(self.keys, value_of(self.by, rows.cells)), np.append(self.values, rows[self.column])
         wider = self.of(self.column, self.by, keys, values)
         return None if len(wider.keys) > MOST_KEYS or wider.broken(rows).any() else wider
@@ -89,7 +89,7 @@ def find(sample: Sample) -> Iterator[Fixed]:
     columns, values = [sample.columns[place] for place in places], sample.values[places]
     parts = [Call(part, date) for date in dates_of(sample) for part in (*DATE_PARTS, "date")]
     parts = [part for part in parts if part.function != "date" or columns_of(part)[0].unit < DAY]
-    keys: list[Column | Call] = [*columns, *parts]
+    keys: list[RuleColumn | Call] = [*columns, *parts]
     if not columns or len(keys) < 2:
         return
     key_values = np.vstack([values, *(value_of(part, sample.cells) for part in parts)]) if parts else values

@@ -7,9 +7,9 @@ from math import log
 import numpy as np
 
 from rebalance.core.points import Mask
-from rebalance.tables.rules.columns import Cells, Column, differs
+from rebalance.tables.rules.columns import Cells, RuleColumn, differs
 from rebalance.tables.rules.expressions import Expression, columns_of, measured
-from rebalance.tables.rules.rule import Rows, Rule
+from rebalance.tables.rules.rule import BlendedRows, Rule
 from rebalance.tables.rules.sample import Sample
 
 # How a result is rounded, and by how many units that moves it on average. It never moves a whole one.
@@ -18,7 +18,7 @@ ROUNDINGS = {"": (np.rint, 0.0), "down": (np.floor, -0.499998), "up": (np.ceil, 
 
 @dataclass(frozen=True, eq=False)
 class Formula(Rule):
-    result: Column
+    result: RuleColumn
     expression: Expression
     rounding: str = ""
     exact: bool = False  # The inputs' own rounding plays no part.
@@ -26,11 +26,11 @@ class Formula(Rule):
     kind = "formula"
 
     @cached_property
-    def inputs(self) -> tuple[Column, ...]:
+    def inputs(self) -> tuple[RuleColumn, ...]:
         return columns_of(self.expression)
 
     @property
-    def columns(self) -> tuple[Column, ...]:
+    def columns(self) -> tuple[RuleColumn, ...]:
         return (self.result, *self.inputs)
 
     @property
@@ -44,7 +44,7 @@ class Formula(Rule):
     def __str__(self) -> str:
         return f"{self.result} = {self.expression}" + (f", rounded {self.rounding}" if self.rounding else "")
 
-    def broken(self, rows: Rows) -> Mask:
+    def broken(self, rows: BlendedRows) -> Mask:
         value, slack = measured(self.expression, rows.cells)
         result, unit = rows[self.result], self.result.unit
         if self.exact:
@@ -56,7 +56,7 @@ class Formula(Rule):
             off = np.where(finite, off, known & self._moved(rows, self.columns))
         return off
 
-    def mended(self, rows: Rows) -> Cells:
+    def mended(self, rows: BlendedRows) -> Cells:
         value, slack = measured(self.expression, rows.cells)
         (low, high), old = self.result.limits(), rows[self.result]
         # Inputs that are much coarser than the result cannot improve on a blend that already fits them.
@@ -69,26 +69,26 @@ class Formula(Rule):
     def adds_to(self, general: "Formula") -> bool:
         return self.exact and not general.exact
 
-    def widened(self, rows: Rows) -> "Formula | None":
+    def widened(self, rows: BlendedRows) -> "Formula | None":
         loose = replace(self, exact=False)
         return None if loose.broken(rows).any() else loose
 
     @staticmethod
-    def _moved(rows: Rows, columns: tuple[Column, ...]) -> Mask:
+    def _moved(rows: BlendedRows, columns: tuple[RuleColumn, ...]) -> Mask:
         moved: Mask = np.any([differs(rows[column], rows.near(column)) for column in columns], axis=0)
         return moved
 
 
-def fitting(result: Column, expression: Expression, cells: Cells) -> Formula | None:
+def fitting(result: RuleColumn, expression: Expression, cells: Cells) -> Formula | None:
     """The strictest formula of this form that these rows obey."""
     loose = (Formula(result, expression, rounding) for rounding in ROUNDINGS)
-    rows = Rows.real(cells)
+    rows = BlendedRows.real(cells)
     obeyed = [formula for formula in loose if not formula.broken(rows).any()]
     exact = (replace(formula, exact=True) for formula in obeyed)
     return next((formula for formula in exact if not formula.broken(rows).any()), obeyed[0] if obeyed else None)
 
 
-def evident(result: Column, expression: Expression, sample: Sample, tried: float) -> Formula | None:
+def evident(result: RuleColumn, expression: Expression, sample: Sample, tried: float) -> Formula | None:
     """A formula that the sample obeys, and would not obey by chance, nor without any one of its columns."""
     if not (formula := fitting(result, expression, sample.cells)):
         return None

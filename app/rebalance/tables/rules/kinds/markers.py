@@ -10,7 +10,7 @@ import numpy as np
 from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.tables.rules.kinds.values import holds_codes
-from rebalance.tables.rules.rule import ColumnRule, Rows, in_words
+from rebalance.tables.rules.rule import BlendedRows, ColumnRule, in_words
 from rebalance.tables.rules.sample import FEW_VALUES, Sample
 
 MOST_AT_AN_END = 3  # such as 997, 998 and 999
@@ -35,7 +35,7 @@ class Markers(ColumnRule):
     def adds_to(self, general: "Markers") -> bool:
         return not set(self.gaps[:, 1]) <= set(general.gaps[:, 1])
 
-    def broken(self, rows: Rows) -> Mask:
+    def broken(self, rows: BlendedRows) -> Mask:
         return _blended(rows[self.column], rows.near(self.column), rows.far(self.column), self.gaps)
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Floats, Ints, Mask
-from rebalance.tables.rules.columns import Column, distinct_columns
+from rebalance.tables.rules.columns import RuleColumn, distinct_columns
 from rebalance.tables.rules.expressions import Expression, Number, columns_of, value_of
-from rebalance.tables.rules.rule import Rows, Rule
+from rebalance.tables.rules.rule import BlendedRows, Rule
 from rebalance.tables.rules.sample import Sample
 
 PAIRS = 100_000
@@ -26,7 +26,7 @@ class Order(Rule):
     kind = "order"
 
     @cached_property
-    def columns(self) -> tuple[Column, ...]:
+    def columns(self) -> tuple[RuleColumn, ...]:
         return distinct_columns(columns_of(self.lesser) + columns_of(self.greater))
 
     def __str__(self) -> str:
@@ -34,16 +34,16 @@ class Order(Rule):
             return f"{self.greater} is {'above' if self.strict else 'at least'} {self.lesser}"
         return f"{self.lesser} is {'below' if self.strict else 'at most'} {self.greater}"
 
-    def broken(self, rows: Rows) -> Mask:
+    def broken(self, rows: BlendedRows) -> Mask:
         lesser, greater = value_of(self.lesser, rows.cells), value_of(self.greater, rows.cells)
         if self.strict:
             return lesser >= greater
-        if isinstance(self.lesser, Column) and isinstance(self.greater, Column):
+        if isinstance(self.lesser, RuleColumn) and isinstance(self.greater, RuleColumn):
             return lesser > greater
         # Arithmetic leaves errors in the last digits: 0.1 + 0.2 is at most 0.3.
         return lesser - greater > np.abs(greater) * max(column.noise for column in self.columns)
 
-    def widened(self, rows: Rows) -> "Order | None":
+    def widened(self, rows: BlendedRows) -> "Order | None":
         loose = Order(self.lesser, self.greater, strict=False)
         return None if loose.broken(rows).any() else loose
 

@@ -10,7 +10,7 @@ import numpy as np
 from rebalance.core.points import Floats, Mask
 from rebalance.tables.rules.columns import DAY
 from rebalance.tables.rules.expressions import DATE_PARTS
-from rebalance.tables.rules.rule import ColumnRule, Rows
+from rebalance.tables.rules.rule import BlendedRows, ColumnRule
 from rebalance.tables.rules.sample import Sample
 
 
@@ -77,10 +77,10 @@ class Packed(ColumnRule):
     def __str__(self) -> str:
         return f"{self.column} is a {'time' if self.packing.name[0] == 'h' else 'date'} written as {self.packing.name}"
 
-    def broken(self, rows: Rows) -> Mask:
+    def broken(self, rows: BlendedRows) -> Mask:
         return self.packing.invalid(rows[self.column]) & ~np.isin(rows[self.column], self.markers)
 
-    def replacements(self, rows: Rows) -> Floats:
+    def replacements(self, rows: BlendedRows) -> Floats:
         """As far between the parents in time as the blend was in digits."""
         near, far = rows.near(self.column), rows.far(self.column)
         gap = np.nan_to_num((rows[self.column] - near) / (far - near), posinf=0, neginf=0).clip(0, 1)

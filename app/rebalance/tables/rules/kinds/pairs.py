@@ -9,10 +9,10 @@ import numpy as np
 from rebalance.core.compiled import compiled
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.tables.kinds.category import CategoryFeature
-from rebalance.tables.rules.columns import Column
+from rebalance.tables.rules.columns import RuleColumn
 from rebalance.tables.rules.kinds.markers import marked
 from rebalance.tables.rules.kinds.values import place_among
-from rebalance.tables.rules.rule import Rows, Rule, in_words
+from rebalance.tables.rules.rule import BlendedRows, Rule, in_words
 from rebalance.tables.rules.sample import FEW_VALUES, Sample
 
 CELLS = 20_000_000  # rows times pairs of columns
@@ -29,7 +29,7 @@ MOST_SCALE = 16
 class States:
     """A column's cells as a few states: each of some values, any other value, and missing."""
 
-    column: Column
+    column: RuleColumn
     values: Floats  # ascending
 
     def of(self, cells: Floats) -> Ints:
@@ -67,7 +67,7 @@ class NeverMeet(Rule):
     kind = "pairs"
 
     @property
-    def columns(self) -> tuple[Column, ...]:
+    def columns(self) -> tuple[RuleColumn, ...]:
         return self.one.column, self.other.column
 
     @cached_property
@@ -82,19 +82,19 @@ class NeverMeet(Rule):
         text = f"Never both: {self.one.shown(firsts)}, and {self.other.shown(seconds.tolist())}"
         return text + (f" (nor {more:,} more of their pairs)" if more else "")
 
-    def _pairs(self, rows: Rows) -> Ints:
+    def _pairs(self, rows: BlendedRows) -> Ints:
         one, other = self.one.of(rows[self.one.column]), self.other.of(rows[self.other.column])
         return one.astype(np.intp) * self.evidence.shape[1] + other
 
-    def broken(self, rows: Rows) -> Mask:
+    def broken(self, rows: BlendedRows) -> Mask:
         return self._banned.take(self._pairs(rows))
 
     def adds_to(self, general: "NeverMeet") -> bool:
         firsts, seconds = np.nonzero(self.evidence >= self.needed)
         cells = {self.one.column.name: self.one.examples[firsts], self.other.column.name: self.other.examples[seconds]}
-        return not general.broken(Rows.real(cells)).all()
+        return not general.broken(BlendedRows.real(cells)).all()
 
-    def widened(self, rows: Rows) -> "NeverMeet | None":
+    def widened(self, rows: BlendedRows) -> "NeverMeet | None":
         evidence = self.evidence.copy()
         evidence.put(self._pairs(rows), 0)
         return replace(self, evidence=evidence) if evidence.max() >= self.needed else None

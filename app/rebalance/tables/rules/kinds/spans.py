@@ -5,8 +5,8 @@ from itertools import permutations
 
 import numpy as np
 
-from rebalance.tables.rules.columns import DAY, Column
-from rebalance.tables.rules.expressions import SPANS, Call, Expression, Number, Operation, value_of
+from rebalance.tables.rules.columns import DAY, RuleColumn
+from rebalance.tables.rules.expressions import SPANS, Arithmetic, Call, Expression, Number, value_of
 from rebalance.tables.rules.kinds.formula import Formula, evident
 from rebalance.tables.rules.sample import Sample
 
@@ -14,7 +14,7 @@ MOST_DATES = 12
 GLANCE = 64
 
 
-def dates_of(sample: Sample) -> list[Column]:
+def dates_of(sample: Sample) -> list[RuleColumn]:
     times = (sample.columns[place] for place in np.flatnonzero(sample.numbers & ~sample.amounts))
     return [column for column in times if column.is_date][:MOST_DATES]
 
@@ -34,16 +34,16 @@ def find(sample: Sample) -> Iterator[Formula]:
     for start, end in permutations(dates, 2):
         apart = np.unique(sample.cells[end.name] - sample.cells[start.name])
         if apart[0] > 0 and np.isnan(apart[1:]).all():
-            later = Operation("+", start, Number(apart[0], f"{apart[0] / DAY:g} days"))
+            later = Arithmetic("+", start, Number(apart[0], f"{apart[0] / DAY:g} days"))
             if formula := evident(end, later, sample, len(dates) ** 2):
                 yield formula
 
 
-def _candidates(dates: list[Column]) -> Iterator[Expression]:
+def _candidates(dates: list[RuleColumn]) -> Iterator[Expression]:
     for start, end in permutations(dates, 2):
-        span = Operation("-", end, start)
+        span = Arithmetic("-", end, start)
         yield from (Call(unit, span) for unit in SPANS)
-        yield Operation("+", Call("days", span), Number(1))  # Both ends count.
-        yield Operation("-", Call("year", end), Call("year", start))
+        yield Arithmetic("+", Call("days", span), Number(1))  # Both ends count.
+        yield Arithmetic("-", Call("year", end), Call("year", start))
         if min(start.unit, end.unit) < DAY:
-            yield Call("days", Operation("-", Call("date", end), Call("date", start)))
+            yield Call("days", Arithmetic("-", Call("date", end), Call("date", start)))

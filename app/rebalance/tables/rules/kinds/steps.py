@@ -10,12 +10,12 @@ from rebalance.core.compiled import compiled
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.tables.rules.columns import DAY
 from rebalance.tables.rules.kinds.markers import marked
-from rebalance.tables.rules.rule import ColumnRule, Rows
+from rebalance.tables.rules.rule import BlendedRows, ColumnRule
 from rebalance.tables.rules.sample import Sample
 
 
 @dataclass(frozen=True, eq=False)
-class Step(ColumnRule):
+class MultipleOf(ColumnRule):
     size: float
     start: float
     markers: tuple[float, ...] = ()  # which may be off the step
@@ -27,14 +27,14 @@ class Step(ColumnRule):
             size = f"{size} seconds" if self.size % DAY else f"{self.size // DAY:.0f} days"
         return f"{self.column} goes in steps of {size}"
 
-    def adds_to(self, general: "Step") -> bool:
+    def adds_to(self, general: "MultipleOf") -> bool:
         return self.size > general.size
 
-    def replacements(self, rows: Rows) -> Floats:
+    def replacements(self, rows: BlendedRows) -> Floats:
         nearest = np.rint((rows[self.column] - self.start) / self.size) * self.size + self.start
         return replace(self.column, unit=self.column.unit / 10).rounded(nearest)
 
-    def broken(self, rows: Rows) -> Mask:
+    def broken(self, rows: BlendedRows) -> Mask:
         values = rows[self.column]
         steps = (values - self.start) / self.size
         off: Mask = np.abs(steps - np.rint(steps)) * self.size > 1e-3 * self.column.unit + np.abs(values) * 1e-15
@@ -45,7 +45,7 @@ class Step(ColumnRule):
         return off
 
 
-def find(sample: Sample) -> Iterator[Step]:
+def find(sample: Sample) -> Iterator[MultipleOf]:
     """Steps are counted in tenths of a column's unit, since a few of its values may be finer than the rest."""
     places = np.flatnonzero(sample.numbers & (sample.units > 0) & (sample.distinct > 3))
     # Most columns show at once that they have no step.
@@ -59,8 +59,8 @@ def find(sample: Sample) -> Iterator[Step]:
         counts = np.rint((values - values[0]) / column.unit * 10).astype(np.int64)
         tenths = int(np.gcd.reduce(counts))
         evidence = np.count_nonzero(counts % 10) * log(tenths) if tenths % 10 else (len(values) - 1) * log(tenths / 10)
-        step = Step(column, tenths * column.unit / 10, float(values[0]), own)
-        if evidence >= sample.needed(1) and not step.broken(Rows.real({column.name: values})).any():
+        step = MultipleOf(column, tenths * column.unit / 10, float(values[0]), own)
+        if evidence >= sample.needed(1) and not step.broken(BlendedRows.real({column.name: values})).any():
             yield step
 
 

@@ -5,26 +5,26 @@ from dataclasses import dataclass
 import numpy as np
 
 from rebalance.core.points import Mask
-from rebalance.tables.rules.columns import Cells, Column, differs
-from rebalance.tables.rules.rule import Rows, Rule, in_words
+from rebalance.tables.rules.columns import Cells, RuleColumn, differs
+from rebalance.tables.rules.rule import BlendedRows, Rule, in_words
 
 
 @dataclass(frozen=True, eq=False)
 class Together(Rule):
-    members: tuple[Column, ...]
+    members: tuple[RuleColumn, ...]
     kind = "together"
     refutable = False
 
     @property
-    def columns(self) -> tuple[Column, ...]:
+    def columns(self) -> tuple[RuleColumn, ...]:
         return self.members
 
     def __str__(self) -> str:
         return f"{in_words(self.members)} come from one real row"
 
-    def broken(self, rows: Rows) -> Mask:
+    def broken(self, rows: BlendedRows) -> Mask:
         broken: Mask = np.any([differs(rows[column], rows.near(column)) for column in self.members], axis=0)
         return broken
 
-    def mended(self, rows: Rows) -> Cells:
+    def mended(self, rows: BlendedRows) -> Cells:
         return {column.name: rows.near(column) for column in self.members}

@@ -7,9 +7,9 @@ import numpy as np
 
 from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Floats
-from rebalance.tables.rules.columns import Column
+from rebalance.tables.rules.columns import RuleColumn
 from rebalance.tables.rules.copies import row_hashes
-from rebalance.tables.rules.expressions import Expression, Number, Operation
+from rebalance.tables.rules.expressions import Arithmetic, Expression, Number
 from rebalance.tables.rules.kinds.formula import Formula, evident
 from rebalance.tables.rules.sample import Sample
 
@@ -46,12 +46,12 @@ def find(sample: Sample) -> Iterator[Formula]:
             yield formula
 
 
-def _written(form: int, a: Column, b: Column) -> Expression:
+def _written(form: int, a: RuleColumn, b: RuleColumn) -> Expression:
     if form == PERCENT_OF:
-        return Operation("/", Operation("*", a, b), Number(100))
+        return Arithmetic("/", Arithmetic("*", a, b), Number(100))
     if form == PERCENTAGE:
-        return Operation("/", Operation("*", Number(100), a), b)
-    return Operation({SUM: "+", DIFFERENCE: "-", PRODUCT: "*", RATIO: "/"}[form], a, b)
+        return Arithmetic("/", Arithmetic("*", Number(100), a), b)
+    return Arithmetic({SUM: "+", DIFFERENCE: "-", PRODUCT: "*", RATIO: "/"}[form], a, b)
 
 
 @compiled

@@ -9,8 +9,8 @@ import numpy as np
 from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Floats, Mask
 from rebalance.tables.features.roles import name_words
-from rebalance.tables.rules.columns import Cells, Column, differs
-from rebalance.tables.rules.rule import ColumnRule, Rows, in_words
+from rebalance.tables.rules.columns import Cells, RuleColumn, differs
+from rebalance.tables.rules.rule import BlendedRows, ColumnRule, in_words
 from rebalance.tables.rules.sample import FEW_VALUES, Sample
 
 MOST_VALUES = 4096
@@ -32,13 +32,13 @@ class Values(ColumnRule):
             return f"{self.column} is one of {len(self.allowed):,} values"
         return f"{self.column} is {in_words(map(self.column.shown, self.allowed), 'or', FEW_VALUES)}"
 
-    def broken(self, rows: Rows) -> Mask:
+    def broken(self, rows: BlendedRows) -> Mask:
         return np.abs(self.replacements(rows) - rows[self.column]) > 0
 
-    def mended(self, rows: Rows) -> Cells:
+    def mended(self, rows: BlendedRows) -> Cells:
         return {self.column.name: self.replacements(rows)}
 
-    def replacements(self, rows: Rows) -> Floats:
+    def replacements(self, rows: BlendedRows) -> Floats:
         return _nearest(self.allowed, rows[self.column], rows.near(self.column))
 
     @property
@@ -48,7 +48,7 @@ class Values(ColumnRule):
     def adds_to(self, general: "Values") -> bool:
         return len(self.allowed) < min(len(general.allowed), FEW_VALUES // 2)
 
-    def widened(self, rows: Rows) -> "Values | None":
+    def widened(self, rows: BlendedRows) -> "Values | None":
         allowed = np.union1d(self.allowed, rows[self.column])
         return replace(self, allowed=allowed) if len(allowed) <= self.most else None
 
@@ -63,7 +63,7 @@ class Codes(ColumnRule):
     def __str__(self) -> str:
         return f"{self.column} holds codes, which are not blended"
 
-    def broken(self, rows: Rows) -> Mask:
+    def broken(self, rows: BlendedRows) -> Mask:
         broken: Mask = differs(rows[self.column], rows.near(self.column))
         return broken
 
@@ -121,7 +121,7 @@ def _is_sparse(sample: Sample, place: int) -> bool:
     return bool(np.count_nonzero(np.diff(middle)) * sample.units[place] <= 0.6 * (middle[-1] - middle[0]))
 
 
-def holds_codes(column: Column) -> bool:
+def holds_codes(column: RuleColumn) -> bool:
     """Whole numbers under a name such as zip, dst_port or type_id."""
     if column.unit != 1 or column.is_time or not _CODE_HINT.search(column.name):
         return False

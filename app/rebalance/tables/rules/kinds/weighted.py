@@ -10,8 +10,8 @@ import numpy as np
 
 from rebalance.core.compiled import compiled_sums
 from rebalance.core.points import Floats, Ints
-from rebalance.tables.rules.columns import Column
-from rebalance.tables.rules.expressions import Expression, Number, Operation
+from rebalance.tables.rules.columns import RuleColumn
+from rebalance.tables.rules.expressions import Arithmetic, Expression, Number
 from rebalance.tables.rules.kinds.formula import Formula, evident
 from rebalance.tables.rules.sample import Sample
 
@@ -98,7 +98,7 @@ def _results(weights: Floats, in_logs: bool) -> list[int]:
 
 
 def _formula(
-    columns: list[Column], weights: Floats, values: Floats, result: int, in_logs: bool, sample: Sample
+    columns: list[RuleColumn], weights: Floats, values: Floats, result: int, in_logs: bool, sample: Sample
 ) -> Formula | None:
     """From weights that make the columns' sum constant. The simplest numbers that fit are taken."""
     inputs = [column for i, column in enumerate(columns) if i != result]
@@ -121,19 +121,19 @@ def _shortened(value: float, digits: int) -> float:
     return float(f"{value:.{digits}g}")
 
 
-def _sum(columns: list[Column], weights: list[float], constant: float) -> Expression:
+def _sum(columns: list[RuleColumn], weights: list[float], constant: float) -> Expression:
     terms: list[tuple[float, Expression]] = [
-        (weight, column if abs(weight) == 1 else Operation("*", Number(abs(weight)), column))
+        (weight, column if abs(weight) == 1 else Arithmetic("*", Number(abs(weight)), column))
         for weight, column in zip(weights, columns, strict=True)
     ]
     terms += [(constant, Number(abs(constant)))] if constant else []
     return _joined(terms, "+-", Number(0))
 
 
-def _product(columns: list[Column], powers: list[float], constant: float) -> Expression:
+def _product(columns: list[RuleColumn], powers: list[float], constant: float) -> Expression:
     terms: list[tuple[float, Expression]] = [] if constant == 1 else [(1, Number(constant))]
     for power, column in zip(powers, columns, strict=True):
-        terms.append((power, column if abs(power) == 1 else Operation("^", column, Number(abs(power)))))
+        terms.append((power, column if abs(power) == 1 else Arithmetic("^", column, Number(abs(power)))))
     return _joined(terms, "*/", Number(1))
 
 
@@ -141,4 +141,4 @@ def _joined(terms: list[tuple[float, Expression]], signs: str, neutral: Number) 
     """The positive terms first."""
     terms = sorted(terms, key=lambda term: term[0] < 0)
     first = terms.pop(0)[1] if terms[0][0] > 0 else neutral
-    return reduce(lambda left, term: Operation(signs[term[0] < 0], left, term[1]), terms, first)
+    return reduce(lambda left, term: Arithmetic(signs[term[0] < 0], left, term[1]), terms, first)

@@ -1,4 +1,7 @@
-"""The classes of a table, and how many rows each should end with."""
+"""The strata that a method balances, and how many rows each should end with.
+
+A method never sees the target, only each row's stratum. `tables/targets` says which that is.
+"""
 
 import re
 import unicodedata
@@ -41,8 +44,8 @@ def check_result_rows(rows: int) -> None:
 
 
 @dataclass(frozen=True)
-class Classes:
-    """A class is an index into `names`. A part of a table may have no rows of some."""
+class Strata:
+    """A stratum is an index into `names`. A part of a table may have no rows of some."""
 
     names: tuple[str, ...]
     counts: Ints

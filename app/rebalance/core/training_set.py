@@ -1,4 +1,4 @@
-"""What a method sees of a table: a class for each labelled row, and its points on demand."""
+"""What a method sees of a table: a stratum for each labelled row, and its points on demand."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from rebalance.core.classes import Classes
 from rebalance.core.points import Ints, Mask, Points
 from rebalance.core.runtime import Result, map_blocks
+from rebalance.core.strata import Strata
 from rebalance.errors import InvalidInputError
 
 # Takes ascending rows, counted from a block's start, or None for all.
@@ -26,17 +26,17 @@ class PointBlock:
 
 
 @dataclass(frozen=True)
-class Dataset:
+class TrainingSet:
     """A method that asks only for some rows, or goes block by block, works beyond memory."""
 
     labels: Ints
-    classes: Classes
+    strata: Strata
     blocks: Sequence[PointBlock]
     columns: int
 
     @classmethod
-    def of(cls, points: Points, labels: Ints, names: Sequence[str]) -> "Dataset":
-        classes = Classes(tuple(names), np.bincount(labels, minlength=len(names)))
+    def of(cls, points: Points, labels: Ints, names: Sequence[str]) -> "TrainingSet":
+        classes = Strata(tuple(names), np.bincount(labels, minlength=len(names)))
         return cls(labels, classes, [PointBlock(0, labels, points.at)], points.columns)
 
     def __len__(self) -> int:

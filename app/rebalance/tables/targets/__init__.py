@@ -1,0 +1,1 @@
+"""From a target to strata: one file for each kind of target."""
