@@ -10,7 +10,7 @@ from sklearn.datasets import dump_svmlight_file
 
 from rebalance.errors import RebalanceError
 from rebalance.tables.formats import unpacking
-from tests.support import resample
+from tests.support import resample, run
 
 
 @pytest.fixture(autouse=True)
@@ -104,3 +104,18 @@ def test_refusals_name_the_cause(text, code, names):
     with pytest.raises(RebalanceError, match=names) as refusal:
         read(text)
     assert refusal.value.code == code
+
+
+@pytest.mark.parametrize(("pattern", "first"), [("dd/MM/yyyy", "2020-02-01"), ("MM/dd/yyyy", "2020-01-02")])
+def test_a_dates_declared_pattern_gives_its_order(pattern, first):
+    text = f'@relation r\n@attribute day date "{pattern}"\n@attribute y {{a,b}}\n@data\n01/02/2020,a\n03/04/2020,b\n'
+    assert run("preview", text).diagnostics["columns"][0]["examples"][0] == first
+
+
+def test_libsvm_may_begin_with_a_missing_value():
+    assert run("preview", "1 1:nan 2:3\n0 1:2 2:4\n").diagnostics["input"]["format"] == "libsvm"
+
+
+def test_a_named_delimiter_keeps_times_of_day_from_being_libsvm():
+    found = run("preview", "1 8:30\n0 9:45\n", header=False, delimiter="space").diagnostics
+    assert [column["type"] for column in found["columns"]] == ["int64", "time32[s]"]

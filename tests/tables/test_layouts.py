@@ -298,7 +298,15 @@ def test_a_million_columns_are_too_many(fields):
 
 @pytest.mark.parametrize(
     ("encoding", "cities"),
-    [("cp1250", ["Łódź"]), ("cp1250", ["Győr", "Pécs"]), ("cp1251", ["Київ"]), ("cp1253", ["Αθήνα"])],
+    [
+        ("cp1250", ["Łódź"]),
+        ("cp1250", ["Győr", "Pécs"]),
+        ("cp1251", ["Київ"]),
+        ("cp1253", ["Αθήνα"]),
+        ("cp1254", ["İstanbul", "Eskişehir"]),
+        ("euc_jp", ["東京都"]),
+        ("cp1250", ["Poznań"]),
+    ],
 )
 def test_a_few_words_are_read_right_or_the_encoding_is_asked_for(encoding, cities):
     data = saved(make_rows(cities)).encode(encoding)
@@ -327,8 +335,9 @@ def test_a_character_cut_by_a_chunks_end_is_still_utf8(monkeypatch):
 
 
 def test_reading_leaves_the_csv_modules_limit_alone():
+    limit = csv.field_size_limit()
     assert "x" * 200_000 in {row["city"] for row in rows_of(CLEAN.replace("Oslo", '"' + "x" * 200_000 + '"', 1))}
-    assert csv.field_size_limit() == 131_072
+    assert csv.field_size_limit() == limit
 
 
 @pytest.mark.parametrize("delimiter", ",;\t")

@@ -43,6 +43,21 @@ CASES = {
         ],
         [22, 63, 64],
     ),
+    **{
+        f"subtotals named {word}": (
+            [*ROWS[:20], [*sums(ROWS[:20]), "", word], *ROWS[20:], [*sums(ROWS[20:]), "", word]],
+            [22, 63],
+        )
+        for word in ("Sum of A", "Sous-total", "Nord Ergebnis", "Total(A)", "a_total")
+    },
+    "subtotals above their rows": (
+        [[*sums(ROWS[:20]), "", "A Total"], *ROWS[:20], [*sums(ROWS[20:]), "", "B Total"], *ROWS[20:]],
+        [2, 23],
+    ),
+    "a footer with as many cells as a row": ([*ROWS, ["Note: north", " south", " east", " and west"]], [62]),
+    "a footer with more": ([*ROWS, ["Copyright Acme", " Inc.", " Oslo", " Norway", " and others"]], [62]),
+    "an address and an end mark": ([*ROWS, ["https://example.org/a", "", "", ""], ["<EOF>"]], [62, 63]),
+    "a padded date below a blank line": ([*ROWS, [""] * 4, ["2024-01-05 10:00", "", "", ""]], [63]),
     "dashes": ([["-"] * 4, *ROWS], [2]),
     "long rules": ([["------", "---", "----", "-"], *ROWS, ["_" * 30]], [2, 63]),
     "footer": ([*ROWS, [], [], ["Sum lent under code 1: 2210500"], ["(60 rows affected)"]], [64, 65]),
@@ -114,6 +129,7 @@ REAL = {
     "Total is a class": [[a, b, c, "Total" if y == "yes" else "Partial"] for a, b, c, y in ROWS[:57]],
     "Total is a company": [*ROWS, ["9.5", "3", "Total", "no"]],
     "Total is an unlabelled company": [*ROWS[:9], ["9.5", "3", "Total", "no"], *ROWS[9:], ["7.5", "2", "Total", ""]],
+    "Max is an unlabelled name": [*ROWS, ["9.5", "3", "Max", ""]],
     "a class of one": [*ROWS, ["99999.5", "99999", "Oslo", "maybe"]],
     "nothing known but the label": [*ROWS, ["", "", "", "no"]],
     "nothing known but a number": [*ROWS, ["1.5", "", "", ""]],
@@ -145,6 +161,7 @@ def test_small_whole_numbers_are_not_taken_for_totals_by_chance(seed):
         ([*ROWS, ["1.5", "2", "", "Total"]], "totals_row", "Line 62"),
         ([*ROWS[:5], ["oops", "2", "Oslo", "no"], *ROWS, ["1.5"]], "ragged_row", "Line 68 .* line 7 has 'oops'"),
         ([*ROWS, ["1.5"]], "ragged_row", "Line 62"),
+        ([*ROWS, [], ["1.5", "2", "Oslo"]], "ragged_row", "Line 63"),
         ([*ROWS[:9], ["1.5", "2"], *ROWS[9:], ["1", "2", "a", "b", "no"]], "ragged_row", "Line 11 .* 63"),
         ([*ROWS[:9], ["Second half"], *ROWS[9:]], "ragged_row", "Line 11"),
     ],

@@ -46,6 +46,7 @@ class Attribute:
     name: str
     kind: str  # number, date or text
     absent: str = "0"  # what a sparse row means by leaving it out: zero, or the first level
+    date_order: str | None = None
 
 
 def read_arff(file: File, fields: ReadFields) -> tuple[Table, Origin]:
@@ -83,7 +84,9 @@ def _attribute(name: str, rest: str) -> Attribute:
         first = re.match(rf"\{{\s*({_QUOTED}|[^,}}]*)", declared[2])
         return Attribute(name, "text", first[1] if first else "?")
     kind = {"string": "text", "date": "date"}.get(declared[3].lower(), "number")
-    return Attribute(name, kind, "0" if kind == "number" else "?")
+    # The letters of Java's date pattern, such as dd/MM/yyyy.
+    order = "".join(dict.fromkeys(re.findall("[dMy]", rest[rest.lower().find("date") + 4 :]))).lower()
+    return Attribute(name, kind, "0" if kind == "number" else "?", order if order in ("dmy", "mdy", "ymd") else None)
 
 
 def _first_cell(text: str) -> str:
@@ -131,7 +134,7 @@ def _typed(grid: Grid, attributes: Sequence[Attribute], fields: ReadFields) -> T
     columns = [
         Column(
             name,
-            fields,
+            fields.model_copy(update={"date_order": a.date_order}) if a.date_order else fields,
             "number" if name in named else "verbatim" if name in free and a.kind != "text" else uses[a.kind],
             ".",
         )

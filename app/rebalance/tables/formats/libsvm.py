@@ -20,7 +20,7 @@ _LABEL = rb"[-+]?[0-9.]+(?:[eE][-+]?\d+)?"
 # A row of zeros is a label alone.
 _SIGNATURE = (
     rb"(?:\xef\xbb\xbf)?(?:[ \t]*(?:%b[ \t]*)?(?:#[^\n]*)?\r?\n)*+[ \t]*%b(?:,\d+)*(?:[ \t]+qid:\d+)?"
-    rb"(?:[ \t]+\d+:[-+0-9.eE]+)++[ \t]*(?:\r?\n|#|\d*:?\Z)" % (_LABEL, _LABEL)
+    rb"(?:[ \t]+\d+:(?:[-+0-9.eE]+|(?i:nan)))++[ \t]*(?:\r?\n|#|\d*:?\Z)" % (_LABEL, _LABEL)
 )
 
 

@@ -69,5 +69,5 @@ def _read(path: Path, fields: ReadFields) -> tuple[Table, Origin]:
         return read_parquet_folder(path, fields.table_version)
     if fields.table_version is not None:
         raise not_versioned()
-    found, file = detect_format(path, FORMATS)
+    found, file = detect_format(path, [each for each in FORMATS if not (fields.delimiter and each is LIBSVM)])
     return found.read(file, fields)

@@ -23,7 +23,7 @@ CANDIDATES = [
 # chardet names these by supersets that differ from what Windows and most programs write.
 _USUAL_NAMES = {"big5hkscs": "cp950", "euc_jis_2004": "euc_jp"}
 # chardet takes all code pages to be equally common. A reading must lead the next clearly, and not be mere noise.
-WESTERN_ODDS, CLEAR_LEAD, NOISE = 3.0, 1.25, 0.015
+WESTERN_ODDS, CLEAR_LEAD, NOISE = 3.0, 1.5, 0.015
 SAMPLE_BYTES = 1 << 16
 _BETWEEN_WORDS = bytes.maketrans(bytes(range(0x30)) + b":;<=>?", b" " * 0x36)
 _UNIT = re.compile(rb"[0-9A-Za-z]{0,3}[\x80\xa0\xa3\xa7\xb0-\xb3\xb5\xbc-\xbe][0-9]*[A-Za-z]?")
@@ -85,9 +85,9 @@ def _detect(chunk: bytes) -> str:
         no_match_encoding=None,
         empty_input_encoding=WESTERN,
     )
-    # Polish ń is ñ in the Western code page, where it passes for Breton.
+    # In the Western code page, Polish passes for Breton (ń is ñ) and Turkish for Icelandic (ş is þ).
     scores = {
-        name: guess["confidence"] * (WESTERN_ODDS if name == WESTERN and guess["language"] != "br" else 1)
+        name: guess["confidence"] * (WESTERN_ODDS if name == WESTERN and guess["language"] not in ("br", "is") else 1)
         for guess in guesses
         if (name := guess["encoding"])
     }

@@ -11,7 +11,7 @@ MOST_NOTES = 200
 # In a column with cells of this many words, a sentence is a value.
 PROSE_WORDS = 6
 _OPENINGS = "end|eof|trailer|generated|exported|created|printed|source|notes?|page|copyright|confidential|\\w+ count"
-_NOTE = re.compile(rf"[#*†©(\[]|.*\w:(?:\s|$)|(?i:{_OPENINGS})(?:\s|$)|\d+ \w+ \w")
+_NOTE = re.compile(rf"[#*†©(\[]|<[A-Za-z]|https?://|www\.|.*\w:(?:\s|$)|(?i:{_OPENINGS})(?:\s|$)|\d+ \w+ \w")
 
 
 def notes_above(grid: Grid, end: int, label: int, gone: Container[int], fields: ReadFields) -> list[int]:
@@ -21,14 +21,34 @@ def notes_above(grid: Grid, end: int, label: int, gone: Container[int], fields: 
     for row in range(end - 1, max(end - 1 - MOST_NOTES, 0), -1):
         if row in gone:
             continue
-        is_short = grid.width(row) < len(grid.names)
-        if is_note(grid, row, label, fields) or (is_short and _is_set_apart(grid, row)):
+        cells, is_short = grid.row(row), grid.width(row) < len(grid.names)
+        if is_note(grid, row, label, fields) or _is_sentence(grid, row, label):
             notes, pending = [*notes, *pending, row], []
-        elif is_short or _is_sparse(grid.row(row), label):
+        elif is_short and _is_cut_row(grid, row):
+            break
+        elif (is_short or (label and not any(cells[1:]))) and _is_set_apart(grid, row):
+            notes, pending = [*notes, *pending, row], []
+        elif is_short or _is_sparse(cells, label):
             pending.append(row)
         else:
             break
     return notes
+
+
+def _is_sentence(grid: Grid, row: int, label: int) -> bool:
+    """Its commas may give it any number of cells, but it has words wherever a row has values."""
+    cells = grid.row(row)
+    if not _NOTE.match(cells[0]) or not grid.value_places:
+        return False
+    are_words = (cells[i].lower() not in USUAL_MISSING and not VALUE.fullmatch(cells[i]) for i in grid.value_places)
+    return all(are_words) and grid.count(label, cells[label]) == 1
+
+
+def _is_cut_row(grid: Grid, row: int) -> bool:
+    """As far as it goes, it has values wherever a row has them."""
+    cells, width = grid.row(row), grid.width(row)
+    values = [cells[i] for i in grid.value_places if i < width]
+    return len(values) > 1 and all(map(VALUE.fullmatch, values))
 
 
 def _is_sparse(cells: list[str], label: int) -> bool:

@@ -23,9 +23,14 @@ from rebalance.tables.options import ReadFields
 _WORDS = (
     "(?:sub-?)?totals?|totale|totaal|(?:zwischen)?summe|gesamt(?:ergebnis)?|итого|всего|razem|[合总總小][計计]|합계"
 )
-# Both match lower case. The words of a summary are common as values, so they count only at the table's ends.
-TOTAL = f"(?:.* )?(?:{_WORDS})(?:[ :].*)?"
-_SUMMARY = re.compile(f"(?s:{TOTAL})|(?:sum|suma?|somme|all|overall|mean|average|avg|median|count|min|max|std)[ :]*")
+_SUMS = "sum|suma|somme|soma|toplam|ergebnis|итог"
+# Both match lower case. A row with a word of the first kind, anywhere in the table, is tested by adding up.
+TOTAL = f"(?:.*[^a-z])?(?:{_WORDS}|{_SUMS})(?:[^a-z].*)?"
+# These are common as values, so they count only at the table's ends.
+_SUMMARY = re.compile(
+    f"(?s:(?:.* )?(?:{_WORDS})(?:[ :].*)?)|(?:{_SUMS}|all|overall|mean|average|avg|median|count|min|max|std)[ :]*"
+)
+_ALSO_NAMES = ("all", "min", "max")
 MOST_COLUMNS, MOST_AT_THE_END = 16, 8
 # Of the rows with such a word inside the table, at least this share must add up, or those that do are chance.
 USUAL_SHARE = 0.8
@@ -80,6 +85,8 @@ def _is_summary(grid: Grid, row: int, label: int, doubted: list[int]) -> bool:
     if is_class or grid.count(place, cells[place]) > 1:
         return False
     if cells[label].lower() in USUAL_MISSING:
+        if doubted == [row] and cells[place].lower() in _ALSO_NAMES:
+            return False
         words = (cell.lower() for cell in cells if not VALUE.fullmatch(cell))
         if all(word in USUAL_MISSING or _SUMMARY.fullmatch(word) for word in words):
             return True
@@ -93,7 +100,7 @@ def _is_summary(grid: Grid, row: int, label: int, doubted: list[int]) -> bool:
 
 
 def _adding_up(grid: Grid, rows: list[int], unworded: list[int], gone: Collection[int], fields: ReadFields) -> set[int]:
-    """Those of the rows that sum up all the others, or the run since the last such row."""
+    """Those of the rows that sum up all the others, the run since the last such row, or the run below."""
     spellings = _number_columns(grid, rows[-1], fields)
     if not spellings:
         return set()
@@ -108,7 +115,7 @@ def _adding_up(grid: Grid, rows: list[int], unworded: list[int], gone: Collectio
         since, so_far = since + runs[:, i], so_far + runs[:, i]
         cells = grid.row(row)
         units = np.array([_unit(cells[place], spelling) for place, spelling in spellings.items()])
-        if any(_is_total(own[i], units, sums, row in unworded) for sums in (since, so_far, whole)):
+        if any(_is_total(own[i], units, sums, row in unworded) for sums in (since, so_far, whole, runs[:, i + 1])):
             found.add(row)
             since = np.zeros_like(since)
         else:
