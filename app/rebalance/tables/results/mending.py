@@ -12,7 +12,7 @@ from rebalance.tables.features.encoding import Features
 from rebalance.tables.numbers.blending import stored_like
 from rebalance.tables.numbers.reading import NumericFeature, unscaled_numbers
 from rebalance.tables.parts import column_of, take_values
-from rebalance.tables.rules.columns import Cells, RuleColumn, differs, read_values
+from rebalance.tables.rules.columns import Cells, RuleColumn, by_name, differs, read_values
 from rebalance.tables.rules.copies import are_among, row_hashes
 from rebalance.tables.rules.enforcing import Enforcer
 from rebalance.tables.rules.rule import BlendedRows
@@ -36,7 +36,7 @@ class Mender:
         numbers = {entry: number for number, entry in enumerate(rulebook.entries)}
         enforcers = {label: Enforcer.of(in_force, numbers) for label, in_force in rulebook.by_class.items()}
         values = read_values(sources, rulebook.columns)
-        cells = dict(zip((column.name for column in rulebook.columns), values, strict=True))
+        cells = by_name(rulebook.columns, values)
         free = [feature for feature in features.numeric if not (feature.name in cells or feature.two_valued)]
         return cls(rulebook, sources, cells, np.sort(row_hashes(values)), enforcers, free)
 
@@ -64,13 +64,11 @@ class Mender:
 
     def _enforce(self, values: Floats, blame: Ints, lines: Ints) -> None:
         """In place. `lines` holds each row's nearer parent, its farther one and its label."""
-        names, (nearer, farther, labels) = list(self.source_cells), lines
+        columns, (nearer, farther, labels) = self.rulebook.columns, lines
         for start, stop in pairwise([0, *(np.flatnonzero(np.diff(labels)) + 1).tolist(), len(labels)]):
             run = slice(start, stop)
-            own = BlendedRows(
-                dict(zip(names, values[:, run], strict=True)), self.source_cells, nearer[run], farther[run]
-            )
-            self.enforcers[int(labels[start])].enforce(own, dict(zip(names, blame[:, run], strict=True)))
+            own = BlendedRows(by_name(columns, values[:, run]), self.source_cells, nearer[run], farther[run])
+            self.enforcers[int(labels[start])].enforce(own, by_name(columns, blame[:, run]))
 
     def _vary_copies(
         self, part: pa.Table, before: Floats, after: Floats, blame: Ints, lines: Ints, gap: Floats
@@ -101,11 +99,8 @@ class Mender:
 
     def _rewritten(self, column: RuleColumn, old: pa.Array, values: Floats, changed: Mask, nearer: Ints) -> pa.Array:
         """A value that a parent has is copied from it, to the last digit. Any other number is made."""
-        rows, source, known = (
-            np.flatnonzero(changed),
-            column_of(self.sources, column.name),
-            self.source_cells[column.name],
-        )
+        source, known = column_of(self.sources, column.name), self.source_cells[column.name]
+        rows = np.flatnonzero(changed)
         values, donors = values[rows], nearer[rows]
         other, parts = np.flatnonzero(differs(values, known[donors])), [old, source]
         if len(other) and isinstance(column.feature, NumericFeature):

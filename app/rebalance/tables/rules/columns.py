@@ -16,7 +16,7 @@ from rebalance.tables.numbers.digits import ALL, DECIMALS, SIGNIFICANT, usual_st
 from rebalance.tables.numbers.reading import NumericFeature, Reading, unscaled_numbers
 from rebalance.tables.parts import column_of
 from rebalance.tables.table import Table
-from rebalance.tables.ticks import from_ticks, is_number, tick_range, tick_size, ticks_per_day
+from rebalance.tables.ticks import Values, from_ticks, is_number, tick_range, tick_size, ticks_per_day
 
 Cells = dict[str, Floats]
 DAY = 86400
@@ -114,8 +114,8 @@ def rule_columns(table: Table, features: Features) -> list[RuleColumn]:
             found.append(_number(NumericFeature(name, Reading()), table, carried=True))
         elif described.get("reason") == "group":
             found.append(_group(name, table))
-    by_name = {column.name: column for column in found if column}
-    return [by_name[name] for name in table.names if name in by_name]
+    named = {column.name: column for column in found if column}
+    return [named[name] for name in table.names if name in named]
 
 
 def _number(feature: NumericFeature, table: Table, carried: bool = False) -> RuleColumn | None:
@@ -155,8 +155,8 @@ def read_values(part: pa.Table, columns: Sequence[RuleColumn]) -> Floats:
     return values
 
 
-def read_cells(part: pa.Table, columns: Sequence[RuleColumn]) -> Cells:
-    return dict(zip((column.name for column in columns), read_values(part, columns), strict=True))
+def by_name(columns: Iterable[RuleColumn], values: Values) -> dict[str, Values]:
+    return dict(zip((column.name for column in columns), values, strict=True))
 
 
 def with_units(columns: Sequence[RuleColumn], values: Floats) -> list[RuleColumn]:

@@ -27,13 +27,13 @@ def copy_share(real: Frame, result: Frame, added: int, features: Features) -> fl
     labels = result.labels[rows]
     new = _hashes(result.table.gather(rows, names), labels, features)
     grown = np.bincount(labels, minlength=len(real.names) + 1) > 0  # The last entry is for rows with no label.
-    starts = zip(real.table.blocks, real.table.starts, strict=False)
-    blocks = [(block, real.labels[start : start + block.rows]) for block, start in starts]
     cells = int(real.strata.counts[grown[:-1]].sum()) * len(names)
-    copied = np.zeros(size, bool)
-    for found in map_blocks(partial(_among, new, grown, features, names), blocks, cells=cells):
-        copied |= found
-    return float(copied.mean())
+    found = map_blocks(partial(_among, new, grown, features, names), labelled_blocks(real), cells=cells)
+    return float(np.any(list(found), axis=0).mean())
+
+
+def labelled_blocks(frame: Frame) -> list[tuple[Block, Ints]]:
+    return list(zip(frame.table.blocks, np.split(frame.labels, frame.table.starts[1:]), strict=False))
 
 
 def _among(new: Ints, grown: Mask, features: Features, names: list[str], labelled: tuple[Block, Ints]) -> Mask:

@@ -12,8 +12,8 @@ import numpy as np
 
 from rebalance.core.compiled import compiled
 from rebalance.core.points import Floats, Ints
+from rebalance.tables.rules.between_columns.together import Together
 from rebalance.tables.rules.columns import RuleColumn, distinct_columns
-from rebalance.tables.rules.kinds.together import Together
 from rebalance.tables.rules.rule import BlendedRows, ColumnRule, Rule
 from rebalance.tables.rules.rulebook import InForce, Inputs, RuleInForce, with_ancestors
 

@@ -13,22 +13,19 @@ from rebalance.tables.blocks import Block
 from rebalance.tables.features.encoding import Features
 from rebalance.tables.frame import NO_LABEL, Frame
 from rebalance.tables.parts import take_rows
-from rebalance.tables.rules.columns import (
-    Cells,
-    distinct_columns,
-    read_cells,
-    read_values,
-    rule_columns,
-    with_units,
-)
-from rebalance.tables.rules.kinds import FINDERS, bounds
-from rebalance.tables.rules.kinds.formula import Formula
+from rebalance.tables.rules.between_columns import bands, fixed, order, pairs, spans, triples, weighted
+from rebalance.tables.rules.between_columns.formula import Formula
+from rebalance.tables.rules.columns import Cells, by_name, distinct_columns, read_values, rule_columns, with_units
+from rebalance.tables.rules.copies import labelled_blocks
+from rebalance.tables.rules.one_column import bounds, days, markers, packed, steps, values
 from rebalance.tables.rules.parsing import parse_rule
 from rebalance.tables.rules.rule import BlendedRows, Rule, in_words
 from rebalance.tables.rules.rulebook import Rulebook, RuleInForce
 from rebalance.tables.rules.sample import Sample
 
 NONE = "none"
+# Each has a `find`. New rows are mended in this order.
+SEARCHES = (markers, steps, packed, days, values, triples, spans, weighted, fixed, pairs, bands, order)
 SAMPLE_CELLS, FEWEST_SAMPLED, MOST_SAMPLED = 1 << 19, 256, 4096
 # A smaller class has too little evidence for rules of its own.
 FEWEST_IN_CLASS, MOST_CLASSES = 12, 32
@@ -48,10 +45,10 @@ def learn_rules(
     whole = len(scopes[None]) == len(real.labels)
     rows = scopes[None] if whole else np.unique(np.concatenate(list(scopes.values())))
     part = real.table.to_arrow() if whole else real.table.gather(rows)
-    values = read_values(part, columns) + 0.0  # Adding zero turns -0.0 into 0.0.
+    sampled = read_values(part, columns) + 0.0  # Adding zero turns -0.0 into 0.0.
 
     with np.errstate(all="ignore"):
-        columns = with_units(columns, values)
+        columns = with_units(columns, sampled)
         given = [
             RuleInForce(rule, given=text) for text in texts for rule in parse_rule(text, columns, features.columns)
         ]
@@ -61,8 +58,8 @@ def learn_rules(
         for label, own in scopes.items() if searching and columns else ():
             current().check_in()
             share = len(own) / (len(real.labels) if label is None else int(real.strata.counts[label]))
-            sample = Sample.of(columns, values.take(rows.searchsorted(own), axis=1), share, len(scopes))
-            for rule in (rule for finder in FINDERS for rule in finder(sample)):
+            sample = Sample.of(columns, sampled.take(rows.searchsorted(own), axis=1), share, len(scopes))
+            for rule in (rule for search in SEARCHES for rule in search.find(sample)):
                 if share < 1 and rule.refutable:
                     doubtful.append(len(found))
                 found.append(RuleInForce(rule, label))
@@ -118,7 +115,7 @@ def _verified(entries: list[RuleInForce], frame: Frame) -> list[RuleInForce | No
     rules: list[Rule | None] = [entry.rule for entry in entries]
     for _, place, _, cells in _breaches(entries, frame):
         if (rule := rules[place]) and (broken := rule.broken(BlendedRows.real(cells))).any():
-            rules[place] = rule.widened(BlendedRows.real({name: values[broken] for name, values in cells.items()}))
+            rules[place] = rule.widened(BlendedRows.real({name: own[broken] for name, own in cells.items()}))
     return [replace(entry, rule=rule) if rule else None for entry, rule in zip(entries, rules, strict=True)]
 
 
@@ -138,10 +135,8 @@ def _breaches(entries: list[RuleInForce], frame: Frame) -> Iterable[tuple[int, i
     """For each rule that a block breaks: the block's start, the rule's place, and those rows and their cells."""
     if not entries:
         return
-    table = frame.table
-    blocks = [(b, frame.labels[start : start + b.rows]) for b, start in zip(table.blocks, table.starts, strict=False)]
-    cells = len(table) * len(entries)
-    for start, found in zip(table.starts, map_blocks(partial(_judge, entries), blocks, cells=cells), strict=False):
+    judged = map_blocks(partial(_judge, entries), labelled_blocks(frame), cells=len(frame.table) * len(entries))
+    for start, found in zip(frame.table.starts, judged, strict=False):
         yield from ((start, *each) for each in found)
 
 
@@ -154,7 +149,7 @@ def _judge(entries: list[RuleInForce], labelled: tuple[Block, Ints]) -> list[tup
         columns = distinct_columns(column for rule in own.values() for column in rule.columns)
         rows = part.select([column.name for column in columns])
         rows = rows if label is None else take_rows(rows, np.flatnonzero(labels == label))
-        real = BlendedRows.real(read_cells(rows, columns))
+        real = BlendedRows.real(by_name(columns, read_values(rows, columns)))
         for place, rule in own.items():
             with np.errstate(all="ignore"):
                 broken = np.flatnonzero(rule.broken(real))

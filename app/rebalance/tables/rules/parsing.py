@@ -16,12 +16,12 @@ import pyarrow as pa
 
 from rebalance.errors import InvalidInputError, listed, shown, suggestion
 from rebalance.tables.kinds.category import CategoryFeature
+from rebalance.tables.rules.between_columns.formula import Formula
+from rebalance.tables.rules.between_columns.order import Order
+from rebalance.tables.rules.between_columns.together import Together
 from rebalance.tables.rules.columns import BARE_NAME, RuleColumn, distinct_columns
 from rebalance.tables.rules.expressions import FUNCTIONS, SPANS, Arithmetic, Call, Expression, Number, columns_of
-from rebalance.tables.rules.kinds.formula import Formula
-from rebalance.tables.rules.kinds.order import Order
-from rebalance.tables.rules.kinds.together import Together
-from rebalance.tables.rules.kinds.values import Values
+from rebalance.tables.rules.one_column.values import Values
 from rebalance.tables.rules.rule import Rule
 
 MOST_TOKENS, DEEPEST = 500, 20

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from rebalance.core.points import Floats, Ints, Mask
-from rebalance.tables.rules.columns import Cells, RuleColumn
+from rebalance.tables.rules.columns import Cells, RuleColumn, differs
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,11 @@ class BlendedRows:
     def far(self, column: RuleColumn) -> Floats:
         return self[column] if self.farther is None else self.sources[column.name].take(self.farther)
 
+    def moved(self, columns: Iterable[RuleColumn]) -> Mask:
+        """The rows that differ from their nearer parent in any of these columns."""
+        moved: Mask = np.any([differs(self[column], self.near(column)) for column in columns], axis=0)
+        return moved
+
     def at(self, rows: Ints, columns: Iterable[RuleColumn]) -> "BlendedRows":
         """A copy of some new rows."""
         assert self.nearer is not None and self.farther is not None
@@ -42,7 +47,7 @@ class BlendedRows:
 
 
 class Rule(ABC):
-    """To add a kind: subclass this in `kinds/`, with a function that finds it, and list that in `kinds.FINDERS`."""
+    """To add a kind: subclass this in a file with a `find`, and list the file in `learning.SEARCHES`."""
 
     kind: ClassVar[str]
     # False for a rule that only ties a new row to its parents, which no real row can break.

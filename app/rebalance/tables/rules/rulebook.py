@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from rebalance.tables.rules.between_columns.fixed import Fixed
+from rebalance.tables.rules.between_columns.formula import Formula
 from rebalance.tables.rules.columns import RuleColumn, distinct_columns
-from rebalance.tables.rules.kinds.fixed import Fixed
-from rebalance.tables.rules.kinds.formula import Formula
 from rebalance.tables.rules.rule import ColumnRule, Rule
 
 # For each derived column, the columns that it is worked out from.

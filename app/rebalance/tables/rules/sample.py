@@ -1,7 +1,7 @@
 """The rows that rules are looked for in, and how much evidence a rule needs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import log
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 from rebalance.core.compiled import compiled
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.core.runtime import Result
-from rebalance.tables.rules.columns import Cells, RuleColumn
+from rebalance.tables.rules.columns import Cells, RuleColumn, by_name
 from rebalance.tables.rules.copies import row_hashes
 from rebalance.tables.rules.rule import BlendedRows, Rule
 
@@ -19,6 +19,7 @@ FEW_VALUES = 24
 # Chance is to make a rule of a kind in under one table of so many.
 ODDS = 300
 FEWEST_NEIGHBORS = 8
+MOST_DATES = 12
 
 
 @dataclass(frozen=True)
@@ -34,17 +35,21 @@ class Sample:
     commonest: Ints  # how often the commonest value occurs
     rarest: Ints
     levels: Floats  # begins with each column's distinct values
+    counts: Ints  # of each of those
     share: float  # of the rows that it stands for
     searches: int  # how many samples are searched in all
     with_repeats: "Sample | None" = None  # where repeated rows were left out
+    _shared: dict[object, Any] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, columns: list[RuleColumn], values: Floats, share: float, searches: int) -> "Sample":
         hashes = row_hashes(values)
         order, ordered = np.argsort(hashes), np.sort(values)
-        (filled, distinct, singles, commonest, rarest), levels = _counts(ordered)
-        values, hashes = values.take(order, axis=1), hashes[order]
-        whole = cls(columns, values, ordered, filled, distinct, singles, commonest, rarest, levels, share, searches)
+        values, hashes, (totals, levels, counts) = values.take(order, axis=1), hashes[order], _counts(ordered)
+        filled, distinct, singles, commonest, rarest = totals
+        whole = cls(
+            columns, values, ordered, filled, distinct, singles, commonest, rarest, levels, counts, share, searches
+        )
         repeats = hashes[1:] == hashes[:-1]
         # A repeated row is no new evidence, except where values are so few that rows repeat by chance.
         if not repeats.any() or distinct.max() <= FEW_VALUES:
@@ -63,7 +68,7 @@ class Sample:
 
     @cached_property
     def cells(self) -> Cells:
-        return dict(zip((column.name for column in self.columns), self.values, strict=True))
+        return by_name(self.columns, self.values)
 
     @cached_property
     def numbers(self) -> Mask:
@@ -73,6 +78,10 @@ class Sample:
     @cached_property
     def amounts(self) -> Mask:
         return self.numbers & np.array([not column.is_time for column in self.columns])
+
+    @cached_property
+    def dates(self) -> list[RuleColumn]:
+        return [column for column in self.columns if column.is_date and self.numbers[column.place]][:MOST_DATES]
 
     @cached_property
     def units(self) -> Floats:
@@ -85,10 +94,6 @@ class Sample:
     @cached_property
     def high(self) -> Floats:
         return self.ordered[np.arange(len(self.columns)), self.filled - 1]
-
-    @cached_property
-    def _shared(self) -> dict[object, Any]:
-        return {}
 
     def once(self, work: "Callable[[Sample], Result]") -> Result:
         """What several searches need."""
@@ -119,20 +124,15 @@ class Sample:
 
 
 @compiled
-def _counts(ordered: Floats) -> tuple[Ints, Floats]:
-    counts, levels = np.zeros((5, len(ordered)), np.int64), np.empty(ordered.shape)
+def _counts(ordered: Floats) -> tuple[Ints, Floats, Ints]:
+    totals, levels = np.zeros((5, len(ordered)), np.int64), np.empty(ordered.shape)
+    counts = np.empty(ordered.shape, np.int32)
     for column in range(len(ordered)):
-        values, run = ordered[column], 0
+        values, filled, size, singles, most, least = ordered[column], 0, 0, 0, 0, ordered.shape[1]
         for row in range(len(values)):
-            if values[row] != values[row]:
-                break
-            run += 1
-            if row + 1 == len(values) or values[row + 1] != values[row]:
-                levels[column, counts[1, column]] = values[row]
-                counts[4, column] = min(counts[4, column], run) if counts[1, column] else run
-                counts[0, column] += run
-                counts[1, column] += 1
-                counts[2, column] += run == 1
-                counts[3, column] = max(counts[3, column], run)
-                run = 0
-    return counts, levels
+            if values[row] == values[row] and (row + 1 == len(values) or values[row + 1] != values[row]):
+                run, filled = row + 1 - filled, row + 1
+                levels[column, size], counts[column, size] = values[row], run
+                size, singles, most, least = size + 1, singles + (run == 1), max(most, run), min(least, run)
+        totals[:, column] = filled, size, singles, most, least
+    return totals, levels, counts

@@ -9,7 +9,6 @@ import numpy as np
 from rebalance.core.points import Floats, Mask
 from rebalance.tables.rules.columns import DAY
 from rebalance.tables.rules.expressions import DATE_PARTS
-from rebalance.tables.rules.kinds.spans import dates_of
 from rebalance.tables.rules.rule import BlendedRows, ColumnRule, in_words
 from rebalance.tables.rules.sample import Sample
 
@@ -47,7 +46,7 @@ class Days(ColumnRule):
 
 
 def find(sample: Sample) -> Iterator[Days]:
-    for column in dates_of(sample):
+    for column in sample.dates:
         days = np.unique(sample.cells[column.name] // DAY) * DAY
         days = days[days == days]
         for part, length, ahead in CYCLES:

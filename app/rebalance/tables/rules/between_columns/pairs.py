@@ -10,8 +10,8 @@ from rebalance.core.compiled import compiled
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.tables.kinds.category import CategoryFeature
 from rebalance.tables.rules.columns import RuleColumn
-from rebalance.tables.rules.kinds.markers import marked
-from rebalance.tables.rules.kinds.values import place_among
+from rebalance.tables.rules.lookup import place_among
+from rebalance.tables.rules.one_column.markers import marker_gaps
 from rebalance.tables.rules.rule import BlendedRows, Rule, in_words
 from rebalance.tables.rules.sample import FEW_VALUES, Sample
 
@@ -102,7 +102,7 @@ class NeverMeet(Rule):
 
 def states_of(sample: Sample) -> tuple[list[States], Ints, Ints]:
     """For each column that has two states or more: those, how many they are, and each row's."""
-    found, markers = [], sample.once(marked)
+    found, markers = [], sample.once(marker_gaps)
     few = (sample.distinct <= FEW_VALUES) & (sample.filled >= 3 * sample.distinct)
     zeros, gaps = np.count_nonzero(sample.values == 0, axis=1) > 2, sample.filled < len(sample)
     varies = (sample.filled > 0) & ((sample.distinct > 1) | gaps)
@@ -129,7 +129,7 @@ def find(sample: Sample) -> Iterator[NeverMeet]:
     reach = sample.reach(len(columns), CELLS // len(sample))
     needed = sample.needed((sizes - 1).sum() * (sizes - 1).mean() * min(reach, (len(columns) - 1) / 2) / 4)
     blended = np.array([each.column.is_blended for each in columns])
-    for a, b, evidence, enough in _empty_pairs(states, sizes, blended, reach, sample.share, needed)[1:]:
+    for a, b, evidence, enough in _empty_pairs(states, sizes, blended, reach, sample.share, needed):
         yield NeverMeet(columns[a], columns[b], evidence, enough)
 
 
@@ -137,19 +137,14 @@ def find(sample: Sample) -> Iterator[NeverMeet]:
 def _empty_pairs(
     states: Ints, sizes: Ints, blended: Mask, reach: int, share: float, needed: float
 ) -> list[tuple[int, int, Floats, float]]:
-    found = [(0, 0, np.zeros((1, 1)), 0.0)]  # The first only gives the list its type.
+    found = []
     rows, scale, widest = states.shape[1], min(1 / share, MOST_SCALE), sizes.max()
-    counts, least, logs = (
-        np.zeros((len(states), widest)),
-        np.zeros((len(states), widest)),
-        np.zeros((len(states), widest)),
-    )
+    counts = np.zeros((len(states), widest))
     for a in range(len(states)):
         for row in range(rows):
             counts[a, states[a, row]] += 1
-        for i in range(sizes[a]):  # A sample may overcount a rare state.
-            least[a, i] = max(counts[a, i] - 1.5 * np.sqrt(counts[a, i] * (1 - share)), 0.0)
-            logs[a, i] = -np.log(1 - least[a, i] / (rows + 1))
+    least = np.maximum(counts - 1.5 * np.sqrt(counts * (1 - share)), 0.0)  # A sample may overcount a rare state.
+    logs = -np.log(1 - least / (rows + 1))
     for a in range(len(states)):
         for b in range(a + 1, min(a + reach + 1, len(states))):
             evidence, most = np.zeros((sizes[a], sizes[b])), 0.0

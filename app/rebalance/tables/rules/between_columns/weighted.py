@@ -10,9 +10,9 @@ import numpy as np
 
 from rebalance.core.compiled import compiled_sums
 from rebalance.core.points import Floats, Ints
+from rebalance.tables.rules.between_columns.formula import Formula, evident
 from rebalance.tables.rules.columns import RuleColumn
 from rebalance.tables.rules.expressions import Arithmetic, Expression, Number
-from rebalance.tables.rules.kinds.formula import Formula, evident
 from rebalance.tables.rules.sample import Sample
 
 MOST_ROWS = 1024

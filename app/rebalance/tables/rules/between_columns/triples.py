@@ -7,10 +7,10 @@ import numpy as np
 
 from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Floats
+from rebalance.tables.rules.between_columns.formula import Formula, evident
 from rebalance.tables.rules.columns import RuleColumn
 from rebalance.tables.rules.copies import row_hashes
 from rebalance.tables.rules.expressions import Arithmetic, Expression, Number
-from rebalance.tables.rules.kinds.formula import Formula, evident
 from rebalance.tables.rules.sample import Sample
 
 TRIES = 1_000_000
@@ -39,7 +39,7 @@ def find(sample: Sample) -> Iterator[Formula]:
         return
     columns, reach = [sample.columns[place] for place in places], sample.reach(len(places), TRIES, others=2)
     slacks = np.array([(column.unit, column.rounding, column.noise) for column in columns])
-    found = _triples(sample.values[places], slacks, reach)[1:]
+    found = _triples(sample.values[places], slacks, reach)
     tried = len(places) * min(2 * reach, len(places)) ** 2
     for form, c, a, b in sorted(found, key=lambda triple: (triple[0], -triple[1])):
         if formula := evident(columns[c], _written(form, columns[a], columns[b]), sample, tried):
@@ -57,7 +57,7 @@ def _written(form: int, a: RuleColumn, b: RuleColumn) -> Expression:
 @compiled
 def _triples(values: Floats, slacks: Floats, reach: int) -> list[tuple[int, int, int, int]]:
     """Each result's largest value is tried first, since it is the least likely to fit by chance."""
-    found = [(0, 0, 0, 0)]  # The first only gives the list its type.
+    found = []
     for c in range(len(values)):
         top = 0
         for row in range(values.shape[1]):
@@ -71,12 +71,10 @@ def _triples(values: Floats, slacks: Floats, reach: int) -> list[tuple[int, int,
             for a in range(first, stop):
                 x, x_slack = probe[a - first], probe_slacks[a - first]
                 for b in range(a + 1 if form <= PERCENT_OF else first, stop):
-                    if _misses(form, result, own, x, x_slack, probe[b - first], probe_slacks[b - first]):
-                        continue
+                    missed = _misses(form, result, own, x, x_slack, probe[b - first], probe_slacks[b - first])
                     if (
-                        a != b
-                        and c != a
-                        and c != b
+                        not missed
+                        and a != b != c != a
                         and len(found) <= MOST_FOUND
                         and _fits(form, values, slacks, c, a, b)
                     ):

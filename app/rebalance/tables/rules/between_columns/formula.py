@@ -7,7 +7,7 @@ from math import log
 import numpy as np
 
 from rebalance.core.points import Mask
-from rebalance.tables.rules.columns import Cells, RuleColumn, differs
+from rebalance.tables.rules.columns import Cells, RuleColumn
 from rebalance.tables.rules.expressions import Expression, columns_of, measured
 from rebalance.tables.rules.rule import BlendedRows, Rule
 from rebalance.tables.rules.sample import Sample
@@ -53,7 +53,7 @@ class Formula(Rule):
         off: Mask = np.abs(result - value - ROUNDINGS[self.rounding][1] * unit) > allowed
         if not (finite := np.isfinite(value)).all():  # Only a real row may divide by zero, in its own way.
             known = ~np.any([np.isnan(rows[column]) for column in self.columns], axis=0)
-            off = np.where(finite, off, known & self._moved(rows, self.columns))
+            off = np.where(finite, off, known & rows.moved(self.columns))
         return off
 
     def mended(self, rows: BlendedRows) -> Cells:
@@ -64,7 +64,7 @@ class Formula(Rule):
         value = self.result.rounded(value, ROUNDINGS[self.rounding][0])
         value = value if self.exact or self.stated else np.where(fits, old, value)
         value = np.where((value >= low) & (value <= high) & (old == old), value, old)
-        return {self.result.name: np.where(self._moved(rows, self.inputs), value, rows.near(self.result))}
+        return {self.result.name: np.where(rows.moved(self.inputs), value, rows.near(self.result))}
 
     def adds_to(self, general: "Formula") -> bool:
         return self.exact and not general.exact
@@ -72,11 +72,6 @@ class Formula(Rule):
     def widened(self, rows: BlendedRows) -> "Formula | None":
         loose = replace(self, exact=False)
         return None if loose.broken(rows).any() else loose
-
-    @staticmethod
-    def _moved(rows: BlendedRows, columns: tuple[RuleColumn, ...]) -> Mask:
-        moved: Mask = np.any([differs(rows[column], rows.near(column)) for column in columns], axis=0)
-        return moved
 
 
 def fitting(result: RuleColumn, expression: Expression, cells: Cells) -> Formula | None:

@@ -10,8 +10,7 @@ from rebalance.core.compiled import compiled
 from rebalance.core.points import Floats, Mask
 from rebalance.tables.rules.columns import DAY, Cells, RuleColumn, differs
 from rebalance.tables.rules.expressions import DATE_PARTS, Call, columns_of, value_of
-from rebalance.tables.rules.kinds.spans import dates_of
-from rebalance.tables.rules.kinds.values import place_among
+from rebalance.tables.rules.lookup import place_among
 from rebalance.tables.rules.rule import BlendedRows, Rule
 from rebalance.tables.rules.sample import FEW_VALUES, Sample
 
@@ -87,7 +86,7 @@ def _nearest_keys(keys: Floats, values: Floats, asked: Floats, between: bool) ->
 def find(sample: Sample) -> Iterator[Fixed]:
     places = np.flatnonzero((sample.distinct > 1) & (sample.filled - sample.distinct >= 8))
     columns, values = [sample.columns[place] for place in places], sample.values[places]
-    parts = [Call(part, date) for date in dates_of(sample) for part in (*DATE_PARTS, "date")]
+    parts = [Call(part, date) for date in sample.dates for part in (*DATE_PARTS, "date")]
     parts = [part for part in parts if part.function != "date" or columns_of(part)[0].unit < DAY]
     keys: list[RuleColumn | Call] = [*columns, *parts]
     if not columns or len(keys) < 2:
@@ -95,7 +94,7 @@ def find(sample: Sample) -> Iterator[Fixed]:
     key_values = np.vstack([values, *(value_of(part, sample.cells) for part in parts)]) if parts else values
     reach = sample.reach(len(keys), PAIRS)
     needed = sample.needed(len(keys) * min(2 * reach, len(keys)))
-    found = _fixings(key_values, len(columns), reach, needed)[1:]
+    found = _fixings(key_values, len(columns), reach, needed)
 
     # A measure that seldom repeats does so in rows that are alike anyway.
     seldom = len(sample) * (1 - 0.25 * sample.share)
@@ -136,7 +135,7 @@ def _fixings(values: Floats, columns: int, reach: int, needed: float) -> list[tu
             first[key, row] = slots[slot]
             sizes[key, slots[slot]] += 1
 
-    found = [(0, 0, 0)]  # The first only gives the list its type.
+    found = []
     for key in range(len(values)):
         start, stop = (max(key - reach, 0), min(key + reach + 1, columns)) if key < columns else (0, columns)
         for column in range(start, stop):

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from rebalance.core.points import Mask
-from rebalance.tables.rules.columns import Cells, RuleColumn, differs
+from rebalance.tables.rules.columns import Cells, RuleColumn
 from rebalance.tables.rules.rule import BlendedRows, Rule, in_words
 
 
@@ -23,8 +21,7 @@ class Together(Rule):
         return f"{in_words(self.members)} come from one real row"
 
     def broken(self, rows: BlendedRows) -> Mask:
-        broken: Mask = np.any([differs(rows[column], rows.near(column)) for column in self.members], axis=0)
-        return broken
+        return rows.moved(self.members)
 
     def mended(self, rows: BlendedRows) -> Cells:
         return {column.name: rows.near(column) for column in self.members}

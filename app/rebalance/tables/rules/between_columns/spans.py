@@ -5,22 +5,16 @@ from itertools import permutations
 
 import numpy as np
 
+from rebalance.tables.rules.between_columns.formula import Formula, evident
 from rebalance.tables.rules.columns import DAY, RuleColumn
 from rebalance.tables.rules.expressions import SPANS, Arithmetic, Call, Expression, Number, value_of
-from rebalance.tables.rules.kinds.formula import Formula, evident
 from rebalance.tables.rules.sample import Sample
 
-MOST_DATES = 12
 GLANCE = 64
 
 
-def dates_of(sample: Sample) -> list[RuleColumn]:
-    times = (sample.columns[place] for place in np.flatnonzero(sample.numbers & ~sample.amounts))
-    return [column for column in times if column.is_date][:MOST_DATES]
-
-
 def find(sample: Sample) -> Iterator[Formula]:
-    if not (dates := dates_of(sample)):
+    if not (dates := sample.dates):
         return
     places = np.flatnonzero(sample.numbers)
     glance = {date.name: sample.cells[date.name][:GLANCE] for date in dates}

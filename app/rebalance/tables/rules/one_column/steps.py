@@ -9,7 +9,7 @@ import numpy as np
 from rebalance.core.compiled import compiled
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.tables.rules.columns import DAY
-from rebalance.tables.rules.kinds.markers import marked
+from rebalance.tables.rules.one_column.markers import marker_gaps
 from rebalance.tables.rules.rule import BlendedRows, ColumnRule
 from rebalance.tables.rules.sample import Sample
 
@@ -51,7 +51,7 @@ def find(sample: Sample) -> Iterator[MultipleOf]:
     # Most columns show at once that they have no step.
     steps = _common_steps(sample.values, places, sample.units / 10, sample.low, sample.high)
     for place in places[(steps != 1) & (steps != 10)].tolist():
-        column, markers = sample.columns[place], sample.once(marked)
+        column, markers = sample.columns[place], sample.once(marker_gaps)
         own, values = tuple(markers[place][:, 1].tolist()) if place in markers else (), sample.seen(place)
         values = values[~np.isin(values, own)] if own else values
         if len(values) < 4 or values[-1] - values[0] < column.unit or np.abs(values).max() > 2**48 * column.unit:

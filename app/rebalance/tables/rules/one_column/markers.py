@@ -9,11 +9,12 @@ import numpy as np
 
 from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Floats, Ints, Mask
-from rebalance.tables.rules.kinds.values import holds_codes
+from rebalance.tables.rules.one_column.values import holds_codes
 from rebalance.tables.rules.rule import BlendedRows, ColumnRule, in_words
 from rebalance.tables.rules.sample import FEW_VALUES, Sample
 
 MOST_AT_AN_END = 3  # such as 997, 998 and 999
+Gap = tuple[int, float, float, float]  # a column's place, the value below a marker, the marker, and the one above
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,13 +51,13 @@ def _blended(new: Floats, near: Floats, far: Floats, gaps: Floats) -> Mask:
     return broken
 
 
-def marked(sample: Sample) -> dict[int, Floats]:
+def marker_gaps(sample: Sample) -> dict[int, Floats]:
     """The gaps of each column that has markers, by its place."""
     if sample.with_repeats:
-        markers = sample.with_repeats.once(marked)
+        markers = sample.with_repeats.once(marker_gaps)
         return _at_ends(markers) if sample.is_crowded else markers
     places = np.flatnonzero(sample.numbers & (sample.commonest > 1) & (sample.distinct > 2))
-    found = _markers(sample.ordered, sample.filled, sample.units, places)[1:]
+    found = _markers(sample.levels, sample.counts, sample.distinct, sample.filled, sample.units, places)
     return {place: np.array([gap[1:] for gap in gaps]) for place, gaps in groupby(found, itemgetter(0))}
 
 
@@ -66,22 +67,16 @@ def _at_ends(markers: dict[int, Floats]) -> dict[int, Floats]:
 
 
 def find(sample: Sample) -> Iterator[Markers]:
-    found = (Markers(sample.columns[place], gaps) for place, gaps in sample.once(marked).items())
+    found = (Markers(sample.columns[place], gaps) for place, gaps in sample.once(marker_gaps).items())
     return (rule for rule in found if not holds_codes(rule.column))
 
 
 @compiled
-def _markers(ordered: Floats, filled: Ints, units: Floats, places: Ints) -> list[tuple[int, float, float, float]]:
-    found = [(0, 0.0, 0.0, 0.0)]  # The first only gives the list its type.
-    all_values, all_counts = np.empty(ordered.shape[1]), np.empty(ordered.shape[1], np.int64)
+def _markers(levels: Floats, repeats: Ints, sizes: Ints, filled: Ints, units: Floats, places: Ints) -> list[Gap]:
+    found = []
     for place in places:
-        size = 0
-        for row in range(filled[place]):
-            if not size or ordered[place, row] != all_values[size - 1]:
-                all_values[size], all_counts[size] = ordered[place, row], 0
-                size += 1
-            all_counts[size - 1] += 1
-        values, counts = all_values[:size], all_counts[:size]
+        size = sizes[place]
+        values, counts = levels[place, :size], repeats[place, :size]
         first = _apart(values, counts, 0, 1, units[place], filled[place])
         stop = size - _apart(values, counts, size - 1, -1, units[place], filled[place])
         for i in range(size):

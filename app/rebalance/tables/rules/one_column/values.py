@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Floats, Mask
 from rebalance.tables.features.roles import name_words
-from rebalance.tables.rules.columns import Cells, RuleColumn, differs
+from rebalance.tables.rules.columns import Cells, RuleColumn
+from rebalance.tables.rules.lookup import nearest
 from rebalance.tables.rules.rule import BlendedRows, ColumnRule, in_words
 from rebalance.tables.rules.sample import FEW_VALUES, Sample
 
@@ -39,7 +39,7 @@ class Values(ColumnRule):
         return {self.column.name: self.replacements(rows)}
 
     def replacements(self, rows: BlendedRows) -> Floats:
-        return _nearest(self.allowed, rows[self.column], rows.near(self.column))
+        return nearest(self.allowed, rows[self.column], rows.near(self.column))
 
     @property
     def binds_results(self) -> bool:
@@ -64,35 +64,7 @@ class Codes(ColumnRule):
         return f"{self.column} holds codes, which are not blended"
 
     def broken(self, rows: BlendedRows) -> Mask:
-        broken: Mask = differs(rows[self.column], rows.near(self.column))
-        return broken
-
-
-@inlined
-def place_among(ascending: Floats, value: float) -> int:
-    """The place of the first that is not below the value, or else of the last."""
-    guess = value - ascending[0]  # Codes and counts are at their own place.
-    if 0 <= guess < len(ascending) and ascending[int(guess)] == value:
-        return int(guess)
-    first, size = 0, len(ascending)
-    while size > 1:
-        half = size // 2
-        first += half * (ascending[first + half - 1] < value)
-        size -= half
-    return first
-
-
-@compiled
-def _nearest(allowed: Floats, values: Floats, near: Floats) -> Floats:
-    """A tie goes towards the nearer parent."""
-    found = values.copy()
-    for i, value in enumerate(values):
-        if value == value:
-            place = place_among(allowed, value)
-            below, above = allowed[max(place - 1, 0)], allowed[place]
-            lean = (value - below) - (above - value)
-            found[i] = below if lean < 0 or (lean == 0 and near[i] < value) else above
-    return found
+        return rows.moved(self.columns)
 
 
 def find(sample: Sample) -> Iterator[Values | Codes]:

@@ -7,8 +7,8 @@ import numpy as np
 
 from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Floats, Ints, Mask
+from rebalance.tables.rules.between_columns.pairs import States, states_of
 from rebalance.tables.rules.columns import RuleColumn
-from rebalance.tables.rules.kinds.pairs import States, states_of
 from rebalance.tables.rules.rule import BlendedRows, Rule
 from rebalance.tables.rules.sample import Sample
 
@@ -52,7 +52,7 @@ def find(sample: Sample) -> Iterator[Bands]:
     own = np.array([each.column.place for each in columns])
     reach = sample.reach(len(sample.columns), PAIRS)
     needed = sample.needed(len(columns) * min(2 * reach, len(places)))
-    for key, place, ends in _banded(states, sizes, own, sample.values, places, reach, needed)[1:]:
+    for key, place, ends in _banded(states, sizes, own, sample.values, places, reach, needed):
         if sample.distinct[place] > sample.distinct[own[key]]:
             yield Bands(columns[key], sample.columns[place], ends)
 
@@ -61,7 +61,7 @@ def find(sample: Sample) -> Iterator[Bands]:
 def _banded(
     states: Ints, sizes: Ints, own: Ints, values: Floats, places: Ints, reach: int, needed: float
 ) -> list[tuple[int, int, Floats]]:
-    found = [(0, 0, np.zeros((1, 1)))]  # The first only gives the list its type.
+    found = []
     for key in range(len(states)):
         ends = np.empty((2, sizes[key]))
         for place in places:

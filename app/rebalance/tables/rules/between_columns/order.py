@@ -55,7 +55,7 @@ def find(sample: Sample) -> Iterator[Order]:
             continue
         reach = sample.reach(len(places), PAIRS)
         needed = sample.needed(len(places) * min(2 * reach, len(places)))
-        found = _ordered_pairs(sample.values, sample.ordered, sample.filled, places, reach, needed)[1:]
+        found = _ordered_pairs(sample.values, sample.ordered, sample.filled, places, reach, needed)
         complete, pairs = sample.filled == len(sample), {(a, b) for a, b, _ in found}
         above: dict[int, list[int]] = {}
         for a, b, _ in found:
@@ -71,7 +71,7 @@ def find(sample: Sample) -> Iterator[Order]:
 def _ordered_pairs(
     values: Floats, ordered: Floats, filled: Ints, places: Ints, reach: int, needed: float
 ) -> list[tuple[int, int, bool]]:
-    found = [(0, 0, False)]  # The first only gives the list its type.
+    found = []
     for i, a in enumerate(places):
         for b in places[max(i - reach, 0) : i + reach + 1]:
             if a == b or ordered[a, filled[a] - 1] <= ordered[b, 0]:
