@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
+from rebalance.core.hashing import row_hashes
 from rebalance.core.plan import NewRows
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.tables.features.encoding import Features
@@ -13,7 +14,7 @@ from rebalance.tables.numbers.blending import stored_like
 from rebalance.tables.numbers.reading import NumericFeature, unscaled_numbers
 from rebalance.tables.parts import column_of, take_values
 from rebalance.tables.rules.columns import Cells, RuleColumn, by_name, differs, read_values
-from rebalance.tables.rules.copies import are_among, row_hashes
+from rebalance.tables.rules.copies import are_among
 from rebalance.tables.rules.enforcing import Enforcer
 from rebalance.tables.rules.rule import BlendedRows
 from rebalance.tables.rules.rulebook import Rulebook

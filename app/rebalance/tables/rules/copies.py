@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from rebalance.core.compiled import compiled
-from rebalance.core.points import Floats, Ints, Mask
+from rebalance.core.hashing import row_hashes
+from rebalance.core.points import Ints, Mask
 from rebalance.core.runtime import map_blocks
 from rebalance.tables.blocks import Block
 from rebalance.tables.features.encoding import Features
@@ -51,17 +51,3 @@ def _hashes(part: pa.Table, labels: Ints, features: Features) -> Ints:
 def are_among(hashes: Ints, ascending: Ints) -> Mask:
     found: Mask = ascending.take(ascending.searchsorted(hashes), mode="clip") == hashes
     return found
-
-
-@compiled
-def row_hashes(values: Floats) -> Ints:
-    """Equal for equal rows of columns × rows, whatever the sign of a zero or the bits of a NaN."""
-    hashes, cell = np.zeros(values.shape[1], np.uint64), np.empty(values.shape[1])
-    bits = cell.view(np.uint64)
-    for column in range(len(values)):
-        for row in range(len(cell)):
-            cell[row] = values[column, row] + 0.0 if values[column, row] == values[column, row] else np.inf
-        for row in range(len(cell)):
-            mixed = (hashes[row] ^ bits[row] ^ (bits[row] >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-            hashes[row] = (mixed ^ (mixed >> np.uint64(29))) + np.uint64(1)
-    return hashes.view(np.int64)

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from rebalance.core.compiled import compiled
+from rebalance.core.hashing import row_hashes
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.core.runtime import Result
 from rebalance.tables.rules.columns import Cells, RuleColumn, by_name
-from rebalance.tables.rules.copies import row_hashes
 from rebalance.tables.rules.rule import BlendedRows, Rule
 
 FEW_VALUES = 24

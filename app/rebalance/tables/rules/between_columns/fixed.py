@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rebalance.core.compiled import compiled
+from rebalance.core.hashing import GOLDEN
 from rebalance.core.points import Floats, Mask
 from rebalance.tables.rules.columns import DAY, Cells, RuleColumn, differs
 from rebalance.tables.rules.expressions import DATE_PARTS, Call, columns_of, value_of
@@ -123,7 +124,7 @@ def _fixings(values: Floats, columns: int, reach: int, needed: float) -> list[tu
     for key in range(len(values)):
         slots[:] = -1
         for row in range(rows):
-            mixed = (bits[key, row] ^ (bits[key, row] >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+            mixed = (bits[key, row] ^ (bits[key, row] >> np.uint64(32))) * GOLDEN
             slot = int(np.int64(((mixed >> np.uint64(32)) * np.uint64(len(slots))) >> np.uint64(32)))
             while slots[slot] >= 0 and bits[key, slots[slot]] != bits[key, row]:
                 slot = slot + 1 if slot + 1 < len(slots) else 0

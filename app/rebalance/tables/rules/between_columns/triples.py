@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from rebalance.core.compiled import compiled, inlined
+from rebalance.core.hashing import row_hashes
 from rebalance.core.points import Floats
 from rebalance.tables.rules.between_columns.formula import Formula, evident
 from rebalance.tables.rules.columns import RuleColumn
-from rebalance.tables.rules.copies import row_hashes
 from rebalance.tables.rules.expressions import Arithmetic, Expression, Number
 from rebalance.tables.rules.sample import Sample
 
@@ -23,7 +23,7 @@ SUM, PRODUCT, PERCENT_OF, RATIO, PERCENTAGE, DIFFERENCE = range(6)
 def find(sample: Sample) -> Iterator[Formula]:
     places, copies = np.flatnonzero(sample.numbers), set()
     alike = defaultdict(list)
-    for place, key in zip(places.tolist(), row_hashes(np.ascontiguousarray(sample.values.T))[places], strict=True):
+    for place, key in zip(places.tolist(), row_hashes(sample.values.T)[places], strict=True):
         alike[key, sample.columns[place].is_time].append(place)
     for same in alike.values():
         first, *others = sorted(same, key=lambda place: not sample.columns[place].carried)
