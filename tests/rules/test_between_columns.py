@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from tests.rules.tables import METHODS, ROWS, found, new_rows, obeyed_only_with_rules, table
@@ -36,6 +37,10 @@ FORMULAS = {
     "whole quotient": lambda t: t["a"] * 100 // t["b"],
     "change of unit": lambda t: np.round(t["a"] * 1.8 + 32, 1),
     "body mass index": lambda t: np.round(t["a"] / (t["b"] / 100) ** 2, 2),
+    "product and sum": lambda t: t["a"] * t["b"] + t["c"],
+    "share": lambda t: np.round(t["a"] / (t["a"] + t["b"]), 4),
+    "growth": lambda t: np.round((t["a"] - t["b"]) / t["b"] * 100, 2),
+    "distance": lambda t: np.abs(t["a"] - t["b"]),
     "rest of a whole": lambda t: 5000 - t["a"] - t["b"],
 }
 
@@ -123,3 +128,66 @@ def test_two_dates_agree_with_their_distance(method, rng):
     new, result = obeyed_only_with_rules(method, data, lambda new: (new.end - new.start).dt.days == new.nights)
     assert found(result)["formula:nights,end,start"]["text"] == "nights = days(end - start)"
     assert not new.start.isin(start).all()
+
+
+def with_gaps(rng, **columns):
+    return {name: pa.array(values, mask=rng.random(ROWS) < 0.1) for name, values in columns.items()}
+
+
+def test_a_discounted_line_follows_its_count_price_and_rate(method, rng):
+    n, price, off = rng.integers(1, 20, ROWS), rng.uniform(1, 200, ROWS).round(2), rng.choice([0, 0.1, 0.25], ROWS)
+    data = table(**with_gaps(rng, n=n, price=price, off=off, line=(n * price * (1 - off)).round(2)))
+    obeyed_only_with_rules(method, data, lambda new: ~((new.line - new.n * new.price * (1 - new.off)).abs() > 0.0051))
+
+
+def test_a_constant_is_the_round_one_that_fits_exactly(method):
+    rng = np.random.default_rng(7)
+    weight, height = rng.normal(75, 12, ROWS).round(1), rng.normal(172, 9, ROWS).round()
+    data = table(weight=weight, height=height, bmi=(weight / (height / 100) ** 2).round(1))
+    obeyed_only_with_rules(method, data, lambda new: (new.bmi - new.weight / (new.height / 100) ** 2).abs() < 0.0501)
+
+
+def test_missing_cells_do_not_hide_what_fixes_a_column_or_its_bands(method, rng):
+    at, score = pd.Series(np.datetime64("2020-01-01") + rng.integers(0, 900, ROWS)), rng.uniform(0, 99, ROWS).round(3)
+    grades = np.array(list("EDCBA"))
+    gapped = with_gaps(
+        rng, month=at.dt.month_name().tolist(), day=at.dt.day.to_numpy(), grade=grades[(score // 20).astype(int)]
+    )
+
+    def obeys(new):
+        known = new.dropna()
+        agree = (known.month == known["at"].dt.month_name()) & (known.day == known["at"].dt.day)
+        return agree & (known.grade == grades[(known.score // 20).clip(0, 4).astype(int)])
+
+    new, _ = obeyed_only_with_rules(method, table(at=at, score=score, **gapped), obeys)
+    assert new.day.isna().any()
+
+
+def test_packed_dates_agree_with_their_weekday_and_distance(method, rng):
+    start, nights = pd.Series(np.datetime64("2020-01-01") + rng.integers(0, 900, ROWS)), rng.integers(1, 60, ROWS)
+    ends = {"start": start, "end": start + nights.astype("m8[D]")}
+    packed = {name: dates.dt.strftime("%Y%m%d").astype(int) for name, dates in ends.items()}
+
+    def agree(new):
+        start, end = (pd.to_datetime(new[name].astype(str), format="%Y%m%d", errors="coerce") for name in ends)
+        return ((end - start).dt.days == new.nights) & (start.dt.day_of_week == new.weekday)
+
+    obeyed_only_with_rules(method, table(**packed, nights=nights, weekday=start.dt.day_of_week), agree)
+
+
+def test_an_age_rises_on_the_birthday(method, rng):
+    born = pd.Series(np.datetime64("1950-03-01") + 365 * rng.integers(0, 40, ROWS) + rng.integers(0, 20, ROWS))
+    seen = pd.Series(np.datetime64("2020-02-25") + rng.integers(0, 20, ROWS))
+
+    def age(born, seen):
+        return seen.dt.year - born.dt.year - (seen.dt.strftime("%m%d") < born.dt.strftime("%m%d"))
+
+    data = table(born=born, seen=seen, age=age(born, seen))
+    obeyed_only_with_rules(method, data, lambda new: new.age == age(new.born, new.seen))
+
+
+def test_two_parts_stay_within_their_whole(method, rng):
+    games = rng.integers(5, 60, ROWS)
+    won = rng.binomial(games, 0.6)
+    data = table(games=games, won=won, lost=rng.binomial(games - won, 0.9))
+    obeyed_only_with_rules(method, data, lambda new: new.won + new.lost <= new.games)

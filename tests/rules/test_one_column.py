@@ -70,7 +70,11 @@ def test_a_step_is_kept_in_any_type(method, kind, rng):
     assert not new.limit.astype(float).isin(limits).all()
 
 
-@pytest.mark.parametrize(("form", "span"), [("%Y%m", "7000D"), ("%Y%m%d", "900D"), ("%H%M", "1D"), ("%H%M%S", "1D")])
+@pytest.mark.parametrize(
+    ("form", "span"),
+    [(form, "7000D") for form in ("%Y%m", "%Y%m%d", "%y%m%d", "%m%d%Y", "%d%m%Y", "%Y%j")]
+    + [("%H%M", "1D"), ("%H%M%S", "1D")],
+)
 def test_packed_dates_and_times_stay_real(method, form, span, rng):
     packed = (pd.Timestamp("2005-01-01") + pd.Timedelta(span) * pd.Series(rng.random(ROWS))).dt.strftime(form)
 
@@ -85,3 +89,10 @@ def test_dates_keep_to_working_days(method, rng):
     days = np.busday_offset("2020-01-01", rng.integers(0, 900, ROWS))
     new, _ = obeyed_only_with_rules(method, crowded(day=days), lambda new: new.day.dt.day_of_week < 5)
     assert not new.day.isin(days).all()
+
+
+def test_a_count_of_some_dozen_values_gets_no_other_in_its_tail(method, rng):
+    counts = np.minimum(rng.pareto(1.2, 1000), 300).astype(int)
+    new, _ = new_rows(method, table(1000, faults=counts, **{f"x{i}": rng.normal(size=1000) for i in range(30)}))
+    assert len(set(counts)) > 24
+    assert new.faults.isin(counts).all()

@@ -1,4 +1,4 @@
-"""Columns as rules see them: floats, with NaN for a missing number, seconds for a time and a code for a category."""
+"""Columns as rules see them: floats, with NaN for a missing cell, seconds for a time and a code for a category."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -95,11 +95,11 @@ class RuleColumn:
         return from_ticks(np.rint(values / self._tick).astype(np.int64), self.type)
 
     def shown(self, value: float) -> str:
-        if isinstance(self.feature, CategoryFeature):
-            level = self.feature.levels[int(value)].as_py() if value < len(self.feature.levels) else "other"
-            return "missing" if level is None else f"'{level}'" if isinstance(level, str) else str(level)
         if value != value:
             return "missing"
+        if isinstance(self.feature, CategoryFeature):
+            level = self.feature.levels[int(value)].as_py() if value < len(self.feature.levels) else "other"
+            return f"'{level}'" if isinstance(level, str) else str(level)
         if self.is_date and -6e10 < value < 2.5e11:
             return "'" + str(EPOCH + timedelta(seconds=value)).removesuffix(" 00:00:00") + "'"
         return f"{value:.7g}" if self.noise > 1e-7 and value % 1 else f"{value:.15g}"
@@ -148,6 +148,8 @@ def read_values(part: pa.Table, columns: Sequence[RuleColumn]) -> Floats:
     for place, column in enumerate(columns):
         if isinstance(column.feature, CategoryFeature):
             values[place] = column.feature.codes(part)
+            if column.feature.levels.null_count:
+                values[place, values[place] == column.feature.levels.is_null().index(True).as_py()] = np.nan
         elif column.is_time:
             values[place] = column.from_unscaled(values[place])
     if (infinite := np.isinf(values)).any():

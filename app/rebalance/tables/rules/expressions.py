@@ -1,40 +1,19 @@
 """Arithmetic on columns. A value comes with its slack: how far the rounding of its inputs may have moved it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from rebalance.core.points import Floats
+from rebalance.tables.rules.calendar import DATE_PARTS, PACKINGS
 from rebalance.tables.rules.columns import DAY, Cells, RuleColumn, distinct_columns
 
 Measured = tuple[Floats, Floats | float]
 _RANKS = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 3}
 
 
-def _calendar(seconds: Floats, unit: str, within: str | None = None) -> Floats:
-    """The days, months or years since 1970, or since the month or the year began."""
-    days = np.floor(np.nan_to_num(seconds) / DAY).astype(np.int64).astype("M8[D]")
-    counted = days.astype(f"M8[{unit}]")
-    since = days.astype(f"M8[{within}]") if within else np.zeros(1, f"M8[{unit}]")
-    return np.where(np.isnan(seconds), np.nan, (counted - since).astype(np.float64))
-
-
-# Each takes a date, in seconds.
-DATE_PARTS: dict[str, Callable[[Floats], Floats]] = {
-    "year": lambda seconds: _calendar(seconds, "Y") + 1970,
-    "quarter": lambda seconds: _calendar(seconds, "M", "Y") // 3 + 1,
-    "month": lambda seconds: _calendar(seconds, "M", "Y") + 1,
-    "week": lambda seconds: _calendar(seconds + (3 - (seconds // DAY + 3) % 7) * DAY, "D", "Y") // 7 + 1,
-    "day": lambda seconds: _calendar(seconds, "D", "M") + 1,
-    "day_of_year": lambda seconds: _calendar(seconds, "D", "Y") + 1,
-    "year_month": lambda seconds: (_calendar(seconds, "Y") + 1970) * 100 + _calendar(seconds, "M", "Y") + 1,
-    "weekday": lambda seconds: (seconds // DAY + 3) % 7 + 1,
-    "hour": lambda seconds: seconds % DAY // 3600,
-    "minute": lambda seconds: seconds % 3600 // 60,
-}
 SPANS = {"days": DAY, "hours": 3600, "minutes": 60, "seconds": 1, "weeks": 7 * DAY, "years": 365.25 * DAY}
-FUNCTIONS = (*DATE_PARTS, *SPANS, "date", "abs")
+FUNCTIONS = (*DATE_PARTS, *SPANS, *PACKINGS, "year_month_day", "date", "abs")
 
 
 @dataclass(frozen=True)
@@ -101,6 +80,10 @@ def measured(expression: Expression, cells: Cells) -> Measured:
 def _called(function: str, values: Floats, slack: Floats | float) -> Measured:
     if function in SPANS:
         return values / SPANS[function], slack / SPANS[function]
+    if function in PACKINGS:
+        return PACKINGS[function].moments(values), 0.0
+    if function == "year_month_day":
+        return PACKINGS["yyyymmdd"].packed(values), 0.0
     if function == "abs":
         return np.abs(values), slack
     return values // DAY * DAY if function == "date" else DATE_PARTS[function](values), 0.0

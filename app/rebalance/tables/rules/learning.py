@@ -13,7 +13,7 @@ from rebalance.tables.blocks import Block
 from rebalance.tables.features.encoding import Features
 from rebalance.tables.frame import NO_LABEL, Frame
 from rebalance.tables.parts import take_rows
-from rebalance.tables.rules.between_columns import bands, fixed, order, pairs, spans, triples, weighted
+from rebalance.tables.rules.between_columns import bands, compound, fixed, order, pairs, spans, triples, weighted
 from rebalance.tables.rules.between_columns.formula import Formula
 from rebalance.tables.rules.columns import Cells, by_name, distinct_columns, read_values, rule_columns, with_units
 from rebalance.tables.rules.copies import labelled_blocks
@@ -59,7 +59,8 @@ def learn_rules(
             current().check_in()
             share = len(own) / (len(real.labels) if label is None else int(real.strata.counts[label]))
             sample = Sample.of(columns, sampled.take(rows.searchsorted(own), axis=1), share, len(scopes))
-            for rule in (rule for search in SEARCHES for rule in search.find(sample)):
+            rules = [rule for search in SEARCHES for rule in search.find(sample)]
+            for rule in [*rules, *compound.find(sample, rules)]:
                 if share < 1 and rule.refutable:
                     doubtful.append(len(found))
                 found.append(RuleInForce(rule, label))

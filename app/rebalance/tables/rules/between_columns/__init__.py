@@ -1,1 +1,1 @@
-"""One file for each kind of rule between columns. `triples`, `spans` and `weighted` each search for formulas."""
+"""One file for each kind of rule between columns. `triples`, `spans`, `weighted` and `compound` find formulas."""

@@ -31,7 +31,7 @@ class Bands(Rule):
 
     def broken(self, rows: BlendedRows) -> Mask:
         low, high = self.ends[:, self.levels.of(rows[self.levels.column])]
-        broken: Mask = (rows[self.number] < low) | (rows[self.number] > high)
+        broken: Mask = ((rows[self.number] < low) | (rows[self.number] > high)) & ~np.isnan(rows[self.levels.column])
         return broken
 
     def widened(self, rows: BlendedRows) -> "Bands | None":
@@ -73,11 +73,11 @@ def _banded(
 
 @inlined
 def _fill_bands(states: Ints, values: Floats, ends: Floats) -> bool:
-    """Whether no two levels' bands overlap by more than an end."""
+    """Whether no two levels' bands overlap by more than an end. The last state, missing, has none."""
     ends[0], ends[1] = np.inf, -np.inf
     for row in range(len(values)):
         state, value = states[row], values[row]
-        if value < ends[0, state] or value > ends[1, state]:
+        if (value < ends[0, state] or value > ends[1, state]) and state + 1 < ends.shape[1]:
             ends[0, state], ends[1, state] = min(ends[0, state], value), max(ends[1, state], value)
             for other in range(ends.shape[1]):
                 if other != state and ends[0, state] < ends[1, other] and ends[0, other] < ends[1, state]:
@@ -95,7 +95,7 @@ def _evidence(states: Ints, values: Floats, ends: Floats) -> float:
             bands += ends[0, state] <= values[row] <= ends[1, state]
         counts[states[row]] += bands == 1
         total += bands == 1
-    for count in counts:
+    for count in counts[:-1]:
         if count > 0:
             evidence += (count - 1) * np.log(total / count)
     return evidence

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rebalance.core.compiled import compiled
+from rebalance.core.compiled import compiled, inlined
 from rebalance.core.hashing import GOLDEN
-from rebalance.core.points import Floats, Mask
-from rebalance.tables.rules.columns import DAY, Cells, RuleColumn, differs
-from rebalance.tables.rules.expressions import DATE_PARTS, Call, columns_of, value_of
+from rebalance.core.points import Floats, Ints, Mask
+from rebalance.tables.rules.calendar import DATE_PARTS
+from rebalance.tables.rules.columns import DAY, Cells, RuleColumn
+from rebalance.tables.rules.expressions import Call, columns_of, value_of
 from rebalance.tables.rules.lookup import place_among
+from rebalance.tables.rules.one_column.packed import all_dates
 from rebalance.tables.rules.rule import BlendedRows, Rule
 from rebalance.tables.rules.sample import FEW_VALUES, Sample
 
@@ -30,7 +32,7 @@ class Fixed(Rule):
 
     @classmethod
     def of(cls, column: RuleColumn, by: RuleColumn | Call, keys: Floats, values: Floats) -> "Fixed":
-        known = ~np.isnan(keys)
+        known = ~np.isnan(keys + values)
         distinct, first = np.unique(keys[known], return_index=True)
         return cls(column, by, distinct, values[known][first])
 
@@ -44,13 +46,13 @@ class Fixed(Rule):
     def broken(self, rows: BlendedRows) -> Mask:
         asked = value_of(self.by, rows.cells)
         keys, values = self._looked_up(asked, rows)
-        broken: Mask = (differs(values, rows[self.column]) | (keys != asked)) & (asked == asked)
+        broken: Mask = ((values != rows[self.column]) | (keys != asked)) & ~np.isnan(asked + rows[self.column])
         return broken
 
     def mended(self, rows: BlendedRows) -> Cells:
         asked = value_of(self.by, rows.cells)
         keys, values = self._looked_up(asked, rows)
-        usable = asked == asked if self._is_measure else keys == asked
+        usable = (asked == asked if self._is_measure else keys == asked) & ~np.isnan(rows[self.column])
         # A level that no parent has would be new to the class, and a category's cell has to be copied from one.
         if not self.column.is_number or (self._is_measure and len(np.unique(self.values)) <= FEW_VALUES):
             usable &= np.isin(values, rows.sources[self.column.name])
@@ -87,8 +89,8 @@ def _nearest_keys(keys: Floats, values: Floats, asked: Floats, between: bool) ->
 def find(sample: Sample) -> Iterator[Fixed]:
     places = np.flatnonzero((sample.distinct > 1) & (sample.filled - sample.distinct >= 8))
     columns, values = [sample.columns[place] for place in places], sample.values[places]
-    parts = [Call(part, date) for date in sample.dates for part in (*DATE_PARTS, "date")]
-    parts = [part for part in parts if part.function != "date" or columns_of(part)[0].unit < DAY]
+    parts = [Call(part, date) for date in all_dates(sample) for part in DATE_PARTS]
+    parts += [Call("date", date) for date in sample.dates if date.unit < DAY]
     keys: list[RuleColumn | Call] = [*columns, *parts]
     if not columns or len(keys) < 2:
         return
@@ -101,11 +103,15 @@ def find(sample: Sample) -> Iterator[Fixed]:
     seldom = len(sample) * (1 - 0.25 * sample.share)
     found = [each for each in found if each[0] < seldom or not columns_of(keys[each[1]])[0].is_number]
     fixes = {(key, place) for _, key, place in found}
+    whole = ~np.isnan(key_values).any(axis=1)
     chosen: dict[int, list[int]] = defaultdict(list)
-    # Coarse keys come first, and categories before numbers. A finer key that fixes a chosen one adds nothing.
+    # Coarse keys come first, and categories before numbers. A finer key that fixes a chosen one adds nothing,
+    # unless that has gaps.
     for _, key, place in sorted(found, key=lambda each: (each[0], columns_of(keys[each[1]])[0].is_number, each[1])):
         [source], earlier = columns_of(keys[key]), chosen[place]
-        implied = any((key, other) in fixes or source in columns_of(keys[other]) for other in earlier)
+        implied = any(
+            ((key, other) in fixes and whole[other]) or source in columns_of(keys[other]) for other in earlier
+        )
         mirrored = key in chosen and place in chosen[key] and not source.carried
         if source is not columns[place] and not implied and len(earlier) < MOST_FIXERS:
             earlier.append(key)
@@ -116,11 +122,10 @@ def find(sample: Sample) -> Iterator[Fixed]:
 @compiled
 def _fixings(values: Floats, columns: int, reach: int, needed: float) -> list[tuple[int, int, int]]:
     """The count of a key's values, the key, and a column that it fixes. Keys past `columns` are parts of dates."""
-    rows = values.shape[1]
-    # For each row, the first with its value and how many have that; and for each key, the rows that repeat one.
-    first, sizes = np.empty(values.shape, np.int32), np.zeros(values.shape, np.int32)
-    repeats, counts = np.empty(values.shape, np.int32), np.zeros(len(values), np.int64)
-    slots, bits = np.empty(4 * rows, np.int32), values.view(np.uint64)
+    rows, found = values.shape[1], []
+    # For each row, the first with its value; and for each key, the rows that repeat one.
+    first, repeats = np.empty(values.shape, np.int32), np.empty(values.shape, np.int32)
+    counts, slots, bits = np.zeros(len(values), np.int64), np.empty(4 * rows, np.int32), values.view(np.uint64)
     for key in range(len(values)):
         slots[:] = -1
         for row in range(rows):
@@ -134,28 +139,35 @@ def _fixings(values: Floats, columns: int, reach: int, needed: float) -> list[tu
                 repeats[key, counts[key]] = row
                 counts[key] += 1
             first[key, row] = slots[slot]
-            sizes[key, slots[slot]] += 1
 
-    found = []
     for key in range(len(values)):
         start, stop = (max(key - reach, 0), min(key + reach + 1, columns)) if key < columns else (0, columns)
         for column in range(start, stop):
             holds = column != key
             for row in repeats[key, : counts[key]]:
-                holds = holds and first[column, row] == first[column, first[key, row]]
                 if not holds:
                     break
-            if not holds:
-                continue
-            # One common key with one value, such as 0 with 0, says nothing of the other keys, so the best is left out.
-            evidence, best, alike, keyed = 0.0, 0.0, np.zeros(rows, np.int32), 0
-            for row in range(rows):
-                alike[first[column, row]] += values[key, row] == values[key, row]
-                keyed += values[key, row] == values[key, row]
-            for row in range(rows):
-                if sizes[key, row] > 1 and values[key, row] == values[key, row]:
-                    own = (sizes[key, row] - 1) * np.log((keyed - 1) / (alike[first[column, row]] - 1))
-                    evidence, best = evidence + own, max(best, own)
-            if evidence - best >= needed:
+                holds = not abs(values[column, row] - values[column, first[key, row]]) > 0
+            if holds and _evidence(first[key], first[column], values[key] + values[column]) >= needed:
                 found.append((rows - counts[key], key, column))
     return found
+
+
+@inlined
+def _evidence(keys: Ints, values: Ints, gaps: Floats) -> float:
+    """That each key has one value, in the rows where `gaps` is not NaN. Keys and values are numbered."""
+    sizes, alike, own = np.zeros(len(keys), np.int32), np.zeros(len(keys), np.int32), np.zeros(len(keys), np.int32)
+    for row, key in enumerate(keys):
+        if gaps[row] == gaps[row]:
+            if sizes[key] and own[key] != values[row]:
+                return 0.0
+            own[key] = values[row]
+            sizes[key] += 1
+            alike[values[row]] += 1
+    evidence, best, rows = 0.0, 0.0, sizes.sum()
+    for key, size in enumerate(sizes):
+        if size > 1:
+            part = (size - 1) * np.log((rows - 1) / (alike[own[key]] - 1))
+            evidence, best = evidence + part, max(best, part)
+    # One common key with one value, such as 0 with 0, says nothing of the other keys, so the best is left out.
+    return evidence - best

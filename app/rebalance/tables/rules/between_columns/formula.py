@@ -1,4 +1,4 @@
-"""A column that is worked out from others, up to rounding. `triples`, `spans` and `weighted` look for these."""
+"""A column that is worked out from others, up to rounding."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations, islice
 
 import numpy as np
 
 from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.tables.rules.columns import RuleColumn, distinct_columns
-from rebalance.tables.rules.expressions import Expression, Number, columns_of, value_of
+from rebalance.tables.rules.expressions import Arithmetic, Expression, Number, columns_of, value_of
 from rebalance.tables.rules.rule import BlendedRows, Rule
 from rebalance.tables.rules.sample import Sample
 
-PAIRS = 100_000
+PAIRS, MOST_SUMS = 100_000, 100
 # The rows that chance would have put out of order, for two columns that are plainly correlated.
 EXPECTED_IF_RELATED = 7
 
@@ -65,6 +66,23 @@ def find(sample: Sample) -> Iterator[Order]:
             implied = sample.share == 1 and any(complete[m] and (m, b) in pairs for m in above[a])
             if not implied and max(sample.distinct[a], sample.distinct[b]) > 2:
                 yield Order(sample.columns[a], sample.columns[b], strict)
+        yield from _parts_within_wholes(sample, found)
+
+
+def _parts_within_wholes(sample: Sample, pairs: list[tuple[int, int, bool]]) -> Iterator[Order]:
+    """Two parts that often fill a whole, and never pass it: games won and lost, of those played."""
+    parts: dict[int, list[int]] = {}
+    for part, whole, _ in pairs:
+        if sample.amounts[part] and sample.low[part] >= 0:
+            parts.setdefault(whole, []).append(part)
+    tries = ((a, b, whole) for whole, own in parts.items() for a, b in combinations(own, 2))
+    for a, b, whole in islice(tries, MOST_SUMS):
+        one, other, both = sample.values[[a, b, whole]]
+        rest, noise = both - one - other, both * sample.columns[whole].noise
+        if not (rest < -noise).any() and (rest > noise).any():
+            filled = np.count_nonzero((rest <= noise) & (one > 0) & (other > 0))
+            if filled >= EXPECTED_IF_RELATED:
+                yield Order(Arithmetic("+", sample.columns[a], sample.columns[b]), sample.columns[whole], strict=False)
 
 
 @compiled

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rebalance.core.compiled import compiled
+from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.tables.kinds.category import CategoryFeature
 from rebalance.tables.rules.columns import RuleColumn
@@ -49,12 +49,17 @@ class States:
         return f"{self.column} is " + (f"other than {in_words(named, 'or')}" if named else "filled")
 
 
+@inlined
+def _state(values: Floats, cell: float) -> int:
+    place = place_among(values, cell) if len(values) and cell == cell else 0
+    return place if len(values) and values[place] == cell else len(values) + (cell != cell)
+
+
 @compiled
 def _states(values: Floats, cells: Floats) -> Ints:
     states = np.empty(len(cells), np.uint8)
     for i, cell in enumerate(cells):
-        place = place_among(values, cell) if len(values) else 0
-        states[i] = place if len(values) and values[place] == cell else len(values) + (cell != cell)
+        states[i] = _state(values, cell)
     return states
 
 
@@ -84,7 +89,7 @@ class NeverMeet(Rule):
 
     def _pairs(self, rows: BlendedRows) -> Ints:
         one, other = self.one.of(rows[self.one.column]), self.other.of(rows[self.other.column])
-        return one.astype(np.intp) * self.evidence.shape[1] + other
+        return one * np.uint16(self.evidence.shape[1]) + other
 
     def broken(self, rows: BlendedRows) -> Mask:
         return self._banned.take(self._pairs(rows))

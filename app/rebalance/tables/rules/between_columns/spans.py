@@ -7,17 +7,18 @@ import numpy as np
 
 from rebalance.tables.rules.between_columns.formula import Formula, evident
 from rebalance.tables.rules.columns import DAY, RuleColumn
-from rebalance.tables.rules.expressions import SPANS, Arithmetic, Call, Expression, Number, value_of
+from rebalance.tables.rules.expressions import SPANS, Arithmetic, Call, Expression, Number, columns_of, value_of
+from rebalance.tables.rules.one_column.packed import all_dates
 from rebalance.tables.rules.sample import Sample
 
 GLANCE = 64
 
 
 def find(sample: Sample) -> Iterator[Formula]:
-    if not (dates := sample.dates):
+    if not (dates := all_dates(sample)):
         return
     places = np.flatnonzero(sample.numbers)
-    glance = {date.name: sample.cells[date.name][:GLANCE] for date in dates}
+    glance = {column.name: sample.cells[column.name][:GLANCE] for date in dates for column in columns_of(date)}
     values, allowed = sample.values[places, :GLANCE], np.maximum(sample.units[places, None], 1e-3)
     for expression in _candidates(dates):
         apart = values - value_of(expression, glance)
@@ -25,7 +26,7 @@ def find(sample: Sample) -> Iterator[Formula]:
             column = sample.columns[places[i]]
             if not column.is_date and (formula := evident(column, expression, sample, len(places) * len(dates) ** 2)):
                 yield formula
-    for start, end in permutations(dates, 2):
+    for start, end in permutations(sample.dates, 2):
         apart = np.unique(sample.cells[end.name] - sample.cells[start.name])
         if apart[0] > 0 and np.isnan(apart[1:]).all():
             later = Arithmetic("+", start, Number(apart[0], f"{apart[0] / DAY:g} days"))
@@ -33,11 +34,15 @@ def find(sample: Sample) -> Iterator[Formula]:
                 yield formula
 
 
-def _candidates(dates: list[RuleColumn]) -> Iterator[Expression]:
+def _candidates(dates: list[RuleColumn | Call]) -> Iterator[Expression]:
     for start, end in permutations(dates, 2):
         span = Arithmetic("-", end, start)
+        years, months, digits = (
+            Arithmetic("-", Call(part, end), Call(part, start)) for part in ("year", "month", "year_month_day")
+        )
+        yield Arithmetic("/", digits, Number(10_000))  # an age, which rises on the birthday
         yield from (Call(unit, span) for unit in SPANS)
         yield Arithmetic("+", Call("days", span), Number(1))  # Both ends count.
-        yield Arithmetic("-", Call("year", end), Call("year", start))
-        if min(start.unit, end.unit) < DAY:
+        yield from (years, Arithmetic("+", Arithmetic("*", Number(12), years), months))
+        if any(column.is_date and column.unit < DAY for column in columns_of(span)):
             yield Call("days", Arithmetic("-", Call("date", end), Call("date", start)))

@@ -110,10 +110,9 @@ def _formula(
             continue
         constant = float(np.exp(np.median(rest)) if in_logs else rest.mean())
         constants = [float(np.rint(constant)), *(_shortened(constant, count) for count in (3, 6, 15))]
-        for each in dict.fromkeys(constants):
-            expression = (_product if in_logs else _sum)(inputs, simple.tolist(), each)
-            if formula := evident(columns[result], expression, sample, len(sample.columns) ** 2):
-                return formula
+        expressions = [(_product if in_logs else _sum)(inputs, simple.tolist(), c) for c in dict.fromkeys(constants)]
+        if fit := [f for e in expressions if (f := evident(columns[result], e, sample, len(sample.columns) ** 2))]:
+            return next((formula for formula in fit if formula.exact), fit[0])
     return None
 
 

@@ -7,8 +7,8 @@ from math import log
 import numpy as np
 
 from rebalance.core.points import Floats, Mask
+from rebalance.tables.rules.calendar import DATE_PARTS
 from rebalance.tables.rules.columns import DAY
-from rebalance.tables.rules.expressions import DATE_PARTS
 from rebalance.tables.rules.rule import BlendedRows, ColumnRule, in_words
 from rebalance.tables.rules.sample import Sample
 

@@ -13,7 +13,7 @@ from rebalance.tables.rules.lookup import nearest
 from rebalance.tables.rules.rule import BlendedRows, ColumnRule, in_words
 from rebalance.tables.rules.sample import FEW_VALUES, Sample
 
-MOST_VALUES = 4096
+MANY_LEVELS, MOST_VALUES = 64, 4096
 _CODES = "id|code|zip|zipcode|postcode|postal|plz|fips|port|sport|dport|dsport|mcc|sku|naics|phone"
 _CODE_HINT, _CODE_WORDS = re.compile(_CODES, re.IGNORECASE), set(_CODES.split("|"))
 _COUNT_WORDS = {"of", "o", "per", "lines", "count", "num", "n", "total", "length", "size", "age", "calls", "minutes"}
@@ -72,6 +72,7 @@ def find(sample: Sample) -> Iterator[Values | Codes]:
     # The share of values that were seen once estimates the chance that the next row has a new one (Good, 1953).
     few = (sample.distinct <= FEW_VALUES) & (sample.filled >= 4 * sample.distinct)
     few &= (sample.singles <= 0.2 * repeated) | ample
+    few |= (sample.distinct <= MANY_LEVELS) & (sample.filled >= 12 * sample.distinct) & ample
     # A small sample of any count leaves a hole or two in its tail, beside values that it saw just once or twice.
     holes = np.where(ample | (sample.rarest > 2), 0, sample.distinct // 2)
     has_holes = sample.high - sample.low > (sample.distinct + holes - 0.5) * sample.units

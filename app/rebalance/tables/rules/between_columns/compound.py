@@ -1,0 +1,151 @@
+"""Looks for formulas of two operations, such as price * count + shipping, a / (a + b) or net * (1 - discount).
+
+In one row, the results of all inner operations are sorted. Each outer operation is then undone, and what it needs is
+looked up among them.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from rebalance.core.compiled import compiled, inlined
+from rebalance.core.points import Floats
+from rebalance.tables.rules.between_columns.formula import Formula, evident
+from rebalance.tables.rules.columns import RuleColumn
+from rebalance.tables.rules.expressions import Arithmetic, Call, Expression, Number, columns_of, value_of
+from rebalance.tables.rules.rule import Rule
+from rebalance.tables.rules.sample import FEW_VALUES, Sample
+
+MOST_COLUMNS, MOST_RATES, MOST_ROWS = 100, 4, 256
+TRIES, MOST_FOUND = 300_000, 40  # in all, and for each result
+FEWEST_ROWS = 10
+ADD, SUBTRACT, MULTIPLY, DIVIDE, DISTANCE = range(5)
+# Each outer operation, whether the inner one is on its right, and the factor that makes it a percentage or takes one.
+OUTER = (
+    (ADD, False, 1.0),
+    (SUBTRACT, False, 1.0),
+    (SUBTRACT, True, 1.0),
+    (MULTIPLY, False, 1.0),
+    (DIVIDE, False, 1.0),
+    (DIVIDE, True, 1.0),
+    (MULTIPLY, False, 0.01),
+    (DIVIDE, False, 100.0),
+    (DIVIDE, True, 100.0),
+)
+ONE, HUNDRED = Number(1), Number(100)
+
+
+def find(sample: Sample, simpler: Sequence[Rule]) -> Iterator[Formula]:
+    """Only those that do not follow from the `simpler` rules."""
+    places = np.flatnonzero(sample.amounts & (sample.filled - sample.commonest >= FEWEST_ROWS))
+    if not 3 <= len(places) <= MOST_COLUMNS:
+        return
+    columns = [sample.columns[place] for place in places]
+    factors = list(_rate_factors(sample, columns))
+    operands: list[Expression] = [*columns, *factors, ONE, HUNDRED]
+    values = np.empty((len(operands), min(len(sample), MOST_ROWS)))
+    values[: len(columns)], values[-2], values[-1] = sample.values[places, :MOST_ROWS], 1, 100
+    for place, factor in enumerate(factors, len(columns)):
+        values[place] = value_of(factor, sample.cells)[:MOST_ROWS]
+    errors = np.array([(column.unit, 4 * column.noise) for column in columns])
+    known = [set(rule.columns) for rule in simpler if isinstance(rule, Formula)]
+    relations: dict[frozenset[RuleColumn], set[RuleColumn]] = {}  # with the results that each was solved for
+    # A total is worked out from its parts. A small part that took up the others' blending would leave its range.
+    found = sorted(_compounds(values, errors), key=lambda each: (each[1], -sample.high[places[each[0]]]))
+    for c, outer, z, inner, a, b in found:
+        result, expression = columns[c], _written(outer, operands[z], inner, operands[a], operands[b])
+        inputs = columns_of(expression)
+        relation = frozenset([result, *inputs])
+        others = [*known, *(set(other) for other in relations if other != relation)]
+        if result in relations.get(relation, ()) or result in _following(set(inputs), others):
+            continue
+        if formula := evident(result, expression, sample, 30 * len(operands) ** 4):
+            relations.setdefault(relation, set()).add(result)
+            yield formula
+
+
+def _rate_factors(sample: Sample, columns: list[RuleColumn]) -> Iterator[Expression]:
+    """1 - rate and 1 + rate, for columns that could be a discount or a tax rate."""
+    fits = (sample.distinct <= FEW_VALUES) & (sample.low >= 0) & (sample.high <= 100)
+    for column in sorted((c for c in columns if fits[c.place]), key=lambda c: sample.high[c.place] >= 1)[:MOST_RATES]:
+        rate = column if sample.high[column.place] < 1 else Arithmetic("/", column, HUNDRED)
+        yield from (Arithmetic(sign, ONE, rate) for sign in "-+")
+
+
+def _following(known: set[RuleColumn], relations: list[set[RuleColumn]]) -> set[RuleColumn]:
+    """These columns, and all that can be worked out from them."""
+    while more := [rest for relation in relations if len(rest := relation - known) == 1]:
+        known = known.union(*more)
+    return known
+
+
+def _written(outer: int, z: Expression, inner: int, a: Expression, b: Expression) -> Expression:
+    operation, on_right, factor = OUTER[outer]
+    part = Call("abs", Arithmetic("-", a, b)) if inner == DISTANCE else Arithmetic("+-*/"[inner], a, b)
+    whole: Expression = Arithmetic("+-*/"[operation], *((z, part) if on_right else (part, z)))
+    whole = part if z is ONE and operation == MULTIPLY else whole
+    return whole if factor == 1 else Arithmetic("*" if factor > 1 else "/", whole, HUNDRED)
+
+
+@compiled
+def _compounds(values: Floats, errors: Floats) -> list[tuple[int, int, int, int, int, int]]:
+    """Each result, outer operation and operand, and inner operation and operands. Results are the first rows."""
+    count, fullest, probe = len(values), -1, values[:, 0].copy()
+    for row in range(values.shape[1]):  # A cell that is missing or small would fit nothing, or anything.
+        full = 0
+        for c in range(len(errors)):
+            full += 100 * (abs(values[c, row]) > 0) + (abs(values[c, row]) > 10 * errors[c, 0])
+        if full > fullest:
+            fullest, probe[:] = full, values[:, row]
+    inners = [
+        (_applied(inner, probe[a], probe[b]), inner, a, b)
+        for inner in range(5)
+        for a in range(count)
+        for b in range(count)
+        if (a != b if inner in (SUBTRACT, DIVIDE) else a < b + (inner == MULTIPLY)) and probe[a] * probe[b] != 0
+    ]
+    inners = [each for each in inners if np.isfinite(each[0])]
+    parts = np.array([each[0] for each in inners])
+    order, found = np.argsort(parts), []
+    parts = parts[order]
+    for c in range(len(errors)):
+        error, tries, most = errors[c, 0] + errors[c, 1] * abs(probe[c]), TRIES // len(errors), len(found) + MOST_FOUND
+        for outer in range(len(OUTER) * (abs(probe[c]) > 3 * error)):
+            for z in range(count):
+                low, high = _undone(outer, probe[c] - error, probe[z]), _undone(outer, probe[c] + error, probe[z])
+                at = np.searchsorted(parts, min(low, high)) if z != c else len(parts)
+                while at < len(parts) and parts[at] <= max(low, high) and tries > 0 and len(found) < most:
+                    _, inner, a, b = inners[order[at]]
+                    if a != c != b and _fits(values, errors, c, outer, z, inner, a, b):
+                        found.append((c, outer, z, inner, a, b))
+                    at, tries = at + 1, tries - 1
+    return found
+
+
+@inlined
+def _applied(operation: int, x: float, y: float) -> float:
+    if operation in (MULTIPLY, DIVIDE):
+        return x * y if operation == MULTIPLY else x / y
+    return x + y if operation == ADD else x - y if operation == SUBTRACT else abs(x - y)
+
+
+@inlined
+def _undone(outer: int, result: float, z: float) -> float:
+    """What the inner operation would have to give."""
+    operation, on_right, factor = OUTER[outer]
+    if on_right:
+        return _applied(operation, z, result / factor)
+    return _applied((SUBTRACT, ADD, DIVIDE, MULTIPLY)[operation], result / factor, z)
+
+
+@inlined
+def _fits(values: Floats, errors: Floats, c: int, outer: int, z: int, inner: int, a: int, b: int) -> bool:
+    (operation, on_right, factor), telling = OUTER[outer], 0
+    for row in range(values.shape[1]):
+        result, part, other = values[c, row], _applied(inner, values[a, row], values[b, row]), values[z, row]
+        value = factor * (_applied(operation, other, part) if on_right else _applied(operation, part, other))
+        error = errors[c, 0] + errors[c, 1] * abs(result)
+        if error * 0.999 < abs(result - value) < np.inf:
+            return False
+        telling += abs(result) > 3 * error and abs(value) < np.inf
+    return telling >= FEWEST_ROWS
