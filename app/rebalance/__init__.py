@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from rebalance.calls.calls import Result as Result
     from rebalance.client import Client as Client
     from rebalance.client import Job as Job
     from rebalance.client import ServerError as ServerError
@@ -20,9 +21,8 @@ if TYPE_CHECKING:
     from rebalance.library.local import diagnose as diagnose
     from rebalance.library.local import resample as resample
     from rebalance.library.local import threshold as threshold
-    from rebalance.library.results import Result as Result
     from rebalance.library.sampler import Sampler as Sampler
-    from rebalance.operations import Diagnostics as Diagnostics
+    from rebalance.models.diagnostics import Diagnostics as Diagnostics
 
 __version__ = "0.1.0"
 
@@ -30,9 +30,9 @@ _NAMES_BY_MODULE = {
     "client": ["Client", "Job", "ServerError", "UnreachableError"],
     "errors": ["InvalidInputError", "RebalanceError", "TooLargeError", "UnsupportedFormatError"],
     "library.local": ["calibrate", "compare", "diagnose", "resample", "threshold"],
-    "library.results": ["Result"],
+    "calls.calls": ["Result"],
     "library.sampler": ["Sampler"],
-    "operations": ["Diagnostics"],
+    "models.diagnostics": ["Diagnostics"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 

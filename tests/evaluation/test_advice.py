@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from rebalance.core.folds import stratified_parts
-from rebalance.evaluation import baseline
-from rebalance.evaluation.epsilon import best_epsilon
+from rebalance.evaluation.trials import baseline
+from rebalance.evaluation.trials.epsilon import best_epsilon
 from tests.evaluation.test_compare import compare, means
 from tests.support import blobs, matrix, resample
 

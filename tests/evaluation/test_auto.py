@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from rebalance.core.strata import Strata
-from rebalance.evaluation import scoring
-from rebalance.evaluation.search_space import search_space
+from rebalance.evaluation.choosing.search_space import search_space
+from rebalance.evaluation.trials import scoring
 from tests.methods import test_contract as contract
 from tests.support import SAMPLE, blobs, resample
 

@@ -13,8 +13,8 @@ from sklearn.preprocessing import StandardScaler
 
 from rebalance.core.folds import stratified_parts
 from rebalance.errors import InvalidInputError
-from rebalance.evaluation import bench, models
-from rebalance.operations.compare import Comparison
+from rebalance.evaluation.trials import bench, classifiers
+from rebalance.models.answers import Comparison
 from tests.support import SAMPLE, blobs, matrix, resample, run
 
 
@@ -101,7 +101,7 @@ def test_a_lower_brier_score_is_better():
     assert result.diagnostics["recommendation"]["method"] == "none"
 
 
-@pytest.mark.parametrize("model", models.MODELS)
+@pytest.mark.parametrize("model", classifiers.MODELS)
 @pytest.mark.parametrize("classes", [2, 3])
 def test_every_model_learns_from_numbers_and_from_categories(model, classes):
     data = blobs(*[120, 60, 60][:classes], apart=3)
@@ -149,7 +149,7 @@ def test_a_sample_is_reported_and_keeps_the_class_shares(bound, monkeypatch):
     data = blobs(12_000, 600, apart=0.8)
     whole = compare(data, ["none"])
     if bound == "fit":
-        monkeypatch.setitem(models.MODELS, "logistic", replace(models.MODELS["logistic"], most_rows=1200))
+        monkeypatch.setitem(classifiers.MODELS, "logistic", replace(classifiers.MODELS["logistic"], most_rows=1200))
     else:
         monkeypatch.setattr(bench, "MOST_ROWS", 6000)
     sampled = compare(data, ["none"])

@@ -8,7 +8,7 @@ from sklearn.preprocessing import scale
 from sklearn.utils.class_weight import compute_class_weight
 
 from rebalance.evaluation import diagnose as diagnose_module
-from rebalance.operations.diagnose import Diagnosis
+from rebalance.models.answers import Diagnosis
 from rebalance.tables import table as table_module
 from tests.support import SAMPLE, blobs, matrix, resample, run
 

@@ -7,7 +7,7 @@ from scipy.special import expit, softmax
 from sklearn import metrics as sk
 
 from rebalance.errors import InvalidInputError
-from rebalance.operations.threshold import ThresholdReport
+from rebalance.models.answers import ThresholdReport
 from tests.support import SAMPLE, run
 
 ORACLES = {

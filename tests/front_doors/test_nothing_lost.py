@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import rebalance
-from rebalance.library.saving import saving
+from rebalance.calls.saving import saving
 from tests.support import blobs, resample
 
 

@@ -41,7 +41,7 @@ class OperationCommand(TyperCommand):
             words, args = [*words, args[0]], args[1:]
         from rebalance.cli.flags import command_for
 
-        return command_for(*words).make_context(" ".join(words), args, parent, **extra)
+        return command_for("/".join(words)).make_context(" ".join(words), args, parent, **extra)
 
 
 @app.command(cls=OperationCommand, no_args_is_help=True, options_metavar="METHOD FILE --target COLUMN [OPTIONS]")

@@ -9,15 +9,15 @@ import typer
 from rebalance.cli.exits import exit_on_error
 from rebalance.cli.running import Invocation, run
 from rebalance.fields import ALIASES, Shape, field_shapes
-from rebalance.library.local import method_operation
-from rebalance.operations import OPERATIONS, Operation
+from rebalance.operations import Operation
+from rebalance.operations.registry import find_operation
 
 METAVARS = {"integer": "INTEGER", "number": "NUMBER", "string": "TEXT"}
 
 
-def command_for(name: str, method: str | None = None) -> Any:
+def command_for(name: str) -> Any:
     with exit_on_error():
-        operation = OPERATIONS[name] if method is None else method_operation(method)
+        operation = find_operation(name)
     own = dict(signature(Invocation).parameters)
     fields = [flag for flag in _field_flags(operation) if flag.name not in own]
 

@@ -9,15 +9,15 @@ from typing import Annotated, Any
 
 import typer
 
+from rebalance.calls.calls import OnProgress
+from rebalance.calls.frames import temporary_folder
+from rebalance.calls.saving import saving
 from rebalance.cli.exits import wrong_use
 from rebalance.cli.summaries import print_summary, print_warnings
 from rebalance.cli.terminal import Terminal, progress_bar
 from rebalance.core.runtime import Runtime
 from rebalance.errors import InvalidInputError
 from rebalance.fields import parse_text
-from rebalance.library.frames import temporary_folder
-from rebalance.library.results import OnProgress
-from rebalance.library.saving import saving
 from rebalance.operations import Operation, execute
 from rebalance.operations.report import REPORT, report_fields
 from rebalance.tables.formats.plain import json_bytes

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-from rebalance.library.results import OnProgress
+from rebalance.calls.calls import OnProgress
 
 
 def printable(text: object) -> str:

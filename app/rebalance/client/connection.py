@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import httpx
 from pydantic import BaseModel, ValidationError
 
+from rebalance.calls.calls import OnProgress
 from rebalance.client.errors import UnreachableError, error_in, unexpected
-from rebalance.library.results import OnProgress
 
 # A full queue, a proxy whose service is away, and a service that is starting or stopping.
 TRY_LATER = (429, 502, 503)

@@ -6,26 +6,25 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from rebalance.fields import field_shapes
-from rebalance.library.results import OnProgress, given
-from rebalance.operations import OPERATIONS
+from rebalance.calls.calls import OnProgress, given
 
 
-def form_fields(operation: str, fields: Mapping[str, Any]) -> dict[str, list[str]]:
-    """The service checks them, since it may know methods and fields that this version does not."""
-    shapes = field_shapes(OPERATIONS[operation].params) if operation in OPERATIONS else {}
+def form_fields(fields: Mapping[str, Any]) -> dict[str, list[str]]:
+    """A list of objects is one JSON text, and any other list repeats its field.
+
+    The values alone decide, since the service may know fields that this version does not. It checks them.
+    """
     form = {}
     for name, value in given(fields).items():
-        is_list = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
-        form[name] = [_text(item) for item in (value if is_list and shapes.get(name) != "json" else [value])]
+        is_list = isinstance(value, Iterable) and not isinstance(value, str | Mapping | BaseModel)
+        items = to_jsonable_python(list(value) if is_list else [value], fallback=str)
+        are_objects = is_list and items and all(isinstance(item, dict) for item in items)
+        texts = [items] if are_objects else items
+        form[name] = [json.dumps(item) if isinstance(item, dict | list) else str(item) for item in texts]
     return form
-
-
-def _text(value: Any) -> str:
-    plain = to_jsonable_python(value, fallback=str)
-    return json.dumps(plain) if isinstance(plain, dict | list) else str(plain)
 
 
 class Upload(io.FileIO):

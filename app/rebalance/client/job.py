@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from rebalance.calls.calls import OnProgress
+from rebalance.calls.frames import FilePath
+from rebalance.calls.saving import saving
 from rebalance.client.connection import Connection
 from rebalance.client.errors import ServerError, error_of
-from rebalance.library.frames import FilePath
-from rebalance.library.results import OnProgress
-from rebalance.library.saving import saving
 from rebalance.models.jobs import JobState
 
 # How long one poll waits. The service answers sooner when the job ends.

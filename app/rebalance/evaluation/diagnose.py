@@ -1,28 +1,20 @@
 """How imbalanced a table is, how hard its minority is to learn, and what to do about it."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rebalance.core.folds import identical_rows
 from rebalance.core.neighbors.spans import Spans
+from rebalance.core.points import Ints
 from rebalance.core.runtime import warn
 from rebalance.core.strata import SIZEABLE, Strata
 from rebalance.core.training_set import TrainingSet
 from rebalance.errors import listed, shown
+from rebalance.models.answers import DuplicateRows
 
 MOST_TYPED = 2_000
 # By how many of a row's five nearest neighbours are of its own class (Napierala and Stefanowski, 2016).
 TYPES = ("outlier", "rare", "borderline", "borderline", "safe", "safe")
 MILD_IMBALANCE, FEW_ROWS, PLENTY_OF_ROWS = 1.5, 50, 1_000
-
-
-@dataclass(frozen=True)
-class Duplicates:
-    rows: int  # that repeat an earlier row's features
-    conflicting_rows: int  # whose features also occur with another label
-    conflicting_minority_rows: int
-    examples: list[list[int]]
 
 
 def minority_types(data: TrainingSet, minority: int, seed: int) -> dict[str, int]:
@@ -35,7 +27,7 @@ def minority_types(data: TrainingSet, minority: int, seed: int) -> dict[str, int
     return {kind: int((kinds == kind).sum()) for kind in reversed(TYPES)}
 
 
-def find_duplicates(data: TrainingSet, minority: int) -> Duplicates:
+def find_duplicates(data: TrainingSet, minority: int, input_rows: Ints) -> DuplicateRows:
     twins = identical_rows(data)
     one_label = np.empty(int(twins.max()) + 1, data.labels.dtype)
     one_label[twins] = data.labels
@@ -44,12 +36,17 @@ def find_duplicates(data: TrainingSet, minority: int) -> Duplicates:
     examples = []
     for twin in np.flatnonzero(in_conflict)[:5]:
         rows = np.flatnonzero(twins == twin)
-        examples.append(sorted(rows[np.unique(data.labels[rows], return_index=True)[1]].tolist()))
+        examples.append(sorted(input_rows[rows[np.unique(data.labels[rows], return_index=True)[1]]].tolist()))
     labels = data.labels[in_conflict[twins]]
-    return Duplicates(len(data) - len(one_label), len(labels), int((labels == minority).sum()), examples)
+    return DuplicateRows(
+        rows=len(data) - len(one_label),
+        conflicting_rows=len(labels),
+        conflicting_minority_rows=int((labels == minority).sum()),
+        examples=examples,
+    )
 
 
-def advise(classes: Strata, minority: int, types: dict[str, int], duplicates: Duplicates) -> list[str]:
+def advise(classes: Strata, minority: int, types: dict[str, int], duplicates: DuplicateRows) -> list[str]:
     """Rules of thumb, the most important first."""
     name, size = shown(classes.names[minority]), int(classes.counts[minority])
     advice = [*_on_balance(classes, minority), _on_difficulty(name, types)]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rebalance.evaluation.models import MODELS
+from rebalance.evaluation.trials.classifiers import MODELS
 from rebalance.methods.running import StepResult
 from rebalance.tables.frame import Frame
 

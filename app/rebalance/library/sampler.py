@@ -7,10 +7,10 @@ import pyarrow as pa
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 
+from rebalance.calls.calls import given
+from rebalance.calls.frames import frame_library, to_arrow
 from rebalance.errors import InvalidInputError, listed
-from rebalance.library.frames import frame_library, to_arrow
 from rebalance.library.local import resample
-from rebalance.library.results import given
 
 TARGET = "__target__"
 COLUMN_LISTS = ("ignore", "categorical", "numeric")

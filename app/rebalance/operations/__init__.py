@@ -1,7 +1,8 @@
 """The few things that a job can be: a file and parameters in, a result and diagnostics out."""
 
-from rebalance.operations.diagnostics import Diagnostics, diagnostics_header
-from rebalance.operations.operation import Answer, Operation
+from rebalance.models.diagnostics import Diagnostics
+from rebalance.operations.delivering import Answer, diagnostics_header
+from rebalance.operations.operation import Operation
 from rebalance.operations.registry import JOB_KINDS, OPERATIONS, execute
 from rebalance.operations.warming import warm_up
 

@@ -1,6 +1,5 @@
 """The calibrate operation."""
 
-from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -8,12 +7,13 @@ from pydantic import Field, model_validator
 
 from rebalance.core.metrics import brier_score
 from rebalance.core.points import Floats
-from rebalance.core.runtime import stage, warn, warnings_so_far
-from rebalance.evaluation.calibration import by_priors, fit_correction, fits_better, log_loss, logits_of
-from rebalance.evaluation.rescoring import with_scores
-from rebalance.evaluation.scores import ScoreFields, Scores, read_scores, warn_of_few_labels
-from rebalance.operations.delivering import OutputFields, deliver
-from rebalance.operations.operation import Answer, Operation
+from rebalance.core.runtime import stage, warn
+from rebalance.evaluation.scores.calibration import by_priors, fit_correction, fits_better, log_loss, logits_of
+from rebalance.evaluation.scores.reading import ScoreFields, Scores, read_scores, warn_of_few_labels
+from rebalance.evaluation.scores.rescoring import with_scores
+from rebalance.models.diagnostics import Report
+from rebalance.operations.delivering import OutputFields
+from rebalance.operations.operation import Operation, Source, Tables, describe_job
 from rebalance.tables.formats.reading import read_table
 
 
@@ -39,24 +39,23 @@ class CalibrateRequest(ScoreFields, OutputFields):
         return self
 
 
-def _calibrate(source: Path, request: CalibrateRequest, result: Path) -> Answer:
+def _calibrate(source: Source, request: CalibrateRequest) -> Tables:
     with stage("read", until=0.4):
         table, origin = read_table(source, request)
         scores = read_scores(table, request, origin.spellings)
     with stage("calibrate", until=0.7):
         corrected, correction = _corrected(scores, request)
         table = with_scores(table, scores, corrected)
-    diagnostics = {
-        "method": "calibrate",
-        "params": {"correction": correction["kind"], "score": scores.columns},
-        "rows": {"input": len(table), "output": len(table), "added": 0, "removed": 0},
-        "correction": correction,
-        "before": _quality(scores, scores.probabilities()) if scores.are_probabilities else None,
-        "after": _quality(scores, corrected),
-        "input": origin.described(),
-        "warnings": warnings_so_far(),
-    }
-    return deliver({"data": table}, origin, request, diagnostics, result)
+    diagnostics = Report(
+        method="calibrate",
+        params={"correction": correction["kind"], "score": scores.columns},
+        rows={"input": len(table), "output": len(table), "added": 0, "removed": 0},
+        correction=correction,
+        before=_quality(scores, scores.probabilities()) if scores.are_probabilities else None,
+        after=_quality(scores, corrected),
+        **describe_job(origin),
+    )
+    return Tables({"data": table}, origin, diagnostics)
 
 
 def _corrected(scores: Scores, request: CalibrateRequest) -> tuple[Floats, dict[str, Any]]:

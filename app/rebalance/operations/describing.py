@@ -3,12 +3,16 @@
 from math import isfinite
 from typing import Any
 
-from rebalance.core.kernels.linear import before_and_after
+from rebalance.core.kernels.linear import linear_separability
 from rebalance.core.kernels.selection import Selection, select_kernel
+from rebalance.core.kernels.separability import Separability
 from rebalance.core.training_set import TrainingSet
-from rebalance.methods.method import Step
+from rebalance.evaluation.choosing.effect import Choice
+from rebalance.evaluation.priors import describe_priors
 from rebalance.methods.new_rows import describe_rules
 from rebalance.methods.running import StepResult, params_in_effect
+from rebalance.models.diagnostics import Diagnostics, RowCounts, Split
+from rebalance.operations.preparing import Prepared
 from rebalance.tables.features.encoding import Features
 from rebalance.tables.frame import Frame
 
@@ -18,6 +22,7 @@ def _finite(value: float | None) -> float | None:
 
 
 def describe_table(data: TrainingSet, features: Features, selection: Selection) -> dict[str, Any]:
+    """The fields of a `TableReport`."""
     best = selection.best
     return {
         "mu": best.mu,
@@ -36,61 +41,62 @@ def describe_table(data: TrainingSet, features: Features, selection: Selection) 
     }
 
 
-def describe_resampling(step: Step, frame: Frame, done: list[StepResult]) -> dict[str, Any]:
+def describe_resampling(
+    prepared: Prepared, train: Frame, test: Frame | None, choice: Choice, done: list[StepResult], request: Any
+) -> Diagnostics:
     first, result = done[0], done[-1].result
-    data = first.data
-    if result.table is not frame.table:
+    selection, after = _before_and_after(train, done, choice.step.params.seed)
+    table = describe_table(first.data, first.features, selection)
+    # An SVM is trained on the result, so it is the result's variance that it needs.
+    table["kernel"]["normalizer"] = _finite(after.variance)
+    rows_in, rows_out, added = len(train.labels), len(result.labels), sum(each.added for each in done)
+    rows = RowCounts(input=rows_in, output=rows_out, added=added, removed=rows_in + added - rows_out)
+    rows.unlabelled = train.unlabelled
+    diagnostics = Diagnostics(
+        **(choice.search or _describe_method(choice, done)),
+        rows=rows,
+        class_counts={"before": train.strata.by_name(), "after": result.strata.by_name()},
+        mu_after=after.mu,
+        rules=describe_rules(train, done),
+        effect=choice.effect,
+        **table,
+        **describe_priors(train, done, request.model),
+        **prepared.described(),
+    )
+    if test is not None:
+        diagnostics.params["test_size"] = request.test_size
+        diagnostics.split = Split(
+            train_rows=rows_in,
+            test_rows=len(test.labels),
+            left_out=len(prepared.frame.labels) - rows_in - len(test.labels),
+            test_class_counts=test.strata.by_name(),
+        )
+    return diagnostics
+
+
+def _before_and_after(train: Frame, done: list[StepResult], seed: int) -> tuple[Selection, Separability]:
+    """By the kernel that the first step chose, or else the linear one."""
+    first, result = done[0], done[-1].result
+    data, selection = first.data, first.plan.selection
+    if result.table is not train.table:
         # After one step, the result begins with the rows that it kept, whose points are known.
         data = first.features.training_set(result, data.loaders(first.plan.keep) if len(done) == 1 else ())
-    if selection := first.plan.selection:
-        kernels = [selection.best.kernel]
-        after = (
-            selection.best
-            if data is first.data
-            else select_kernel(data, selection.minority, kernels, step.params.seed).best
-        )
-    else:
-        minority = frame.strata.smallest(warn_of_strays=False)
-        before, after = before_and_after(first.data, data, minority)
-        selection = Selection.only(minority, before)
-    added = sum(each.added for each in done)
-    rows_in, rows_out = len(frame.labels), len(result.labels)
-    single = step.method.steps is None
-    report = {
-        "method": step.method.name,
-        "params": first.params() if single else params_in_effect(step),
-        "rows": {
-            "input": rows_in,
-            "output": rows_out,
-            "added": added,
-            "removed": rows_in + added - rows_out,
-            "unlabelled": frame.unlabelled,
-        },
-        "class_counts": {"before": frame.strata.by_name(), "after": result.strata.by_name()},
-        "mu_after": after.mu,
-        **describe_table(first.data, first.features, selection),
-        "rules": describe_rules(frame, done),
-        "details": first.plan.details if single else {"steps": [_describe_step(each) for each in done]},
-    }
-    # An SVM is trained on the result, so it is the result's variance that it needs.
-    report["kernel"] = selection.best.kernel.described() | {"normalizer": _finite(after.variance)}
-    return report
+    if selection is None:
+        minority = train.strata.smallest(warn_of_strays=False)
+        before, after = (linear_separability(each, minority) for each in (first.data, data))
+        return Selection.only(minority, before), after
+    again = selection if data is first.data else select_kernel(data, selection.minority, [selection.best.kernel], seed)
+    return selection, again.best
 
 
-def describe_split(whole: Frame, train: Frame, test: Frame) -> dict[str, Any]:
-    return {
-        "train_rows": len(train.labels),
-        "test_rows": len(test.labels),
-        "left_out": len(whole.labels) - len(train.labels) - len(test.labels),
-        "test_class_counts": test.strata.by_name(),
-    }
-
-
-def _describe_step(done: StepResult) -> dict[str, Any]:
-    counts = done.result.strata.by_name()
-    return {
-        "method": done.step.method.name,
-        "params": done.params(),
-        "class_counts": counts,
-        **done.plan.details,
-    }
+def _describe_method(choice: Choice, done: list[StepResult]) -> dict[str, Any]:
+    details = [each.plan.details for each in done]
+    for place, curve in choice.curves.items():
+        details[place] = details[place] | {"epsilon_curve": curve}
+    if choice.step.method.steps is None:
+        return {"method": choice.step.method.name, "params": done[0].params(), "details": details[0]}
+    steps = [
+        {"method": each.step.method.name, "params": each.params(), "class_counts": each.result.strata.by_name(), **own}
+        for each, own in zip(done, details, strict=True)
+    ]
+    return {"method": choice.step.method.name, "params": params_in_effect(choice.step), "details": {"steps": steps}}

@@ -1,15 +1,12 @@
 """The first steps of every operation on a labelled table: read it, label its rows, and give each column a role."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
-from rebalance.core.points import Mask
 from rebalance.core.runtime import stage, warn
 from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.operations.delivering import OutputFields
+from rebalance.operations.operation import Source, describe_job
 from rebalance.tables.features.entities import find_entity
 from rebalance.tables.features.leaks import find_leaks
 from rebalance.tables.features.roles import FOUND_GROUP, group_of, infer_roles
@@ -26,23 +23,19 @@ class Prepared:
     roles: dict[str, Role]
     origin: Origin
 
-    def roles_within(self, rows: Mask, fields: TableFields) -> dict[str, Role]:
-        """Judged again, since test rows must have no say in what counts as an identifier."""
-        kept = {name: role for name, role in self.roles.items() if role.leaks or role is FOUND_GROUP}
-        return infer_roles(self.frame.filter(rows), fields) | kept
-
     def described(self) -> dict[str, Any]:
+        """The fields of every `LabelledReport`."""
         leaks = [name for name, role in self.roles.items() if role.leaks]
-        return {"input": self.origin.described(), "group": group_of(self.roles), "label_leaks": leaks}
+        return {"group": group_of(self.roles), "label_leaks": leaks} | describe_job(self.origin)
 
 
-def prepare(source: Path | pa.Table, fields: TableFields) -> Prepared:
+def prepare(source: Source, fields: TableFields) -> Prepared:
     with stage("read", until=0.3):
         frame, origin = _labelled(source, fields)
         return Prepared(frame, checked_roles(frame, fields), origin)
 
 
-def _labelled(source: Path | pa.Table, fields: TableFields) -> tuple[Frame, Origin]:
+def _labelled(source: Source, fields: TableFields) -> tuple[Frame, Origin]:
     table, origin = read_table(source, fields)
     if not (isinstance(fields, OutputFields) and origin.keeps_records(fields.output)):
         table = table.without_records()

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -11,9 +10,8 @@ from pydantic import Field
 
 from rebalance.core.runtime import collecting_warnings, stage, warn
 from rebalance.errors import RebalanceError
-from rebalance.operations.answering import answer_json
-from rebalance.operations.diagnostics import Part, Report
-from rebalance.operations.operation import Answer, Operation
+from rebalance.models.answers import Preview
+from rebalance.operations.operation import Operation, Source, describe_job
 from rebalance.operations.preparing import checked_roles
 from rebalance.tables.formats.plain import as_text
 from rebalance.tables.formats.reading import Origin, read_table
@@ -41,22 +39,7 @@ class PreviewRequest(ReadFields):
         return [*([self.target] if self.target else []), *(self.categorical or [])]
 
 
-class ColumnPreview(Part):
-    name: str
-    type: str
-    missing: int
-    examples: list[str]
-    classes: dict[str, int] | None = Field(description="Rows by label, if the column could be the target.")
-
-
-class Preview(Report):
-    rows: int
-    counted_rows: int = Field(description="The evenly spaced rows that `missing` and `classes` count.")
-    columns: list[ColumnPreview]
-    likely_target: str | None = Field(description="A guess, from the columns' names and places.")
-
-
-def _preview(source: Path, request: PreviewRequest, result: Path) -> Answer:
+def _preview(source: Source, request: PreviewRequest) -> Preview:
     with stage("read", until=0.8):
         table, origin = read_table(source, request)
     with stage("preview", until=1):
@@ -72,8 +55,9 @@ def _preview(source: Path, request: PreviewRequest, result: Path) -> Answer:
         if named:
             _warn_of_leaks(Table.of(sample), named[0], origin, request)
     target = named[0] if named else _likely_target(columns)
-    report = {"rows": len(table), "counted_rows": len(sample), "columns": columns, "likely_target": target}
-    return answer_json(report, origin, result)
+    return Preview(
+        rows=len(table), counted_rows=len(sample), columns=columns, likely_target=target, **describe_job(origin)
+    )
 
 
 def _warn_of_leaks(sample: Table, target: str, origin: Origin, request: PreviewRequest) -> None:

@@ -4,11 +4,16 @@ from pathlib import Path
 from typing import Any
 
 from rebalance.core.runtime import stage
-from rebalance.evaluation.splitting import split_for_test
+from rebalance.evaluation.choosing.effect import made_of
+from rebalance.evaluation.trials.candidates import candidate_of
+from rebalance.evaluation.trials.epsilon import is_untuned, with_params
 from rebalance.fields import Fields, parse_values
-from rebalance.operations.operation import Answer, Operation
+from rebalance.methods import METHODS
+from rebalance.methods.method import Step
+from rebalance.methods.running import run, single_steps
+from rebalance.operations.operation import Operation
 from rebalance.operations.preparing import prepare
-from rebalance.operations.resample import RESAMPLERS, resample_operation, resample_table
+from rebalance.operations.resample import RESAMPLERS, set_test_aside
 from rebalance.report.changes import CHANGED, find_changes
 from rebalance.report.distributions import distributions
 from rebalance.report.page import Pictures, render
@@ -27,38 +32,41 @@ def report_fields(operation: str, fields: dict[str, Any], diagnostics: dict[str,
     return dict(ReportRequest(operation=operation, fields=fields, diagnostics=diagnostics))
 
 
-def _report(source: Path, request: ReportRequest, result: Path) -> Answer:
-    kind, _, method = request.operation.partition("/")
-    pictures = _pictures(source, method, request) if kind == "resample" else Pictures()
-    # A label from JSON can hold half of a surrogate pair, which UTF-8 cannot.
-    result.write_bytes(render(request.operation, request.diagnostics, pictures).encode(errors="replace"))
-    return Answer("text/html; charset=utf-8", "html", {})
+def _report(source: Path, job: ReportRequest) -> str:
+    kind, _, method = job.operation.partition("/")
+    return render(job.operation, job.diagnostics, _pictures(source, method, job) if kind == "resample" else Pictures())
 
 
-def _pictures(source: Path, name: str, job: ReportRequest) -> Pictures:
-    """Resamples again, this time noting where each row comes from. So a job that is never looked at pays nothing."""
+def _pictures(source: Path, method: str, job: ReportRequest) -> Pictures:
+    """Applies the job's step again, noting where each row comes from. So a job that is never looked at pays nothing."""
     if not source.stat().st_size:
         return Pictures(note="The rows are not drawn, since the service keeps no copy of a source.")
-    method = RESAMPLERS[name]
-    tracing = job.fields | {"provenance": True, "output": "arrow", "effect": False}
-    request: Any = parse_values(resample_operation(method).params, tracing)
+    request: Any = parse_values(RESAMPLERS[method].params, job.fields | {"provenance": True, "output": "arrow"})
     prepared = prepare(source, request)
     frame = prepared.frame
     if {SYNTHETIC, SOURCE_ROW, NEIGHBOR_ROW} & set(frame.table.names):
         return Pictures(note="The rows are not drawn, since the table has the provenance columns of an earlier run.")
-    parts, _ = resample_table(method, prepared, request)
+    with stage("resample", until=0.8):
+        train, _, roles = set_test_aside(prepared, request)
+        result = run(_step_that_ran(method, request, job.diagnostics), train, roles)[-1].result
 
     with stage("draw", until=1):
         features = fit_features(frame, prepared.roles, "standard")
         if not features.names:
             return Pictures(note="The rows are not drawn, since every column but the target is ignored.")
-        if request.test_size:
-            trained = split_for_test(frame, prepared.roles, request, request.test_size, request.seed)[0]
-            changes = find_changes(frame, parts["train"], trained)
-        else:
-            changes = find_changes(frame, parts["data"], None)
+        changes = find_changes(train, result.table)
         by_column = [distributions(changes, features, frame.names, fate) for fate in CHANGED]
         return Pictures(project(changes, features, frame.names), tuple(filter(None, by_column)))
+
+
+def _step_that_ran(method: str, request: Any, diagnostics: dict[str, Any]) -> Step:
+    """The diagnostics name auto's winner and each ε that was chosen, so nothing is searched for again."""
+    if method == "auto":
+        winner = diagnostics["details"]["winner"]
+        return candidate_of({"method": winner["method"], **winner["params"]}, request).step
+    step = Step(METHODS[method], request)
+    pairs = zip(single_steps(step), diagnostics["details"].get("steps", [diagnostics]), strict=True)
+    return made_of(step, [with_params(s, epsilon=ran["params"]["epsilon"]) if is_untuned(s) else s for s, ran in pairs])
 
 
 REPORT = Operation("report", "Draws a job's report.", ReportRequest, _report)

@@ -1,26 +1,24 @@
-"""The resampling operation, made once for each method."""
+"""The resampling operations: one for each method, and `auto`, which chooses among them."""
 
-from dataclasses import replace
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from pydantic import Field, create_model
 
-from rebalance.core.runtime import stage, warnings_so_far
-from rebalance.evaluation.auto import AUTO, search
-from rebalance.evaluation.bench import ModelField, TrialParams
-from rebalance.evaluation.effect import judge
-from rebalance.evaluation.epsilon import is_untuned
-from rebalance.evaluation.priors import describe_priors
-from rebalance.evaluation.splitting import split_for_test
+from rebalance.core.runtime import stage
+from rebalance.evaluation.choosing.auto import AutoParams, search
+from rebalance.evaluation.choosing.effect import Choice, settle
+from rebalance.evaluation.splits.splitting import split_for_test
+from rebalance.evaluation.trials.bench import ModelField
 from rebalance.methods import METHODS
-from rebalance.methods.method import Method, Step
-from rebalance.methods.running import params_in_effect, run, single_steps
-from rebalance.operations.delivering import OutputFields, deliver
-from rebalance.operations.describing import describe_resampling, describe_split
-from rebalance.operations.operation import Answer, Operation
+from rebalance.methods.method import Params
+from rebalance.methods.running import run
+from rebalance.operations.delivering import OutputFields
+from rebalance.operations.describing import describe_resampling
+from rebalance.operations.operation import Operation, Source, Tables
 from rebalance.operations.preparing import Prepared, prepare
+from rebalance.tables.features.roles import FOUND_GROUP, infer_roles
 from rebalance.tables.frame import Frame
 from rebalance.tables.kinds.kind import Role
 from rebalance.tables.options import TableFields
@@ -29,7 +27,8 @@ from rebalance.tables.results.added_columns import with_provenance
 from rebalance.tables.table import Table
 from rebalance.tables.time_order import time_order
 
-RESAMPLERS: dict[str, Method] = METHODS | {AUTO.name: AUTO}
+# Says which step to run on the training rows, for a request.
+Choose = Callable[[Frame, dict[str, Role], Any], Choice]
 
 
 class ResampleFields(TableFields, OutputFields):
@@ -50,68 +49,45 @@ class ResampleFields(TableFields, OutputFields):
     model: ModelField = "boosting"
 
 
-def resample_operation(method: Method) -> Operation:
-    name = method.name.title().replace("-", "") + "Request"
-    bases: Any = (ResampleFields, method.params)
-    return Operation(
-        f"resample/{method.name}",
-        method.summary,
-        create_model(name, __base__=bases),
-        partial(_resample_file, method),
-        slow=method.slow,
-        family=method.family,
-    )
-
-
-def _resample_file(method: Method, source: Path, request: Any, result: Path) -> Answer:
-    prepared = prepare(source, request)
-    tables, diagnostics = resample_table(method, prepared, request)
-    return deliver(tables, prepared.origin, request, diagnostics, result)
-
-
-def resample_table(method: Method, prepared: Prepared, request: Any) -> tuple[dict[str, Table], dict[str, Any]]:
-    """`method` is one of RESAMPLERS, and `request` holds both the ResampleFields and its parameters.
-
-    The tables are `data`, or with `test_size`, `train` and `test`.
-    """
-    fields: ResampleFields = request
+def resample(choose: Choose, source: Source, request: Any) -> Tables:
+    """The path of every resampling. `request` holds both the ResampleFields and the method's parameters."""
+    prepared = prepare(source, request)  # read, label
     with stage("resample", until=0.8):
-        frame, roles = prepared.frame, prepared.roles
-        marked = with_provenance(frame) if fields.provenance else frame
-        if fields.test_size is None:
-            result, diagnostics = _resampled(method, marked, roles, request)
-            parts = {"data": result}
-        else:
-            in_train, in_test = split_for_test(frame, roles, fields, fields.test_size, request.seed)
-            roles = prepared.roles_within(in_train, fields)
-            train, test = marked.filter(in_train), marked.filter(in_test)
-            result, diagnostics = _resampled(method, train, roles, request)
-            parts = {"train": result, "test": test}
-            diagnostics["params"]["test_size"] = fields.test_size
-            diagnostics["split"] = describe_split(frame, train, test)
-        tables = {name: _finished(part, frame, fields) for name, part in parts.items()}
-    return tables, diagnostics | prepared.described() | {"warnings": warnings_so_far()}
+        train, test, roles = set_test_aside(prepared, request)
+        choice = choose(train, roles, request)
+        done = run(choice.step, train, roles)  # encode, plan, apply
+        parts = {"data": done[-1].result} if test is None else {"train": done[-1].result, "test": test}
+        tables = {name: _finished(part, prepared.frame, request) for name, part in parts.items()}
+        diagnostics = describe_resampling(prepared, train, test, choice, done, request)
+    return Tables(tables, prepared.origin, diagnostics)  # for `deliver` to write
 
 
-def _resampled(method: Method, frame: Frame, roles: dict[str, Role], request: Any) -> tuple[Frame, dict[str, Any]]:
-    step, curves, found = Step(method, request), {}, dict[str, Any](effect=None)
-    if method is AUTO:
-        choice = search(frame, roles, request, request)
-        chosen = {"budget": choice.budget, "metric": choice.metric, "winner": choice.winner.title}
-        params = params_in_effect(step) | chosen
-        found = {"method": AUTO.name, "params": params, "details": choice.details, "effect": choice.effect}
-        step = choice.winner.step
-    elif request.effect or any(map(is_untuned, single_steps(step))):
-        judged = judge(step, frame, roles, request, TrialParams(model=request.model, seed=request.seed))
-        step, curves, found["effect"] = judged.step, judged.curves, judged.effect
-    done = run(step, frame, roles)
-    for place, curve in curves.items():
-        plan = done[place].plan
-        done[place] = replace(done[place], plan=replace(plan, details=plan.details | {"epsilon_curve": curve}))
-    return done[-1].result, describe_resampling(step, frame, done) | describe_priors(frame, done, request.model) | found
+def set_test_aside(prepared: Prepared, request: Any) -> tuple[Frame, Frame | None, dict[str, Role]]:
+    """The rows to resample, any test rows, and the columns' roles."""
+    frame, roles = prepared.frame, prepared.roles
+    marked = with_provenance(frame) if request.provenance else frame
+    if request.test_size is None:
+        return marked, None, roles
+    in_train, in_test = split_for_test(frame, roles, request, request.test_size, request.seed)
+    # Judged again, since test rows must have no say in what counts as an identifier.
+    kept = {name: role for name, role in roles.items() if role.leaks or role is FOUND_GROUP}
+    return marked.filter(in_train), marked.filter(in_test), infer_roles(frame.filter(in_train), request) | kept
 
 
 def _finished(result: Frame, frame: Frame, fields: ResampleFields) -> Table:
     if fields.time_column:
         result = result.take(time_order(result.table, fields))
     return result.table if result.labels is frame.labels else without_range(result.table)
+
+
+def _operation(name: str, family: str, summary: str, params: type[Params], choose: Choose, slow: bool) -> Operation:
+    bases: Any = (ResampleFields, params)
+    request: Any = create_model(name.title().replace("-", "") + "Request", __base__=bases)
+    return Operation(f"resample/{name}", summary, request, partial(resample, choose), slow=slow, family=family)
+
+
+AUTO_SUMMARY = "Tries methods, ratios and chains with your model and metric, and applies the best."
+RESAMPLERS = {
+    name: _operation(name, method.family, method.summary, method.params, partial(settle, method), method.slow)
+    for name, method in METHODS.items()
+} | {"auto": _operation("auto", "other", AUTO_SUMMARY, AutoParams, search, slow=True)}

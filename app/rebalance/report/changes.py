@@ -1,13 +1,12 @@
 """Which rows a resampling kept, removed and made, and bounded samples of each."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 
-from rebalance.core.points import Ints, Mask
+from rebalance.core.points import Ints
 from rebalance.tables.frame import NO_LABEL, Frame
 from rebalance.tables.results.added_columns import SOURCE_ROW, SYNTHETIC
 from rebalance.tables.table import Table
@@ -43,22 +42,14 @@ class RowsOfFate:
 Changes = dict[Fate, RowsOfFate]
 
 
-def find_changes(frame: Frame, result: Table, trained: Mask | None) -> Changes:
-    """`result` carries the provenance columns. With a split, the method saw only the `trained` rows."""
-    kept, new_labels = np.zeros(len(frame.labels), bool), np.full(len(result), NO_LABEL, np.int16)
-    for start, is_new, sources in _provenance(result):
-        kept[sources[~is_new]] = True
-        new_labels[start + np.flatnonzero(is_new)] = frame.labels[sources[is_new]]
-    removed = ~kept if trained is None else trained & ~kept
-    classes = len(frame.names)
+def find_changes(train: Frame, result: Table) -> Changes:
+    """Both the rows that the method saw and its result carry the provenance columns."""
+    marks, input_rows = result.to_arrow([SYNTHETIC, SOURCE_ROW]), train.table.to_arrow([SOURCE_ROW])[SOURCE_ROW]
+    is_new, sources = marks[SYNTHETIC].to_numpy(), input_rows.to_numpy().searchsorted(marks[SOURCE_ROW].to_numpy())
+    kept, classes = np.zeros(len(train.labels), bool), len(train.names)
+    kept[sources[~is_new]] = True
     return {
-        "kept": RowsOfFate.of(frame.table, np.where(kept, frame.labels, NO_LABEL), classes),
-        "removed": RowsOfFate.of(frame.table, np.where(removed, frame.labels, NO_LABEL), classes),
-        "new": RowsOfFate.of(result, new_labels, classes),
+        "kept": RowsOfFate.of(train.table, np.where(kept, train.labels, NO_LABEL), classes),
+        "removed": RowsOfFate.of(train.table, np.where(kept, NO_LABEL, train.labels), classes),
+        "new": RowsOfFate.of(result, np.where(is_new, train.labels[sources], NO_LABEL), classes),
     }
-
-
-def _provenance(table: Table) -> Iterable[tuple[int, np.ndarray, Ints]]:
-    for block, start in zip(table.blocks, table.starts, strict=False):
-        part = block.load()
-        yield start, part[SYNTHETIC].to_numpy(), part[SOURCE_ROW].to_numpy()

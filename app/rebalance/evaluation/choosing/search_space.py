@@ -3,7 +3,7 @@
 from typing import Any
 
 from rebalance.core.strata import Strata
-from rebalance.evaluation.candidates import NONE, Spec
+from rebalance.evaluation.trials.candidates import NONE, Spec
 
 # Past these, a method that runs once in every trial would take most of the search's time.
 MOST_GROWN_CELLS = 8_000_000

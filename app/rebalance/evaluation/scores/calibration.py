@@ -7,7 +7,7 @@ import numpy as np
 
 from rebalance.core.points import Floats, Ints
 from rebalance.core.runtime import map_blocks
-from rebalance.evaluation.scores import Scores
+from rebalance.evaluation.scores.reading import Scores
 
 # Holds the slope finite where the labelled rows are perfectly separated. Other fits hardly feel it.
 RIDGE = 0.01

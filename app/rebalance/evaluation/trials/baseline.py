@@ -6,11 +6,10 @@ import numpy as np
 
 from rebalance.core.metrics import CUTOFF_METRICS, DECISION_SCORES
 from rebalance.core.points import Floats, Ints
-from rebalance.evaluation.bench import Bench
 from rebalance.evaluation.goals import DEFAULT_METRIC
-from rebalance.evaluation.objectives import Goal
-from rebalance.evaluation.scoring import Training, held_out
-from rebalance.evaluation.thresholds import best_of, decide, tune_thresholds
+from rebalance.evaluation.scores.thresholds import Goal, best_of, decide, tune_thresholds
+from rebalance.evaluation.trials.bench import Bench
+from rebalance.evaluation.trials.scoring import Training, held_out
 
 # An overconfident model needs more than dividing by the class shares, and a timid one less.
 POWERS = (1, 0, 0.5, 1.5, 2, 3)

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rebalance.core.folds import Fold
 from rebalance.core.metrics import Metric, merit
 from rebalance.core.points import Floats
 from rebalance.core.runtime import warn
-from rebalance.evaluation.bench import Bench
-from rebalance.evaluation.candidates import Candidate
 from rebalance.evaluation.goals import DEFAULT_METRIC
-from rebalance.evaluation.noise import noise_margin
-from rebalance.evaluation.trials import Trial
+from rebalance.evaluation.trials.bench import Bench
+from rebalance.evaluation.trials.candidates import Candidate
+from rebalance.evaluation.trials.running import Trial, run_trials
 
 NEGLIGIBLE = 0.002
 STAND_INS: tuple[Metric, ...] = ("balanced_accuracy", "pr_auc")
@@ -41,6 +41,11 @@ class Lead:
     @property
     def margin(self) -> float:
         return max(self.noise, self.negligible)
+
+
+def standings_of(bench: Bench, candidates: Sequence[Candidate]) -> list[Standing]:
+    """Each tried on every fold."""
+    return list(map(Standing, candidates, run_trials(bench, candidates, range(len(bench.folds)))))
 
 
 def ranked(standings: Sequence[Standing], metric: Metric) -> list[Standing]:
@@ -77,3 +82,26 @@ def with_discriminating_metric(bench: Bench, standings: Sequence[Standing]) -> B
 
 def _differ(standings: Sequence[Standing], metric: Metric) -> bool:
     return bool(np.ptp([each.values(metric).mean() for each in standings]) > NEGLIGIBLE)
+
+
+def spread(values: Sequence[float] | Floats) -> dict[str, float]:
+    return {"mean": float(np.mean(values)), "std": float(np.std(values, ddof=1)) if len(values) > 1 else 0.0}
+
+
+def noise_margin(differences: Floats, folds: Sequence[Fold], rivals: int = 1) -> float:
+    """The mean difference that chance exceeds one time in twenty, for the luckiest of so many rivals.
+
+    Folds share training rows, so a plain t-test is too sure of itself. This is the corrected resampled
+    t-test (Nadeau and Bengio, 2003), one-sided, with Bonferroni's correction.
+    """
+    from scipy.special import stdtrit
+
+    if len(differences) < 2:
+        return np.inf
+    overlap = np.mean([fold.test.sum() / fold.train.sum() for fold in folds])
+    error = np.sqrt(differences.var(ddof=1) * (1 / len(differences) + overlap))
+    return float(stdtrit(len(differences) - 1, 1 - 0.05 / rivals) * error)
+
+
+def any_sampled(bench: Bench, standings: Sequence[Standing]) -> bool:
+    return bench.is_sample or any(trial.sampled for each in standings for trial in each.trials)

@@ -9,7 +9,7 @@ import numpy as np
 from rebalance.core.points import Floats, Ints
 from rebalance.core.runtime import one_thread, warn
 from rebalance.errors import InvalidInputError, shown
-from rebalance.evaluation.models import MODELS, Model, ModelInput, Prediction, from_margins, one_hot
+from rebalance.evaluation.trials.classifiers import MODELS, Model, ModelInput, Prediction, from_margins, one_hot
 
 MOST_ROWS = 20_000
 

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rebalance.core.points import Floats
-from rebalance.evaluation.scores import Scores
+from rebalance.evaluation.scores.reading import Scores
 from rebalance.tables.parts import column_of
 from rebalance.tables.table import Table, marked_edited
 

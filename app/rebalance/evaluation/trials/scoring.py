@@ -10,9 +10,9 @@ from rebalance.core.metrics import all_scores, confusion_matrix, mean_cost
 from rebalance.core.points import Floats, Ints, Points
 from rebalance.core.strata import Strata, check_result_rows
 from rebalance.errors import InvalidInputError, shown
-from rebalance.evaluation.bench import Bench
-from rebalance.evaluation.estimators import as_model
-from rebalance.evaluation.models import ModelInput, Prediction
+from rebalance.evaluation.trials.bench import Bench
+from rebalance.evaluation.trials.classifiers import ModelInput, Prediction
+from rebalance.evaluation.trials.estimators import as_model
 from rebalance.methods.method import Step
 from rebalance.methods.running import run
 from rebalance.tables.features.encoding import fit_features

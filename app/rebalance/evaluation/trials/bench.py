@@ -12,10 +12,10 @@ from rebalance.core.points import Floats
 from rebalance.core.runtime import collecting_warnings, warn
 from rebalance.core.strata import Strata
 from rebalance.errors import InvalidInputError
-from rebalance.evaluation.estimators import as_model, model_name, or_estimator
 from rebalance.evaluation.goals import GoalFields
-from rebalance.evaluation.models import ModelName, load_booster, load_libraries
-from rebalance.evaluation.splitting import find_ties, make_folds
+from rebalance.evaluation.splits.splitting import find_ties, make_folds
+from rebalance.evaluation.trials.classifiers import ModelName, load_booster, load_libraries
+from rebalance.evaluation.trials.estimators import as_model, model_name, or_estimator
 from rebalance.methods.method import RuleParams
 from rebalance.methods.running import check_own_rules
 from rebalance.tables.features.encoding import encode

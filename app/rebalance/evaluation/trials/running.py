@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 
 from rebalance.core.runtime import collecting_warnings, map_blocks, warn
-from rebalance.evaluation.baseline import tuned_decisions
-from rebalance.evaluation.bench import Bench
-from rebalance.evaluation.candidates import THRESHOLD, Candidate
-from rebalance.evaluation.epsilon import is_untuned, tune, untunable
-from rebalance.evaluation.scoring import Scored, class_shares, held_out, resampled, score
+from rebalance.evaluation.trials.baseline import tuned_decisions
+from rebalance.evaluation.trials.bench import Bench
+from rebalance.evaluation.trials.candidates import THRESHOLD, Candidate
+from rebalance.evaluation.trials.epsilon import is_untuned, tune, untunable
+from rebalance.evaluation.trials.scoring import Scored, class_shares, held_out, resampled, score
 from rebalance.methods.running import single_steps
 
 

@@ -1,25 +1,28 @@
 """Chooses a method for a table by successive halving: all candidates on a few folds, the better half on more."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import ceil, log2
 from typing import Any
 
 from pydantic import Field
 
-from rebalance.core.metrics import Metric
 from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError
-from rebalance.evaluation.bench import Bench, TrialParams, make_bench
-from rebalance.evaluation.candidates import NONE, Candidate, candidate_of
-from rebalance.evaluation.effect import measure_effect
-from rebalance.evaluation.noise import spread
-from rebalance.evaluation.search_space import search_space
-from rebalance.evaluation.standings import Standing, lead, ranked, with_discriminating_metric
-from rebalance.evaluation.trials import run_trials
-from rebalance.methods.method import Method
+from rebalance.evaluation.choosing.effect import Choice, measure_effect
+from rebalance.evaluation.choosing.search_space import search_space
+from rebalance.evaluation.choosing.standings import (
+    Standing,
+    any_sampled,
+    lead,
+    ranked,
+    spread,
+    with_discriminating_metric,
+)
+from rebalance.evaluation.trials.bench import Bench, TrialParams, make_bench
+from rebalance.evaluation.trials.candidates import NONE, Candidate, candidate_of
+from rebalance.evaluation.trials.running import run_trials
 from rebalance.tables.frame import Frame
 from rebalance.tables.kinds.kind import Role
-from rebalance.tables.options import TableFields
 
 # A small table's scores are noisier, and its fits cheaper.
 SMALL_TABLE, SMALL_TABLE_BUDGET, BUDGET = 3_000, 80, 48
@@ -36,52 +39,35 @@ class AutoParams(TrialParams):
     )
 
 
-# It has no plan of its own: `search` names the step to run.
-AUTO = Method(
-    "auto",
-    "other",
-    "Tries methods, ratios and chains with your model and metric, and applies the best.",
-    AutoParams,
-    slow=True,
-)
-
-
-@dataclass(frozen=True)
-class Choice:
-    winner: Candidate
-    budget: int
-    metric: Metric
-    details: dict[str, Any]
-    effect: dict[str, Any] | None
-
-
-def search(frame: Frame, roles: dict[str, Role], fields: TableFields, params: AutoParams) -> Choice:
-    budget = params.budget or (SMALL_TABLE_BUDGET if frame.strata.counts.sum() <= SMALL_TABLE else BUDGET)
+def search(frame: Frame, roles: dict[str, Role], request: Any) -> Choice:
+    """`request` holds both the TableFields and the AutoParams."""
+    budget = request.budget or (SMALL_TABLE_BUDGET if frame.strata.counts.sum() <= SMALL_TABLE else BUDGET)
     try:
-        bench = make_bench(frame, roles, fields, params)
+        bench, judging = make_bench(frame, roles, request, request).split_for_choosing()
     except InvalidInputError as error:
         if error.code != "too_few_rows":
             raise
         warn("not_searched", f"The table is left as it is, since no method can be judged on it. {error}")
-        alone = candidate_of(NONE, params)
-        details = {"winner": alone.described(), "leaderboard": [], "fits": 0, "sampled": False}
-        return Choice(alone, budget, params.goal, details, None)
-    bench, judging = bench.split_for_choosing()
+        standings = list[Standing]()
+        winner, metric, effect, sampled = candidate_of(NONE, request), request.goal, None, False
+    else:
+        specs = search_space(bench.frame.strata, len(bench.features))[: _breadth(budget)]
+        bench, standings = halve(bench, [candidate_of(spec, request) for spec in specs], budget)
+        winner, metric, sampled = _winner(bench, standings).candidate, bench.metric, any_sampled(bench, standings)
+        effect = measure_effect(replace(judging, metric=metric), winner.step)
 
-    specs = search_space(bench.frame.strata, len(bench.features))[: _breadth(budget)]
-    bench, standings = halve(bench, [candidate_of(spec, params) for spec in specs], budget)
-    winner = _winner(bench, standings)
+    params = request.model_dump(mode="json", include=set(AutoParams.model_fields), exclude_none=True)
+    params |= {"budget": budget, "metric": metric, "winner": winner.title}
     details = {
-        "winner": winner.candidate.described(),
+        "winner": winner.described(),
         "leaderboard": [
-            each.candidate.described() | {"score": spread(each.values(bench.metric)), "folds": len(each.trials)}
+            each.candidate.described() | {"score": spread(each.values(metric)), "folds": len(each.trials)}
             for each in standings
         ],
         "fits": sum(len(each.trials) for each in standings),
-        "sampled": bench.is_sample or any(trial.sampled for each in standings for trial in each.trials),
+        "sampled": sampled,
     }
-    effect = measure_effect(replace(judging, metric=bench.metric), winner.candidate.step)
-    return Choice(winner.candidate, budget, bench.metric, details, effect)
+    return Choice(winner.step, effect, search={"method": "auto", "params": params, "details": details})
 
 
 def _breadth(budget: int) -> int:

@@ -7,11 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
-import numpy as np
 import pyarrow as pa
 
 from rebalance.errors import InvalidInputError, shown
-from rebalance.tables.stacks import unstacked
 
 WIDE = 100
 
@@ -23,7 +21,8 @@ class ArrowExportable(Protocol):
 
 
 FilePath = str | os.PathLike[str]
-Data = FilePath | ArrowExportable | Mapping[str, Any]
+# None is for a service, with a `dataset` or `source` field.
+Data = FilePath | ArrowExportable | Mapping[str, Any] | None
 
 
 def frame_library(data: Any) -> str:
@@ -54,13 +53,13 @@ def _from_pandas(frame: Any) -> pa.Table:
     for kind in set(kinds):
         places = [place for place, own in enumerate(kinds) if own == kind]
         values = pa.array(frame.iloc[:, places].to_numpy().ravel(order="F"), from_pandas=True)
-        columns |= zip(places, unstacked(values, len(places)), strict=True)
+        columns |= {place: values.slice(i * len(frame), len(frame)) for i, place in enumerate(places)}
     return pa.Table.from_arrays([columns[place] for place in range(len(kinds))], frame.columns.tolist())
 
 
 def _is_plain(frame: Any) -> bool:
     """NumPy numbers under text names, with no index of its own: it needs no notes to become the same frame again."""
-    numeric = all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in set(frame.dtypes))
+    numeric = all(frame_library(kind) != "pandas" and kind.kind in "iuf" for kind in set(frame.dtypes))
     counted = getattr(frame.index, "step", 0) == 1 and frame.index.start == 0 and frame.index.name is None
     return numeric and counted and frame.columns.name is None and all(type(name) is str for name in frame.columns)
 

@@ -11,7 +11,7 @@ from rebalance.core.points import Ints, Mask, Points
 from rebalance.core.runtime import warn
 from rebalance.core.training_set import TrainingSet
 from rebalance.errors import InvalidInputError, listed, shown
-from rebalance.evaluation.time_hints import warn_if_in_time_order
+from rebalance.evaluation.splits.time_hints import warn_if_in_time_order
 from rebalance.tables.features.encoding import encode
 from rebalance.tables.features.roles import group_of
 from rebalance.tables.frame import NO_LABEL, Frame

@@ -11,8 +11,8 @@ from rebalance.core.runtime import collecting_warnings, map_blocks, warn
 from rebalance.core.strata import SIZEABLE, times
 from rebalance.core.training_set import TrainingSet
 from rebalance.errors import shown
-from rebalance.evaluation.bench import Bench
-from rebalance.evaluation.scoring import class_shares, for_part, held_out, resampled, score
+from rebalance.evaluation.trials.bench import Bench
+from rebalance.evaluation.trials.scoring import class_shares, for_part, held_out, resampled, score
 from rebalance.methods.method import Step
 from rebalance.methods.under.kernel_grid import KernelFamily
 from rebalance.methods.under.kernel_undersample import KernelUndersampleParams, choose_kernel, kept, removal_queues
@@ -26,7 +26,7 @@ FINAL_RATIOS = (3, 10, 50)
 MOST_ROC_AUC_LOST = 0.01
 FIGURES = ("g_mean", "balanced_accuracy", "pr_auc", "roc_auc", "brier")
 
-Curve = list[dict[str, float]]
+EpsilonCurve = list[dict[str, float]]
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Tuned:
     steps: list[Step]
     # The same with each chosen kernel as its whole grid, which saves choosing it again in every fold.
     quick: list[Step]
-    curves: dict[int, Curve]  # by the step's place
+    curves: dict[int, EpsilonCurve]  # by the step's place
 
 
 def is_untuned(step: Step) -> bool:
@@ -46,7 +46,7 @@ def is_untuned(step: Step) -> bool:
 def untunable(steps: Sequence[Step], reason: str) -> Tuned:
     if any(map(is_untuned, steps)):
         _warn_untuned(reason)
-    fixed = [_idle(step) for step in steps]
+    fixed = [_zero_if_untuned(step) for step in steps]
     return Tuned(fixed, fixed, {place: [] for place, step in enumerate(steps) if is_untuned(step)})
 
 
@@ -56,14 +56,14 @@ def _warn_untuned(reason: str) -> None:
 
 def tune(bench: Bench, steps: Sequence[Step]) -> Tuned:
     """Each ε is judged by what all the steps together do. Several are chosen in turn."""
-    fixed, curves = [_idle(step) for step in steps], dict[int, Curve]()
+    fixed, curves = [_zero_if_untuned(step) for step in steps], dict[int, EpsilonCurve]()
     quick = fixed.copy()
     for place in (place for place, step in enumerate(steps) if is_untuned(step)):
         with collecting_warnings():  # The run itself gives them.
-            _, data, params = _reaching(bench, quick, place, bench.frame)
+            _, data, params = _input_of_step(bench, quick, place, bench.frame)
             selection = choose_kernel(data, params)
         minority = shown(data.strata.names[selection.minority])
-        quick[place] = _with(quick[place], kernel_grid=_grid_of(selection.best.kernel))
+        quick[place] = with_params(quick[place], kernel_grid=_grid_of(selection.best.kernel))
         if (size := int(data.strata.counts[selection.minority])) < SIZEABLE:
             curves[place] = []
             _warn_untuned(f"Class {minority} has {size} rows, and it takes {SIZEABLE}.")
@@ -79,11 +79,14 @@ def tune(bench: Bench, steps: Sequence[Step]) -> Tuned:
                 "no_gain",
                 f"No ε raised G-mean for class {minority} without lowering ROC AUC, so ε is 0.",
             )
-        fixed[place], quick[place] = _with(fixed[place], epsilon=epsilon), _with(quick[place], epsilon=epsilon)
+        fixed[place], quick[place] = (
+            with_params(fixed[place], epsilon=epsilon),
+            with_params(quick[place], epsilon=epsilon),
+        )
     return Tuned(fixed, quick, curves)
 
 
-def best_epsilon(curve: Curve) -> float:
+def best_epsilon(curve: EpsilonCurve) -> float:
     """The best G-mean among those that rank the rows nearly as well as ε = 0.
 
     Among many classes it may be 0 throughout, so a tie goes to the better mean recall, and then to the smaller ε.
@@ -101,7 +104,7 @@ def _candidates(surplus: int, minority: int) -> list[float]:
     return sorted({times(surplus, epsilon): float(epsilon) for epsilon in tried}.values())
 
 
-def _curve(bench: Bench, steps: list[Step], place: int, epsilons: list[float]) -> Curve:
+def _curve(bench: Bench, steps: list[Step], place: int, epsilons: list[float]) -> EpsilonCurve:
     if not epsilons:
         return []
     by_fold = map_blocks(
@@ -115,7 +118,7 @@ def _fold_figures(bench: Bench, steps: list[Step], place: int, epsilons: list[fl
     """The rows are put in order once, for every ε."""
     train, figures = bench.training_rows(number), []
     with collecting_warnings():
-        frame, data, params = _reaching(bench, steps, place, train)
+        frame, data, params = _input_of_step(bench, steps, place, train)
         queues = removal_queues(data, choose_kernel(data, params), params) if data.columns else []
         for epsilon in epsilons:
             left = frame.filter(kept(len(data), queues, epsilon))
@@ -125,7 +128,7 @@ def _fold_figures(bench: Bench, steps: list[Step], place: int, epsilons: list[fl
     return figures
 
 
-def _reaching(
+def _input_of_step(
     bench: Bench, steps: list[Step], place: int, part: Frame
 ) -> tuple[Frame, TrainingSet, KernelUndersampleParams]:
     """The rows of a part as they reach the step at `place`, their points, and the step's parameters for them."""
@@ -142,9 +145,9 @@ def _grid_of(kernel: Kernel) -> list[KernelFamily]:
     return [KernelFamily.model_validate(kernel.described())]
 
 
-def _idle(step: Step) -> Step:
-    return _with(step, epsilon=0.0) if is_untuned(step) else step
+def _zero_if_untuned(step: Step) -> Step:
+    return with_params(step, epsilon=0.0) if is_untuned(step) else step
 
 
-def _with(step: Step, **changes: object) -> Step:
+def with_params(step: Step, **changes: object) -> Step:
     return replace(step, params=step.params.model_copy(update=changes))

@@ -7,18 +7,20 @@ import numpy as np
 
 from rebalance.core.metrics import precisions, recalls
 from rebalance.errors import listed
-from rebalance.evaluation.bench import Bench
-from rebalance.evaluation.candidates import BASELINES, NONE, THRESHOLD, Candidate, Spec, candidate_of
-from rebalance.evaluation.noise import noise_margin, spread
-from rebalance.evaluation.standings import Standing, lead, ranked, with_discriminating_metric
-from rebalance.evaluation.trials import run_trials
+from rebalance.evaluation.choosing.standings import (
+    Standing,
+    lead,
+    noise_margin,
+    ranked,
+    spread,
+    standings_of,
+    with_discriminating_metric,
+)
+from rebalance.evaluation.trials.bench import Bench
+from rebalance.evaluation.trials.candidates import BASELINES, NONE, THRESHOLD, Candidate, Spec, candidate_of
 from rebalance.methods.method import Params
 
-DEFAULT_METHODS: list[Spec] = [
-    "random-under",
-    "smote",
-    {"method": "kernel-undersample", "epsilon": 0.5},
-]
+DEFAULT_METHODS: list[Spec] = ["random-under", "smote", {"method": "kernel-undersample", "epsilon": 0.5}]
 
 
 def with_baselines(specs: Sequence[Spec] | None, params: Params) -> list[Candidate]:
@@ -31,15 +33,11 @@ def with_baselines(specs: Sequence[Spec] | None, params: Params) -> list[Candida
 
 def compare(bench: Bench, candidates: Sequence[Candidate]) -> tuple[Bench, list[Standing]]:
     """The bench with the metric that ranked them, and the best first."""
-    standings = _tried(bench, candidates)
-    telling = with_discriminating_metric(bench, standings)
-    if telling is not bench:  # The threshold was tuned for the other metric.
-        standings = [_tried(telling, [s.candidate])[0] if s.candidate.name == THRESHOLD else s for s in standings]
-    return telling, ranked(standings, telling.metric)
-
-
-def _tried(bench: Bench, candidates: Sequence[Candidate]) -> list[Standing]:
-    return list(map(Standing, candidates, run_trials(bench, candidates, range(len(bench.folds)))))
+    standings = standings_of(bench, candidates)
+    ranking = with_discriminating_metric(bench, standings)
+    if ranking is not bench:  # The threshold was tuned for the other metric.
+        standings = [standings_of(ranking, [s.candidate])[0] if s.candidate.name == THRESHOLD else s for s in standings]
+    return ranking, ranked(standings, ranking.metric)
 
 
 def describe_standing(standing: Standing, names: Sequence[str]) -> dict[str, Any]:

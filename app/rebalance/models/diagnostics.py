@@ -1,11 +1,9 @@
 """What a result says about itself."""
 
-import json
+from inspect import get_annotations
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
-
-HEADER_BYTES = 2000
 
 
 class Part(BaseModel):
@@ -56,7 +54,7 @@ class SeparabilityReport(Part):
 
 
 class ColumnReport(Part):
-    role: Literal["numeric", "categorical", "ignored", "target"]
+    role: str = Field(description="numeric, categorical, ignored or target.")
     type: str
     missing: int
     reason: str | None = Field(None, description="Why the column is ignored.")
@@ -112,6 +110,12 @@ class Report(Part):
     warnings: list[Notice]
     timings: dict[str, float] = Field(default_factory=dict, description="Seconds for each stage.")
 
+    def as_json(self) -> dict[str, Any]:
+        """Without the keys that were never set. An operation's own come before those that all share."""
+        values = self.model_dump(exclude_unset=True)
+        order = [*(self.model_extra or {}), *(key for kind in type(self).mro() for key in get_annotations(kind))]
+        return {key: values[key] for key in order if key in values}
+
 
 class LabelledReport(Report):
     """What is checked of any table with a target."""
@@ -145,23 +149,3 @@ class Diagnostics(TableReport):
     rules: RulesReport | None = Field(None, description="What new rows keep to. Null where no row was made.")
     details: dict[str, Any] = Field(description="The method's own findings.")
     split: Split | None = Field(None, description="With test_size. All else then describes the training part.")
-
-
-def diagnostics_header(diagnostics: dict[str, Any]) -> str:
-    """One line of ASCII JSON under 2 KB. The longest parts give way until it fits."""
-    keys = ("method", "params", "rows", "class_counts", "mu", "kernel")
-    summary = {key: diagnostics[key] for key in keys if key in diagnostics}
-    summary["warnings"] = list(dict.fromkeys(warning["code"] for warning in diagnostics.get("warnings", [])))
-    while len(line := _ascii_json(summary)) > HEADER_BYTES:
-        summary["truncated"] = True
-        key = max(summary, key=lambda key: len(_ascii_json(summary[key])))
-        if key == "params" and summary[key]:
-            longest = max(summary[key], key=lambda name: len(_ascii_json(summary["params"][name])))
-            summary[key] = {name: value for name, value in summary[key].items() if name != longest}
-        else:
-            del summary[key]
-    return line
-
-
-def _ascii_json(value: Any) -> str:
-    return json.dumps(value, separators=(",", ":")).replace("\x7f", "\\u007f")

@@ -1,0 +1,1 @@
+"""What trials decide: which method to use, and what it does to a model."""

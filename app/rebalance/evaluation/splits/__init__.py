@@ -1,0 +1,1 @@
+"""Splits and folds that do not leak."""

@@ -1,0 +1,167 @@
+"""The models that judge a method. Each stands for its kind, with usual settings and no tuning."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from rebalance.core.neighbors import neighbors_among
+from rebalance.core.points import Floats, Ints, Points
+from rebalance.core.runtime import one_thread
+from rebalance.errors import InvalidInputError
+
+ModelName = Literal["boosting", "logistic", "svm", "forest", "knn"]
+MOST_LEVELS = 64  # of a category column; the rarer ones count as one
+MOST_CELLS, FEWEST_ROWS = 500_000, 2_000
+NEIGHBORS, COLUMNS_PER_TREE = 5, 300
+BOOSTING: dict[str, Any] = {
+    "objective": "binary",
+    # A leaf of a rare class has almost no curvature, and without a penalty its step is huge.
+    "lambda_l2": 1.0,
+    "num_threads": 1,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbosity": -1,
+}
+
+
+@dataclass(frozen=True)
+class ModelInput:
+    train: Points
+    labels: Ints  # 0, 1, ..., each of them present
+    weights: Floats
+    test: Points
+    seed: int
+    # For the caller's own estimator: the training and test columns, and each label's value, as the table has them.
+    columns: Callable[[], list[pa.Table]]
+    class_values: Callable[[], NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    probabilities: Floats
+    labels: Ints
+
+    @classmethod
+    def likeliest(cls, probabilities: Floats) -> "Prediction":
+        return cls(probabilities, probabilities.argmax(axis=1))
+
+
+@dataclass(frozen=True)
+class Model:
+    predict: Callable[[ModelInput], Prediction]
+    most_rows: int
+
+    def rows_for(self, columns: int) -> int:
+        """How many rows one fit may see."""
+        return min(self.most_rows, max(FEWEST_ROWS, MOST_CELLS // max(columns, 1)))
+
+
+def load_libraries() -> None:
+    """Before any thread needs them: scikit-learn's modules cannot be imported from two threads at once."""
+    import sklearn.ensemble
+    import sklearn.linear_model
+    import sklearn.svm  # noqa: F401
+
+
+def load_booster() -> None:
+    try:
+        import lightgbm  # noqa: F401
+    except OSError as error:
+        raise InvalidInputError(
+            "model_unavailable",
+            f"model=boosting needs the system's OpenMP library ({error}). Install it (libgomp1 on Debian and Ubuntu), "
+            "or give another model.",
+        ) from None
+
+
+def _levels(task: ModelInput) -> tuple[Ints, Ints]:
+    """The training and the test categories, each column's levels numbered from its commonest."""
+    train, test = np.empty_like(task.train.codes), np.empty_like(task.test.codes)
+    for i, (seen, asked) in enumerate(zip(task.train.codes.T, task.test.codes.T, strict=True)):
+        counts = np.bincount(seen, minlength=asked.max() + 1)
+        lots = np.random.default_rng(task.seed).random(len(counts))  # Codes follow the rows' order.
+        ranks = np.minimum(np.argsort(np.lexsort((lots, -counts))), MOST_LEVELS)
+        train[:, i], test[:, i] = ranks[seen], ranks[asked]
+    return train, test
+
+
+def one_hot(task: ModelInput) -> tuple[Floats, Floats]:
+    seen, asked = _levels(task)
+    widths = seen.max(axis=0) + 1
+
+    def encoded(points: Points, levels: Ints) -> Floats:
+        return np.hstack([points.numbers, *(levels[:, [i]] == np.arange(width) for i, width in enumerate(widths))])
+
+    return encoded(task.train, seen), encoded(task.test, asked)
+
+
+def _fitted(estimator: Any, task: ModelInput, train: NDArray[Any], test: NDArray[Any]) -> Prediction:
+    with one_thread():
+        estimator.fit(train, task.labels, sample_weight=task.weights)
+        return Prediction.likeliest(estimator.predict_proba(test))
+
+
+def _boosting(task: ModelInput) -> Prediction:
+    import lightgbm
+
+    numbers, classes = (task.train.numbers, task.test.numbers), int(task.labels.max()) + 1
+    train, test = (np.hstack(parts) for parts in zip(numbers, _levels(task), strict=True))
+    settings, rounds = BOOSTING | {"seed": task.seed % 2**31}, 100
+    settings["feature_fraction"] = min(1, COLUMNS_PER_TREE / train.shape[1])
+    if classes > 2:
+        # A round grows a tree for each class, so fewer and longer steps keep the cost about the same.
+        rounds = max(10, 120 // classes)
+        settings |= {"objective": "multiclass", "num_class": classes, "learning_rate": min(0.3, 10 / rounds)}
+    categories = list(range(task.train.numbers.shape[1], train.shape[1]))
+    rows = lightgbm.Dataset(train, task.labels, weight=task.weights, categorical_feature=categories)
+    found = np.asarray(lightgbm.train(settings, rows, rounds).predict(test, num_threads=1))
+    return Prediction.likeliest(found if classes > 2 else np.column_stack([1 - found, found]))
+
+
+def _logistic(task: ModelInput) -> Prediction:
+    from sklearn.linear_model import LogisticRegression
+
+    return _fitted(LogisticRegression(max_iter=1000), task, *one_hot(task))
+
+
+def _forest(task: ModelInput) -> Prediction:
+    from sklearn.ensemble import RandomForestClassifier
+
+    return _fitted(RandomForestClassifier(random_state=task.seed), task, *one_hot(task))
+
+
+def _svm(task: ModelInput) -> Prediction:
+    from sklearn.svm import SVC
+
+    train, test = one_hot(task)
+    with one_thread():
+        svm = SVC().fit(train, task.labels, sample_weight=task.weights)
+        return from_margins(task, svm.decision_function(train), svm.decision_function(test))
+
+
+def from_margins(task: ModelInput, train: Floats, test: Floats) -> Prediction:
+    """A model with no probabilities of its own gets a logistic curve fitted to its margins."""
+    from sklearn.linear_model import LogisticRegression
+
+    curve = _fitted(LogisticRegression(max_iter=1000), task, train.reshape(len(train), -1), test.reshape(len(test), -1))
+    return Prediction(curve.probabilities, (test > 0).astype(np.int64) if test.ndim == 1 else test.argmax(axis=1))
+
+
+def _knn(task: ModelInput) -> Prediction:
+    votes = np.zeros((len(task.test), int(task.labels.max()) + 1))
+    for rows in neighbors_among(task.test, task.train, NEIGHBORS, task.seed).rows.T:
+        votes[np.arange(len(votes)), task.labels[rows]] += task.weights[rows]
+    return Prediction.likeliest(votes / votes.sum(axis=1, keepdims=True))
+
+
+MODELS: dict[str, Model] = {
+    "boosting": Model(_boosting, 20_000),
+    "logistic": Model(_logistic, 20_000),
+    "svm": Model(_svm, 4_000),
+    "forest": Model(_forest, 5_000),
+    "knn": Model(_knn, 20_000),
+}
