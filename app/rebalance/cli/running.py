@@ -1,9 +1,8 @@
-"""Runs an operation for the command, here or on a service, from a file or a pipe to a file or a pipe."""
+"""Runs an operation for the command, here or on a service."""
 
-import shutil
 import sys
-from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,8 +10,8 @@ import typer
 
 from rebalance.calls.calls import OnProgress
 from rebalance.calls.frames import temporary_folder
-from rebalance.calls.saving import saving
 from rebalance.cli.exits import wrong_use
+from rebalance.cli.streams import PIPE, is_stream, readable, writable
 from rebalance.cli.summaries import print_summary, print_warnings
 from rebalance.cli.terminal import Terminal, progress_bar
 from rebalance.core.runtime import Runtime
@@ -23,7 +22,7 @@ from rebalance.operations.report import REPORT, report_fields
 from rebalance.tables.formats.plain import json_bytes
 from rebalance.tables.naming import fields_for_name
 
-PIPE = Path("-")
+Json = dict[str, Any]
 
 
 def _file_path(text: str) -> Path:
@@ -60,15 +59,6 @@ class Invocation:
     ] = None
 
 
-@dataclass(frozen=True)
-class Work:
-    operation: str
-    fields: dict[str, Any]
-    source: Path
-    result: Path
-    report: Path | None
-
-
 def run(operation: Operation, pairs: list[tuple[str, str]], call: Invocation) -> None:
     makes_table = operation.response is None
     out = call.out or (PIPE if makes_table else None)
@@ -77,53 +67,62 @@ def run(operation: Operation, pairs: list[tuple[str, str]], call: Invocation) ->
         fields = _with_format_of(out, fields)
     _check_places(call, out)
 
-    with ExitStack() as stack:
-        folder = stack.enter_context(temporary_folder())
-        result, report = folder / "result", None
-        if out and not _is_stream(out):
-            result = stack.enter_context(saving(out, overwrite=call.overwrite))
-        if call.report:
-            report = stack.enter_context(saving(call.report, overwrite=call.overwrite))
-        work = Work(operation.name, fields, _as_plain_file(call.file, folder), result, report)
+    with (
+        temporary_folder() as folder,
+        writable(out, folder / "result", call.overwrite) as result,
+        writable(call.report, folder / "report", call.overwrite) as report,
+    ):
+        source = readable(call.file, folder / "input")
         with progress_bar(hidden=call.quiet) as on_progress:
-            found = _on_service(work, call.url, on_progress) if call.url else _here(work, folder, on_progress)
-        if out and _is_stream(out):
-            _pour(result, out)
-
-    if call.as_json:
-        typer.echo(json_bytes(found))
-    elif not call.quiet:
-        print_summary(Terminal(stderr=bool(out and _is_stream(out))), operation.name, found)
-        notes = Terminal(stderr=True)
-        print_warnings(notes, found)
-        for path in (out, call.report):
-            if path and not _is_stream(path):
-                notes.line(f"Wrote {path}")
+            work = partial(_on_service, call.url) if call.url else partial(_here, folder / "scratch")
+            found = work(operation.name, fields, source, result, call.report and report, on_progress)
+    _print_outcome(operation, found, call, out)
 
 
-def _here(work: Work, folder: Path, on_progress: OnProgress | None) -> dict[str, Any]:
-    def runtime() -> Runtime:
-        return Runtime(scratch=folder / "scratch", on_progress=on_progress)
-
-    found = execute(work.operation, work.fields, work.source, work.result, runtime()).diagnostics
-    if work.report:
-        execute(REPORT.name, report_fields(work.operation, work.fields, found), work.source, work.report, runtime())
+def _here(
+    scratch: Path,
+    name: str,
+    fields: Json,
+    source: Path,
+    result: Path,
+    report: Path | None,
+    on_progress: OnProgress | None,
+) -> Json:
+    runtime = partial(Runtime, scratch=scratch, on_progress=on_progress)
+    found = execute(name, fields, source, result, runtime()).diagnostics
+    if report:
+        execute(REPORT.name, report_fields(name, fields, found), source, report, runtime())
     return found
 
 
-def _on_service(work: Work, url: str, on_progress: OnProgress | None) -> dict[str, Any]:
+def _on_service(
+    url: str, name: str, fields: Json, source: Path, result: Path, report: Path | None, on_progress: OnProgress | None
+) -> Json:
     from rebalance.client import Client
 
-    with Client(url) as client:
-        job = client.submit(work.operation, work.source, on_progress=on_progress, **work.fields)
-        with job.deleted_afterwards():
-            job.download(work.result, overwrite=True, on_progress=on_progress)
-            if work.report:
-                job.save_report(work.report, overwrite=True)
-            return job.wait()
+    with (
+        Client(url) as client,
+        client.submit(name, source, on_progress=on_progress, **fields).deleted_afterwards() as job,
+    ):
+        job.download(result, overwrite=True, on_progress=on_progress)
+        if report:
+            job.save_report(report, overwrite=True)
+        return job.wait()
 
 
-def _with_format_of(out: Path, fields: dict[str, Any]) -> dict[str, Any]:
+def _print_outcome(operation: Operation, found: Json, call: Invocation, out: Path | None) -> None:
+    if call.as_json:
+        typer.echo(json_bytes(found))
+    elif not call.quiet:
+        print_summary(Terminal(stderr=bool(out and is_stream(out))), operation.name, found)
+        notes = Terminal(stderr=True)
+        print_warnings(notes, found)
+        for path in (out, call.report):
+            if path and not is_stream(path):
+                notes.line(f"Wrote {path}")
+
+
+def _with_format_of(out: Path, fields: Json) -> Json:
     try:
         return fields_for_name(out.name, fields)
     except InvalidInputError as error:
@@ -135,27 +134,5 @@ def _check_places(call: Invocation, out: Path | None) -> None:
         raise wrong_use("--json prints to standard output, so give the result a file with -o.")
     if out == PIPE and call.out is None and sys.stdout.isatty():
         raise wrong_use("Give the result a file with -o, or pipe it. To see it here, use -o -.")
-    if call.report and (_is_stream(call.report) or (out and call.report.resolve() == out.resolve())):
+    if call.report and (is_stream(call.report) or (out and call.report.resolve() == out.resolve())):
         raise wrong_use("The report needs a file of its own.")
-
-
-def _is_stream(path: Path) -> bool:
-    """Standard input or output, a named pipe or a device: nothing to seek in, and nothing to replace."""
-    return path == PIPE or path.is_fifo() or path.is_char_device()
-
-
-def _as_plain_file(path: Path, folder: Path) -> Path:
-    """The readers go over a file more than once, so a stream is stored first."""
-    if not _is_stream(path):
-        return path
-    stored = folder / "input"
-    with ExitStack() as stack, stored.open("wb") as sink:
-        shutil.copyfileobj(sys.stdin.buffer if path == PIPE else stack.enter_context(path.open("rb")), sink)
-    return stored
-
-
-def _pour(result: Path, out: Path) -> None:
-    with ExitStack() as stack, result.open("rb") as source:
-        sink = sys.stdout.buffer if out == PIPE else stack.enter_context(out.open("wb"))
-        shutil.copyfileobj(source, sink)
-        sink.flush()

@@ -4,7 +4,7 @@ from typing import Any
 
 from rebalance.cli.terminal import Terminal
 from rebalance.operations import OPERATIONS
-from rebalance.report.wording import COMPARED_METRICS, effect_rows, figure, settings, with_spread
+from rebalance.report.wording import COMPARED_METRICS, effect_rows, figure, outer_classes, settings, with_spread
 
 MOST_CLASSES, MOST_WARNINGS = 20, 10
 
@@ -32,13 +32,10 @@ def print_warnings(terminal: Terminal, found: Found) -> None:
 
 
 def _classes(terminal: Terminal, columns: dict[str, dict[str, Any]]) -> None:
-    """The largest and the smallest, where there are too many to list."""
     counts = next(iter(columns.values()))
-    labels = sorted(counts, key=lambda label: -counts[label])
-    rows = [[label, *(column.get(label, 0) for column in columns.values())] for label in labels]
-    if len(rows) > MOST_CLASSES:
-        half = MOST_CLASSES // 2
-        rows[half:-half] = [[f"… {len(rows) - 2 * half:,} more"]]
+    rows = [[name, *(each.get(name, 0) for each in columns.values())] for name in outer_classes(counts, MOST_CLASSES)]
+    if len(counts) > len(rows):
+        rows.insert(len(rows) // 2, [f"… {len(counts) - len(rows):,} more"])
     terminal.table(["class", *columns], rows)
 
 

@@ -3,16 +3,16 @@
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 from pydantic import Field, model_validator
 
 from rebalance.core.metrics import Cutoffs, Metric
 from rebalance.core.points import Floats, Mask
 from rebalance.errors import InvalidInputError, shown
 from rebalance.fields import Fields
-from rebalance.tables.numbers.reading import NumericFeature, Reading
+from rebalance.tables.numbers.reading import NumericFeature, Reading, unscaled_numbers
 from rebalance.tables.options import find_column
 from rebalance.tables.table import Table
-from rebalance.tables.ticks import is_number
 
 DEFAULT_METRIC: Metric = "g_mean"
 LARGEST_AMOUNT = 1e100
@@ -82,11 +82,18 @@ class GoalFields(Fields):
         return np.where(is_positive, (self.cost_fn or 1.0) * amounts, self.cost_fp)
 
 
+def numbers_in(table: Table, columns: list[str], field: str, code: str) -> Floats:
+    """rows × the columns that a field names. A date is no number here."""
+    for name in columns:
+        kind = table.schema.field(name).type
+        if not (pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)):
+            raise InvalidInputError(code, f"{field} names {shown(name)}, which holds {kind}, not numbers.")
+    return unscaled_numbers(table.to_arrow(columns), [NumericFeature(name, Reading()) for name in columns]).T
+
+
 def _amounts(table: Table, column: str, is_positive: Mask) -> Floats:
     name = find_column(table.names, column, "cost_column")
-    if not is_number(kind := table.schema.field(name).type):
-        raise InvalidInputError("invalid_cost", f"cost_column names {shown(name)}, which holds {kind}, not numbers.")
-    amounts = np.where(is_positive, NumericFeature(name, Reading()).unscaled(table.to_arrow([name])), 0)
+    amounts = np.where(is_positive, numbers_in(table, [name], "cost_column", "invalid_cost")[:, 0], 0)
     if unfit := int((~((amounts >= 0) & (amounts <= LARGEST_AMOUNT))).sum()):
         raise InvalidInputError(
             "invalid_cost",

@@ -13,7 +13,7 @@ from rebalance.errors import InvalidInputError, listed
 from rebalance.library.local import resample
 
 TARGET = "__target__"
-COLUMN_LISTS = ("ignore", "categorical", "numeric")
+COLUMN_LISTS = ("ignore", "categorical", "numeric", "trust")
 # A pipeline's next step expects the columns and the split that it was given.
 UNFIT_FIELDS = {"target", "test_size", "provenance", "weight_column"}
 

@@ -9,7 +9,7 @@ from pydantic import Field, create_model
 from rebalance.core.runtime import stage
 from rebalance.evaluation.choosing.auto import AutoParams, search
 from rebalance.evaluation.choosing.effect import Choice, settle
-from rebalance.evaluation.splits.splitting import split_for_test
+from rebalance.evaluation.splits.holdout import split_for_test
 from rebalance.evaluation.trials.bench import ModelField
 from rebalance.methods import METHODS
 from rebalance.methods.method import Params

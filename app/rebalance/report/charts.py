@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import ceil, floor, log10
 from typing import Any
 
-from rebalance.report.wording import COMPARED_METRICS, figure, settings
+from rebalance.report.wording import COMPARED_METRICS, figure, outer_classes, settings
 
 MOST_CLASSES, MOST_ENTRIES = 30, 50
 
@@ -44,11 +44,8 @@ def class_bars(found: Found) -> ClassBars | None:
     if "class_counts" not in found:
         return None
     before, after = found["class_counts"]["before"], found["class_counts"].get("after")
-    labels = sorted(before, key=lambda label: -before[label])
-    left_out = max(len(labels) - MOST_CLASSES, 0)
-    del labels[MOST_CLASSES // 2 : MOST_CLASSES // 2 + left_out]
-    rows = [(label, before[label], after.get(label, 0) if after else None) for label in labels]
-    return ClassBars(rows, max([*before.values(), *(after or {}).values()]), left_out)
+    rows = [(name, before[name], after.get(name, 0) if after else None) for name in outer_classes(before, MOST_CLASSES)]
+    return ClassBars(rows, max([*before.values(), *(after or {}).values()]), len(before) - len(rows))
 
 
 @dataclass(frozen=True)
@@ -87,17 +84,12 @@ def epsilon_curves(found: Found) -> list[Curve]:
     for step in steps:
         if trials := step.get("epsilon_curve"):
             chosen, whole = step["params"]["epsilon"], Axis.around([0, 1])
+            titles = {
+                name: title for name, title in (("g_mean", "G-mean"), ("roc_auc", "ROC AUC")) if name in trials[0]
+            }
+            lines = {title: [(trial["epsilon"], trial[name]) for trial in trials] for name, title in titles.items()}
             return [
-                Curve(
-                    "ε",
-                    title,
-                    [(t["epsilon"], t[name]) for t in trials],
-                    chosen,
-                    whole,
-                    Axis.around([t[name] for t in trials]),
-                )
-                for name, title in (("g_mean", "G-mean"), ("roc_auc", "ROC AUC"))
-                if name in trials[0]
+                Curve("ε", title, xy, chosen, whole, Axis.around([y for _, y in xy])) for title, xy in lines.items()
             ]
     return []
 
@@ -120,14 +112,14 @@ class ChartEntry:
 
 
 @dataclass(frozen=True)
-class Standings:
+class Leaderboard:
     metric: str
     other_names: list[str]
     entries: list[ChartEntry]
     axis: Axis
 
 
-def standings(found: Found) -> Standings | None:
+def standings(found: Found) -> Leaderboard | None:
     """Of compare, or of the search that auto made."""
     if "recommendation" in found:
         metric, chosen = found["recommendation"]["metric"], found["recommendation"]["title"]
@@ -143,4 +135,4 @@ def standings(found: Found) -> Standings | None:
         return None
     entries = [ChartEntry(title, score, others, title == chosen) for title, score, others in rows[:MOST_ENTRIES]]
     ends = [each.score["mean"] + side * each.score["std"] for each in entries for side in (-1, 1)]
-    return Standings(metric, names, entries, Axis.around(ends))
+    return Leaderboard(metric, names, entries, Axis.around(ends))

@@ -41,3 +41,9 @@ def _setting(value: Any) -> str:
 
 def cut(text: str, limit: int = 60) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def outer_classes(counts: dict[str, int], most: int) -> list[str]:
+    """By size. Where there are too many to list, the largest and the smallest."""
+    labels = sorted(counts, key=lambda label: -counts[label])
+    return labels if len(labels) <= most else labels[: most // 2] + labels[-most // 2 :]

@@ -41,9 +41,9 @@ def compare(bench: Bench, candidates: Sequence[Candidate]) -> tuple[Bench, list[
 
 
 def describe_standing(standing: Standing, names: Sequence[str]) -> dict[str, Any]:
-    confusions = np.stack([trial.scored.confusion for trial in standing.trials])
+    confusions = np.stack([trial.confusion for trial in standing.trials])
     tested, recall, precision = confusions.sum(axis=2) > 0, recalls(confusions), precisions(confusions)
-    scores = [trial.scored.scores for trial in standing.trials]
+    scores = [trial.scores for trial in standing.trials]
     # Folds give the same warning with different figures, so one stands for all.
     warnings = {warning["code"]: warning for trial in standing.trials for warning in trial.warnings}
     return standing.candidate.described() | {

@@ -12,7 +12,8 @@ from rebalance.core.runtime import warn
 from rebalance.evaluation.goals import DEFAULT_METRIC
 from rebalance.evaluation.trials.bench import Bench
 from rebalance.evaluation.trials.candidates import Candidate
-from rebalance.evaluation.trials.running import Trial, run_trials
+from rebalance.evaluation.trials.running import run_trials
+from rebalance.evaluation.trials.scoring import Trial
 
 NEGLIGIBLE = 0.002
 STAND_INS: tuple[Metric, ...] = ("balanced_accuracy", "pr_auc")
@@ -26,7 +27,7 @@ class Standing:
     trials: list[Trial]
 
     def values(self, metric: Metric) -> Floats:
-        return np.array([trial.scored.scores[metric] for trial in self.trials])
+        return np.array([trial.scores[metric] for trial in self.trials])
 
     def merits(self, metric: Metric) -> Floats:
         return merit(metric, self.values(metric))

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
-import pyarrow as pa
 from pydantic import Field
 
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.core.runtime import warn
 from rebalance.core.strata import Strata, canonical_label
 from rebalance.errors import InvalidInputError, listed, shown
+from rebalance.evaluation.goals import numbers_in
 from rebalance.methods.method import Label
 from rebalance.tables.cells.spelling import Spelling
 from rebalance.tables.frame import NO_LABEL, Frame
-from rebalance.tables.numbers.reading import NumericFeature, Reading, unscaled_numbers
 from rebalance.tables.options import ReadFields, find_column
 from rebalance.tables.table import Table
 from rebalance.tables.targets.classes import label_rows
@@ -96,7 +95,7 @@ def read_scores(table: Table, fields: ScoreFields, spellings: Mapping[str, Spell
     frame = label_rows(table, fields.target, fields, spellings) if fields.target else None
     if len({canonical_label(name) for name in columns} - {frame and frame.target}) < len(columns):
         raise InvalidInputError("conflicting_roles", "A column is named twice in score, or in both score and target.")
-    values = _numbers(table, columns)
+    values = numbers_in(table, columns, "score", "invalid_score")
     complete = np.asarray(np.isfinite(values).all(axis=1))
     if not complete.any():
         raise InvalidInputError("invalid_score", f"No row has a number in each of {listed(columns)}.")
@@ -119,14 +118,6 @@ def read_scores(table: Table, fields: ScoreFields, spellings: Mapping[str, Spell
 
     labels = _labels(frame, places["target"], complete, names) if frame else None
     return Scores(columns, names, values[complete], complete, labels, shares("train_counts"), shares("true_counts"))
-
-
-def _numbers(table: Table, columns: list[str]) -> Floats:
-    for name in columns:
-        kind = table.schema.field(name).type
-        if not (pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)):
-            raise InvalidInputError("invalid_score", f"score names {shown(name)}, which holds {kind}, not numbers.")
-    return unscaled_numbers(table.to_arrow(columns), [NumericFeature(name, Reading()) for name in columns]).T
 
 
 def _as_classes(counts: Mapping[str, float], field: str) -> Strata:

@@ -13,7 +13,7 @@ from rebalance.core.runtime import collecting_warnings, warn
 from rebalance.core.strata import Strata
 from rebalance.errors import InvalidInputError
 from rebalance.evaluation.goals import GoalFields
-from rebalance.evaluation.splits.splitting import find_ties, make_folds
+from rebalance.evaluation.splits.folds import make_folds
 from rebalance.evaluation.trials.classifiers import ModelName, load_booster, load_libraries
 from rebalance.evaluation.trials.estimators import as_model, model_name, or_estimator
 from rebalance.methods.method import RuleParams
@@ -52,6 +52,7 @@ class Bench:
     params: TrialParams
     folds: list[Fold]
     strata: Strata  # of the whole table, where `frame` is a sample
+    class_weights: Floats  # which give a sample's classes the table's shares
     metric: Metric
     cutoffs: Cutoffs
     costs: Floats | None  # of deciding each row wrongly
@@ -82,14 +83,14 @@ class Bench:
 
     def inner(self, number: int) -> "Bench | None":
         """Folds inside a fold's training rows, for what must be tuned unseen by its test. None if they are too few."""
-        frame, params = self.training_rows(number), self.params.model_copy(update={"folds": INNER_FOLDS, "repeats": 1})
+        frame = self.training_rows(number)
         try:
             with collecting_warnings():
-                folds = _folds(frame, self.roles, self.fields, params)
+                folds = make_folds(frame, self.roles, self.fields, INNER_FOLDS, 1, self.params.seed)
         except InvalidInputError:
             return None
         costs = None if self.costs is None else self.costs[self.folds[number].train]
-        return replace(self, frame=frame, params=params, folds=folds, costs=costs)
+        return replace(self, frame=frame, folds=folds, costs=costs)
 
     def split_for_choosing(self) -> tuple["Bench", "Bench"]:
         """Folds to make a choice on, and others to judge it by, since the luck that won it would flatter it.
@@ -98,9 +99,10 @@ class Bench:
         """
         if self.fields.time_column:
             return replace(self, folds=self.folds[-2::-1]), replace(self, folds=self.folds[-1:])
-        params = self.params.model_copy(update={"seed": self.params.seed + 1, "repeats": 1})
+        params = self.params.model_copy(update={"seed": self.params.seed + 1})
         with collecting_warnings():
-            return self, replace(self, params=params, folds=_folds(self.frame, self.roles, self.fields, params))
+            folds = make_folds(self.frame, self.roles, self.fields, params.folds, 1, params.seed)
+        return self, replace(self, params=params, folds=folds)
 
 
 def make_bench(frame: Frame, roles: dict[str, Role], fields: TableFields, params: TrialParams) -> Bench:
@@ -121,9 +123,6 @@ def make_bench(frame: Frame, roles: dict[str, Role], fields: TableFields, params
         )
     costs = params.mistake_costs(frame.table, frame.labels == classes.smallest(warn_of_strays=False))
     encode(frame, roles, "none").require_features()
-    folds = _folds(frame, roles, fields, params)
-    return Bench(frame, roles, fields, params, folds, classes, params.goal, params.cutoffs(rows), costs)
-
-
-def _folds(frame: Frame, roles: dict[str, Role], fields: TableFields, params: TrialParams) -> list[Fold]:
-    return make_folds(frame, find_ties(frame, roles, fields), fields, params.folds, params.repeats, params.seed)
+    folds = make_folds(frame, roles, fields, params.folds, params.repeats, params.seed)
+    weights = classes.counts / np.maximum(frame.strata.counts, 1) * (len(frame.labels) / rows)
+    return Bench(frame, roles, fields, params, folds, classes, weights, params.goal, params.cutoffs(rows), costs)

@@ -78,83 +78,83 @@ def load_booster() -> None:
         ) from None
 
 
-def _levels(task: ModelInput) -> tuple[Ints, Ints]:
+def _levels(fold: ModelInput) -> tuple[Ints, Ints]:
     """The training and the test categories, each column's levels numbered from its commonest."""
-    train, test = np.empty_like(task.train.codes), np.empty_like(task.test.codes)
-    for i, (seen, asked) in enumerate(zip(task.train.codes.T, task.test.codes.T, strict=True)):
+    train, test = np.empty_like(fold.train.codes), np.empty_like(fold.test.codes)
+    for i, (seen, asked) in enumerate(zip(fold.train.codes.T, fold.test.codes.T, strict=True)):
         counts = np.bincount(seen, minlength=asked.max() + 1)
-        lots = np.random.default_rng(task.seed).random(len(counts))  # Codes follow the rows' order.
+        lots = np.random.default_rng(fold.seed).random(len(counts))  # Codes follow the rows' order.
         ranks = np.minimum(np.argsort(np.lexsort((lots, -counts))), MOST_LEVELS)
         train[:, i], test[:, i] = ranks[seen], ranks[asked]
     return train, test
 
 
-def one_hot(task: ModelInput) -> tuple[Floats, Floats]:
-    seen, asked = _levels(task)
+def one_hot(fold: ModelInput) -> tuple[Floats, Floats]:
+    seen, asked = _levels(fold)
     widths = seen.max(axis=0) + 1
 
     def encoded(points: Points, levels: Ints) -> Floats:
         return np.hstack([points.numbers, *(levels[:, [i]] == np.arange(width) for i, width in enumerate(widths))])
 
-    return encoded(task.train, seen), encoded(task.test, asked)
+    return encoded(fold.train, seen), encoded(fold.test, asked)
 
 
-def _fitted(estimator: Any, task: ModelInput, train: NDArray[Any], test: NDArray[Any]) -> Prediction:
+def _fitted(estimator: Any, fold: ModelInput, train: NDArray[Any], test: NDArray[Any]) -> Prediction:
     with one_thread():
-        estimator.fit(train, task.labels, sample_weight=task.weights)
+        estimator.fit(train, fold.labels, sample_weight=fold.weights)
         return Prediction.likeliest(estimator.predict_proba(test))
 
 
-def _boosting(task: ModelInput) -> Prediction:
+def _boosting(fold: ModelInput) -> Prediction:
     import lightgbm
 
-    numbers, classes = (task.train.numbers, task.test.numbers), int(task.labels.max()) + 1
-    train, test = (np.hstack(parts) for parts in zip(numbers, _levels(task), strict=True))
-    settings, rounds = BOOSTING | {"seed": task.seed % 2**31}, 100
+    numbers, classes = (fold.train.numbers, fold.test.numbers), int(fold.labels.max()) + 1
+    train, test = (np.hstack(parts) for parts in zip(numbers, _levels(fold), strict=True))
+    settings, rounds = BOOSTING | {"seed": fold.seed % 2**31}, 100
     settings["feature_fraction"] = min(1, COLUMNS_PER_TREE / train.shape[1])
     if classes > 2:
         # A round grows a tree for each class, so fewer and longer steps keep the cost about the same.
         rounds = max(10, 120 // classes)
         settings |= {"objective": "multiclass", "num_class": classes, "learning_rate": min(0.3, 10 / rounds)}
-    categories = list(range(task.train.numbers.shape[1], train.shape[1]))
-    rows = lightgbm.Dataset(train, task.labels, weight=task.weights, categorical_feature=categories)
+    categories = list(range(fold.train.numbers.shape[1], train.shape[1]))
+    rows = lightgbm.Dataset(train, fold.labels, weight=fold.weights, categorical_feature=categories)
     found = np.asarray(lightgbm.train(settings, rows, rounds).predict(test, num_threads=1))
     return Prediction.likeliest(found if classes > 2 else np.column_stack([1 - found, found]))
 
 
-def _logistic(task: ModelInput) -> Prediction:
+def _logistic(fold: ModelInput) -> Prediction:
     from sklearn.linear_model import LogisticRegression
 
-    return _fitted(LogisticRegression(max_iter=1000), task, *one_hot(task))
+    return _fitted(LogisticRegression(max_iter=1000), fold, *one_hot(fold))
 
 
-def _forest(task: ModelInput) -> Prediction:
+def _forest(fold: ModelInput) -> Prediction:
     from sklearn.ensemble import RandomForestClassifier
 
-    return _fitted(RandomForestClassifier(random_state=task.seed), task, *one_hot(task))
+    return _fitted(RandomForestClassifier(random_state=fold.seed), fold, *one_hot(fold))
 
 
-def _svm(task: ModelInput) -> Prediction:
+def _svm(fold: ModelInput) -> Prediction:
     from sklearn.svm import SVC
 
-    train, test = one_hot(task)
+    train, test = one_hot(fold)
     with one_thread():
-        svm = SVC().fit(train, task.labels, sample_weight=task.weights)
-        return from_margins(task, svm.decision_function(train), svm.decision_function(test))
+        svm = SVC().fit(train, fold.labels, sample_weight=fold.weights)
+        return from_margins(fold, svm.decision_function(train), svm.decision_function(test))
 
 
-def from_margins(task: ModelInput, train: Floats, test: Floats) -> Prediction:
+def from_margins(fold: ModelInput, train: Floats, test: Floats) -> Prediction:
     """A model with no probabilities of its own gets a logistic curve fitted to its margins."""
     from sklearn.linear_model import LogisticRegression
 
-    curve = _fitted(LogisticRegression(max_iter=1000), task, train.reshape(len(train), -1), test.reshape(len(test), -1))
+    curve = _fitted(LogisticRegression(max_iter=1000), fold, train.reshape(len(train), -1), test.reshape(len(test), -1))
     return Prediction(curve.probabilities, (test > 0).astype(np.int64) if test.ndim == 1 else test.argmax(axis=1))
 
 
-def _knn(task: ModelInput) -> Prediction:
-    votes = np.zeros((len(task.test), int(task.labels.max()) + 1))
-    for rows in neighbors_among(task.test, task.train, NEIGHBORS, task.seed).rows.T:
-        votes[np.arange(len(votes)), task.labels[rows]] += task.weights[rows]
+def _knn(fold: ModelInput) -> Prediction:
+    votes = np.zeros((len(fold.test), int(fold.labels.max()) + 1))
+    for rows in neighbors_among(fold.test, fold.train, NEIGHBORS, fold.seed).rows.T:
+        votes[np.arange(len(votes)), fold.labels[rows]] += fold.weights[rows]
     return Prediction.likeliest(votes / votes.sum(axis=1, keepdims=True))
 
 

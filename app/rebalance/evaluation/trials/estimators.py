@@ -30,14 +30,14 @@ def as_model(model: Any) -> Model:
     return MODELS[model] if isinstance(model, str) else Model(partial(_predict, model), MOST_ROWS)
 
 
-def _predict(estimator: Any, task: ModelInput) -> Prediction:
+def _predict(estimator: Any, fold: ModelInput) -> Prediction:
     """It gets the columns as the caller's own code would give them, or failing that as numbers."""
     try:
-        return _fitted(estimator, task, *(table.to_pandas() for table in task.columns()))
+        return _fitted(estimator, fold, *(table.to_pandas() for table in fold.columns()))
     except Exception as error:
         refusal = f"{type(error).__name__}: {shown(error, 200)}"
     try:
-        prediction = _fitted(estimator, task, *one_hot(task))
+        prediction = _fitted(estimator, fold, *one_hot(fold))
     except Exception as error:
         raise InvalidInputError(
             "model_failed", f"{model_name(estimator)} fails on a fold's feature columns ({refusal}), also as numbers."
@@ -49,36 +49,36 @@ def _predict(estimator: Any, task: ModelInput) -> Prediction:
     return prediction
 
 
-def _fitted(estimator: Any, task: ModelInput, train: Any, test: Any) -> Prediction:
+def _fitted(estimator: Any, fold: ModelInput, train: Any, test: Any) -> Prediction:
     from sklearn import clone
 
     own = clone(estimator, safe=False)
     if hasattr(own, "get_params") and hasattr(own, "set_params"):
         unseeded = [name for name, value in own.get_params().items() if name.endswith("random_state") and value is None]
-        own.set_params(**dict.fromkeys(unseeded, task.seed % 2**31))
-    rows, weights = _weighing(own, task)
-    values = task.class_values()
+        own.set_params(**dict.fromkeys(unseeded, fold.seed % 2**31))
+    rows, weights = _weighing(own, fold)
+    values = fold.class_values()
     with one_thread():
-        own.fit(train.take(rows, axis=0), values[task.labels[rows]], **weights)
+        own.fit(train.take(rows, axis=0), values[fold.labels[rows]], **weights)
         places = np.argsort(np.argsort(values))  # An estimator lists its classes in sorted order.
         if hasattr(own, "predict_proba"):
             return Prediction.likeliest(np.asarray(own.predict_proba(test), float)[:, places])
         margins = [np.asarray(own.decision_function(part), float) for part in (train, test)]
     signed = [each[:, places] if each.ndim == 2 else each * (1 if places[1] else -1) for each in margins]
-    return from_margins(task, *signed)
+    return from_margins(fold, *signed)
 
 
-def _weighing(estimator: Any, task: ModelInput) -> tuple[Ints, dict[str, Floats]]:
+def _weighing(estimator: Any, fold: ModelInput) -> tuple[Ints, dict[str, Floats]]:
     """The rows to fit, and the keyword that weighs them. An estimator with none gets rows drawn by their weight."""
     from sklearn.utils.validation import has_fit_parameter
 
-    rows, keyword = np.arange(len(task.labels)), "sample_weight"
-    if not np.ptp(task.weights):
+    rows, keyword = np.arange(len(fold.labels)), "sample_weight"
+    if not np.ptp(fold.weights):
         return rows, {}
     if hasattr(estimator, "steps"):
         name, estimator = estimator.steps[-1]
         keyword = f"{name}__{keyword}"
     if has_fit_parameter(estimator, "sample_weight"):
-        return rows, {keyword: task.weights}
-    drawn = np.random.default_rng(task.seed).choice(rows, len(rows), p=task.weights / task.weights.sum())
-    return np.append(drawn, np.unique(task.labels, return_index=True)[1]), {}
+        return rows, {keyword: fold.weights}
+    drawn = np.random.default_rng(fold.seed).choice(rows, len(rows), p=fold.weights / fold.weights.sum())
+    return np.append(drawn, np.unique(fold.labels, return_index=True)[1]), {}

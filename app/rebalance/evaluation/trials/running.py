@@ -1,7 +1,7 @@
 """One trial is one candidate on one fold. Whatever it tunes, it tunes on that fold's training rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 
 from rebalance.core.runtime import collecting_warnings, map_blocks, warn
@@ -9,15 +9,8 @@ from rebalance.evaluation.trials.baseline import tuned_decisions
 from rebalance.evaluation.trials.bench import Bench
 from rebalance.evaluation.trials.candidates import THRESHOLD, Candidate
 from rebalance.evaluation.trials.epsilon import is_untuned, tune, untunable
-from rebalance.evaluation.trials.scoring import Scored, class_shares, held_out, resampled, score
+from rebalance.evaluation.trials.scoring import Trial, class_shares, held_out, resampled, score
 from rebalance.methods.running import single_steps
-
-
-@dataclass(frozen=True)
-class Trial:
-    scored: Scored
-    sampled: bool
-    warnings: list[dict[str, str]]
 
 
 def run_trials(bench: Bench, candidates: Sequence[Candidate], folds: range) -> list[list[Trial]]:
@@ -45,4 +38,4 @@ def _trial(bench: Bench, asked: tuple[Candidate, int]) -> Trial:
     decided = held.prediction.labels
     if candidate.name == THRESHOLD:
         decided = tuned_decisions(bench, number, held.prediction.probabilities)
-    return Trial(score(bench, held, decided), held.sampled, warnings)
+    return replace(score(bench, held, decided), warnings=warnings)

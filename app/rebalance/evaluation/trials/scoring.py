@@ -13,7 +13,7 @@ from rebalance.errors import InvalidInputError, shown
 from rebalance.evaluation.trials.bench import Bench
 from rebalance.evaluation.trials.classifiers import ModelInput, Prediction
 from rebalance.evaluation.trials.estimators import as_model
-from rebalance.methods.method import Step
+from rebalance.methods.method import ClassParams, SizeParams, Step
 from rebalance.methods.running import run
 from rebalance.tables.features.encoding import fit_features
 from rebalance.tables.frame import Frame
@@ -40,9 +40,13 @@ class HeldOut:
 
 
 @dataclass(frozen=True)
-class Scored:
+class Trial:
+    """One candidate on one fold."""
+
     scores: dict[str, float]
     confusion: Floats
+    sampled: bool
+    warnings: Sequence[dict[str, str]] = ()
 
 
 def resampled(bench: Bench, steps: Sequence[Step], train: Frame, shares: Floats) -> Training:
@@ -51,7 +55,7 @@ def resampled(bench: Bench, steps: Sequence[Step], train: Frame, shares: Floats)
     for step in steps:
         try:
             own = for_part(step, bench.strata, train.strata, shares)
-            if getattr(own.params, "classes", None) != []:
+            if not (isinstance(own.params, ClassParams) and own.params.classes == []):
                 [done] = run(own, train, bench.roles, real)
                 train, weights = done.result, done.plan.weights
         except InvalidInputError as error:
@@ -67,11 +71,11 @@ def class_shares(bench: Bench, part: Frame) -> Floats:
 def for_part(step: Step, whole: Strata, part: Strata, shares: Floats) -> Step:
     """`counts` and `classes` are meant for the whole table. A part gets its share, for the classes that it has."""
     changes: dict[str, object] = {}
-    if counts := getattr(step.params, "counts", None):
+    if isinstance(step.params, SizeParams) and (counts := step.params.counts):
         check_result_rows(max(counts.values()))
         sizes = {whole.find(label, "counts"): size for label, size in counts.items()}
         changes["counts"] = {whole.names[c]: max(1, round(n * shares[c])) for c, n in sizes.items() if part.counts[c]}
-    if labels := getattr(step.params, "classes", None):
+    if isinstance(step.params, ClassParams) and (labels := step.params.classes):
         changes["classes"] = [whole.names[c] for c in whole.chosen(labels) if part.counts[c]]
     return replace(step, params=step.params.model_copy(update=changes))
 
@@ -86,16 +90,17 @@ def held_out(bench: Bench, number: int, training: Training) -> HeldOut:
         weights *= training.class_weights[train.labels]
     prediction = _predicted(bench, train, weights / weights.mean(), bench.frame.take(tested[picked]))
     sampled = len(rows) < len(training.frame.labels) or len(picked) < len(tested)
+    test_weights *= bench.class_weights[bench.frame.labels[tested[picked]]]
     return HeldOut(tested[picked], test_weights, prediction, sampled)
 
 
-def score(bench: Bench, held: HeldOut, decided: Ints) -> Scored:
+def score(bench: Bench, held: HeldOut, decided: Ints) -> Trial:
     true, probabilities = bench.frame.labels[held.rows], held.prediction.probabilities
     confusion = confusion_matrix(true, decided, len(bench.frame.names), held.weights)
     scores = all_scores(true, confusion, probabilities, bench.positive, held.weights, bench.cutoffs)
     if bench.costs is not None:
         scores["cost"] = mean_cost(true, decided, bench.costs[held.rows], held.weights)
-    return Scored(scores, confusion)
+    return Trial(scores, confusion, held.sampled)
 
 
 def _bounded(labels: Ints, most: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
@@ -114,7 +119,7 @@ def _predicted(bench: Bench, train: Frame, weights: Floats, test: Frame) -> Pred
         shares = np.bincount(train.labels, weights, len(train.names)) / weights.sum()
         return Prediction.likeliest(np.tile(shares, (len(test.labels), 1)))
     points, asked = (_within_reach(part.points()) for part in (data, features.training_set(test)))
-    task = ModelInput(
+    fold = ModelInput(
         points,
         labels,
         weights,
@@ -123,7 +128,7 @@ def _predicted(bench: Bench, train: Frame, weights: Floats, test: Frame) -> Pred
         columns=lambda: [part.table.to_arrow(bench.features).replace_schema_metadata() for part in (train, test)],
         class_values=lambda: np.array(train.table.to_arrow([train.target]).column(0).take(firsts).to_pylist()),
     )
-    found = as_model(bench.params.model).predict(task)
+    found = as_model(bench.params.model).predict(fold)
     probabilities = np.zeros((len(asked), len(train.names)))
     probabilities[:, known] = found.probabilities
     return Prediction(probabilities, known[found.labels])
