@@ -9,8 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 from rebalance.core.metrics import Cutoffs, ranking_scores
 from rebalance.errors import InvalidInputError
-from tests.evaluation.test_advice import folds_of
-from tests.evaluation.test_compare import compare, means
+from tests.evaluation.comparing import compare, folds_of, means
 from tests.support import blobs, matrix, resample, run
 
 
@@ -89,3 +88,9 @@ def test_the_threshold_meets_its_goal(metric):
 def test_a_goal_that_cannot_be_scored_is_refused(data, fields, said):
     with pytest.raises(InvalidInputError, match=said):
         compare(data, **fields)
+
+
+def test_dates_are_not_taken_for_costs():
+    data = blobs(60, 20) | {"due": np.datetime64("2024-01-01") + np.arange(80)}
+    with pytest.raises(InvalidInputError, match="not numbers"):
+        compare(data, cost_fp=1, cost_column="due")

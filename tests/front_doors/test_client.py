@@ -1,11 +1,14 @@
 """The client, against real servers."""
 
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import rebalance
+from rebalance.client.forms import form_fields
 from tests.front_doors.flaky_proxy import flaky_proxy
 from tests.front_doors.tables import SCORES
 from tests.support import SAMPLE, blobs, resample
@@ -114,3 +117,35 @@ def test_an_interrupted_call_cancels_its_job(keyed_server):
     with keyed_server.frozen_workers(), pytest.raises(KeyboardInterrupt):
         rebalance.Client(keyed_server.url, "first").resample("smote", SAMPLE, target="churned", on_progress=interrupt)
     assert keyed_server.client.get("/v1/jobs").json()["jobs"][0]["status"] == "cancelled"
+
+
+def test_it_loads_none_of_the_engine_and_leaves_the_process_as_it_was(shared_server):
+    script = """
+import csv, gc, os, signal, sys, warnings
+import httpx, pyarrow, pydantic
+def settings():
+    handler = signal.getsignal(signal.SIGINT)
+    return csv.field_size_limit(), gc.get_threshold(), dict(os.environ), [*sys.meta_path], [*warnings.filters], handler
+before = settings()
+import rebalance
+rebalance.Client(sys.argv[1]).resample("smote", sys.argv[2], target="churned")
+assert settings() == before
+assert not {"numba", "sklearn", "scipy", "fastapi"} & sys.modules.keys()
+print(*{name.split(".")[1] for name in sys.modules if name.startswith("rebalance.")})
+"""
+    loaded = subprocess.check_output([sys.executable, "-c", script, shared_server.url, SAMPLE], text=True)
+    assert set(loaded.split()) == {"client", "calls", "models", "errors"}
+
+
+@pytest.mark.parametrize(
+    ("value", "texts"),
+    [
+        (range(2), ["0", "1"]),
+        ({"a": np.int64(1)}, ['{"a": 1}']),
+        (({"a": 1}, {"b": 2}), ['[{"a": 1}, {"b": 2}]']),
+        (["a", {"b": 2}], ["a", '{"b": 2}']),
+        ([], []),
+    ],
+)
+def test_a_field_that_it_does_not_know_is_spelled_by_its_value(value, texts):
+    assert form_fields({"newer": value}) == {"newer": texts}

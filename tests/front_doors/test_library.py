@@ -17,7 +17,7 @@ from sklearn.model_selection import GridSearchCV
 
 import rebalance
 from rebalance import Sampler
-from tests.support import SAMPLE, blobs, matrix
+from tests.support import SAMPLE, blobs, matrix, resample
 
 COLUMNS = blobs(90, 15)
 X, Y = matrix(COLUMNS), COLUMNS["y"]
@@ -140,3 +140,36 @@ def test_a_wide_frame_of_numbers_comes_back_as_it_was(index):
     result = rebalance.resample("class-weight", frame, target="y")
     pd.testing.assert_frame_equal(result.table.to_pandas(), frame)
     assert result.table["v4"].null_count == 1
+
+
+def features_and_labels():
+    frame = pd.DataFrame(blobs(50, 10))
+    return frame.drop(columns="y"), frame["y"]
+
+
+def test_a_sampler_refuses_weights_that_it_cannot_pass_on():
+    with pytest.raises(rebalance.InvalidInputError, match="class_weight"):
+        rebalance.Sampler("class-weight").fit_resample(*features_and_labels())
+
+
+def test_bins_and_long_integers_come_back_as_they_were():
+    x, y = features_and_labels()
+    x = x.assign(binned=pd.cut(x["x0"], 3), long=pd.Series([2**60 + 1] * 59 + [None], dtype=object))
+    y = pd.cut(y, 2)
+    new_x, new_y = rebalance.Sampler().fit_resample(x, y)
+    pd.testing.assert_frame_equal(new_x[:60], x)
+    pd.testing.assert_series_equal(new_y[:60], y)
+    assert new_x["long"][0] == 2**60 + 1
+    assert new_y.value_counts().tolist() == [50, 50]
+
+
+def test_a_target_of_nested_levels_is_refused():
+    labels = pa.DictionaryArray.from_arrays(np.arange(60) // 50, [{"left": 0}, {"left": 1}])
+    with pytest.raises(rebalance.InvalidInputError, match="cannot hold labels"):
+        resample("smote", blobs(50, 10) | {"y": labels})
+
+
+def test_a_sampler_takes_trusted_columns_by_number_like_any_others():
+    leaking = np.column_stack([X, Y])
+    assert Sampler().fit(leaking, Y).diagnostics_.label_leaks == ["3"]
+    assert Sampler(trust=[3]).fit(leaking, Y).diagnostics_.label_leaks == []

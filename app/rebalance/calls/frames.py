@@ -46,8 +46,7 @@ def to_arrow(data: Any) -> pa.Table:
 
 def _from_pandas(frame: Any) -> pa.Table:
     if frame.shape[1] < WIDE or not _is_plain(frame):
-        # Left to itself, Arrow starts a pool of threads for a frame of any length.
-        return pa.Table.from_pandas(frame, nthreads=1 if frame.size < 1_000_000 else None)
+        return pa.Table.from_pandas(frame)
     # Arrow would make a pandas object of every column, which adds three fifths to SMOTE on 5,000 columns.
     kinds, columns = frame.dtypes.tolist(), dict[int, pa.Array]()
     for kind in set(kinds):

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rebalance.core.folds import capped_sizes, sample_by_class
 from rebalance.core.metrics import all_scores, confusion_matrix, mean_cost
@@ -126,12 +128,19 @@ def _predicted(bench: Bench, train: Frame, weights: Floats, test: Frame) -> Pred
         asked,
         bench.params.seed % 2**32,
         columns=lambda: [part.table.to_arrow(bench.features).replace_schema_metadata() for part in (train, test)],
-        class_values=lambda: np.array(train.table.to_arrow([train.target]).column(0).take(firsts).to_pylist()),
+        class_values=lambda: _class_values(train, firsts),
     )
     found = as_model(bench.params.model).predict(fold)
     probabilities = np.zeros((len(asked), len(train.names)))
     probabilities[:, known] = found.probabilities
     return Prediction(probabilities, known[found.labels])
+
+
+def _class_values(train: Frame, rows: Ints) -> NDArray[Any]:
+    """These rows' labels. A classifier takes no blank or fraction for a class, so then it gets the classes' names."""
+    values = train.table.to_arrow([train.target]).column(0).take(rows).to_pylist()
+    are_plain = all(isinstance(v, str | int) or (isinstance(v, float) and v.is_integer()) for v in values)
+    return np.array(values if are_plain else [train.names[label] for label in train.labels[rows]])
 
 
 def _within_reach(points: Points) -> Points:

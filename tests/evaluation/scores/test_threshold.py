@@ -145,3 +145,9 @@ def test_over_http(server):
     fields = {"score": "score", "positive": "yes", "train_counts": '{"no": 75, "yes": 25}'}
     answer = server.post("/v1/threshold", data=fields, files={"file": SAMPLE.with_name("scores.csv").read_bytes()})
     assert answer.raise_for_status().json()["threshold"] == 0.25
+
+
+def test_a_rule_has_the_digits_that_its_threshold_needs():
+    scores = {"s": [0.9999991, 0.9999992, 0.9999997, 0.9999998], "y": [0, 0, 1, 1]}
+    answer = run("threshold", scores, score=["s"], positive="1", target="y").diagnostics
+    assert f"above {answer['threshold']}," in answer["rule"]

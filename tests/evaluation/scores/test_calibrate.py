@@ -128,3 +128,9 @@ def test_over_http(server):
     fields = ONE | {"train_counts": '{"0": 1, "1": 1}', "true_counts": '{"0": 4, "1": 1}'}
     answer = server.post("/v1/calibrate", data=fields, files={"file": b"id,p\na,0.5\nb,0.0\n"})
     assert answer.raise_for_status().text == "id,p\na,0.2\nb,0.0\n"
+
+
+def test_counts_must_name_the_same_classes():
+    counts = {"train_counts": {"a": 50, "b": 50, "c": 50}, "true_counts": {"a": 5, "b": 90}}
+    with pytest.raises(InvalidInputError, match="'c'"):
+        run("calibrate", {"s": [0.1, 0.9]}, score=["s"], positive="a", **counts)

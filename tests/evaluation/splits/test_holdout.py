@@ -141,3 +141,15 @@ def test_forward_folds_never_train_on_the_future_or_on_a_tested_unit():
 @pytest.mark.parametrize(("most", "sizes"), [(2000, [900, 10, 90]), (300, [200, 10, 90]), (110, [50, 10, 50])])
 def test_a_bound_on_rows_falls_on_the_largest_classes(most, sizes):
     assert capped_sizes(np.array([900, 10, 90]), most).tolist() == sizes
+
+
+def test_a_test_row_has_no_say_in_the_roles():
+    def train(last):
+        counter = np.r_[np.random.default_rng(0).permutation(80), np.arange(80, 99), last]
+        result = resample(
+            "enn", blobs(80, 20) | {"t": np.arange(100), "n": counter}, time_column="t", test_size=0.2, output="csv"
+        )
+        with zipfile.ZipFile(io.BytesIO(result.content)) as parts:
+            return parts.read("train.csv")
+
+    assert train(99) == train(500)

@@ -12,20 +12,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from rebalance.core.folds import stratified_parts
-from rebalance.errors import InvalidInputError
+from rebalance.errors import InvalidInputError, TooLargeError
 from rebalance.evaluation.trials import bench, classifiers
-from rebalance.models.answers import Comparison
-from tests.support import SAMPLE, blobs, matrix, resample, run
-
-
-def compare(data, methods=("smote",), model="logistic", **fields):
-    result = run("compare", data, **{"target": "y"} | fields, methods=methods, model=model)
-    assert Comparison.model_validate_json(result.content).results
-    return result
-
-
-def means(result, metric):
-    return {entry["title"]: entry["scores"][metric]["mean"] for entry in result.diagnostics["results"]}
+from rebalance.fields import parse_values
+from rebalance.operations import OPERATIONS
+from tests.evaluation.comparing import compare, means
+from tests.support import SAMPLE, blobs, matrix, resample
 
 
 def test_pure_noise_scores_about_a_half_because_resampling_happens_inside_the_folds():
@@ -182,3 +174,29 @@ def test_over_http_a_method_is_a_name_or_json_and_the_baselines_are_always_there
     answer = server.post("/v1/compare", data=fields, files={"file": SAMPLE.read_bytes()}).raise_for_status().json()
     titles = {"none", "threshold", "class-weight", "tomek", "smote(k=3)", "random-under(ratio=0.5) + smote"}
     assert sorted(entry["title"] for entry in answer["results"]) == sorted(titles)
+
+
+@pytest.mark.parametrize("fields", [{"counts": {"2": 10}}, {"classes": ["2"]}])
+def test_a_named_class_may_be_missing_from_a_fold(fields):
+    result = compare(blobs(60, 15, 1), [{"method": "random-over"} | fields])
+    assert "random-over" in [entry["method"] for entry in result.diagnostics["results"]]
+
+
+def test_a_huge_count_is_past_the_limit():
+    with pytest.raises(TooLargeError):
+        compare(blobs(60, 15), methods=[{"method": "smote", "counts": {"1": 10**400}}])
+
+
+@pytest.mark.parametrize("method", ["nope", {"method": "smote", "ratio": float("nan")}])
+def test_wrong_methods_are_refused_before_a_job_is_made(method):
+    with pytest.raises(InvalidInputError):
+        parse_values(OPERATIONS["compare"].params, {"target": "y", "methods": [method]})
+
+
+def test_a_rare_class_that_a_sample_keeps_whole_is_scored_at_its_true_share(monkeypatch):
+    data = blobs(8000, 80, apart=0)
+    monkeypatch.setattr(bench, "MOST_ROWS", 800)
+    result = compare(data, ["none"], cost_fp=1, cost_fn=1)
+    # Nothing can be learnt, so every positive is missed, and that is all the cost.
+    assert means(result, "cost")["none"] == pytest.approx(80 / 8080, rel=0.05)
+    assert means(result, "pr_auc")["none"] < 0.04

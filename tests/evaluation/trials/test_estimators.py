@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import rebalance
-from tests.evaluation.test_advice import folds_of
+from tests.evaluation.comparing import folds_of
 from tests.support import blobs
 
 
@@ -61,3 +61,18 @@ def test_auto_repeats_with_an_unseeded_estimator():
 def test_an_unfit_estimator_is_refused_with_the_cause(model, said):
     with pytest.raises(rebalance.InvalidInputError, match=said):
         scores(table(40, 20), model)
+
+
+@pytest.mark.parametrize(
+    ("labels", "fields"),
+    [
+        ((None, "yes"), {"blank_label": "no"}),
+        ((None, 1), {"blank_label": "0"}),
+        ((0.5, 1.5), {"task": "classification"}),
+    ],
+)
+def test_blank_and_fractional_labels_reach_it_as_classes(labels, fields):
+    data = blobs(80, 20, apart=2)
+    data["y"] = [labels[label] for label in data["y"]]
+    found = rebalance.compare(data, target="y", model=LogisticRegression(), methods=["none"], **fields)
+    assert found.results[0].scores["roc_auc"].mean > 0.95

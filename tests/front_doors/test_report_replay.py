@@ -1,0 +1,29 @@
+"""A report draws the step that its job chose, and fits no model to find it again."""
+
+import pytest
+
+from rebalance.evaluation.trials import classifiers
+from rebalance.operations.report import report_fields
+from tests.front_doors.test_report import dots
+from tests.support import blobs, resample, run
+
+LINEAR = {"kernel_grid": [{"name": "linear"}]}
+
+
+@pytest.mark.parametrize(
+    ("method", "fields"),
+    [
+        ("auto", {"budget": 12, "test_size": 0.2}),
+        ("kernel-undersample", LINEAR),
+        ("chain", {"steps": [{"method": "smote", "ratio": 0.2}, {"method": "kernel-undersample"} | LINEAR]}),
+        ("random-under", {"effect": True}),
+    ],
+)
+def test_it_draws_what_the_job_did_with_no_model_at_hand(method, fields, monkeypatch):
+    data, fields = blobs(300, 30), fields | {"target": "y", "model": "logistic"}
+    found = resample(method, data, **fields).diagnostics
+    monkeypatch.delitem(classifiers.MODELS, "logistic")
+    page = run("report", data, **report_fields(f"resample/{method}", fields, found)).content.decode()
+    rows = found["rows"]
+    assert rows["added"] + rows["removed"]
+    assert dots(page) == (rows["input"] - rows["removed"], rows["added"], rows["removed"])
