@@ -56,7 +56,7 @@ def parquet_bytes(table, **options):
     return sink.getvalue()
 
 
-def run(operation, data, *, threads=2, limits=None, **fields):
+def run(operation, data, /, *, threads=2, limits=None, **fields):
     """`data` is a file's bytes or text, or a table (or dict of columns) to send as Arrow."""
     if isinstance(data, dict | pa.Table):
         data = arrow_bytes(pa.table(data))

@@ -79,7 +79,7 @@ def _before_and_after(train: Frame, done: list[StepResult], seed: int) -> tuple[
     first, result = done[0], done[-1].result
     data, selection = first.data, first.plan.selection
     if result.table is not train.table:
-        # After one step, the result begins with the rows that it kept, whose points are known.
+        # After one step the result begins with the kept rows. Using their points again saves SMOTE a tenth.
         data = first.features.training_set(result, data.loaders(first.plan.keep) if len(done) == 1 else ())
     if selection is None:
         minority = train.strata.smallest(warn_of_strays=False)

@@ -44,12 +44,15 @@ Changes = dict[Fate, RowsOfFate]
 
 def find_changes(train: Frame, result: Table) -> Changes:
     """Both the rows that the method saw and its result carry the provenance columns."""
-    marks, input_rows = result.to_arrow([SYNTHETIC, SOURCE_ROW]), train.table.to_arrow([SOURCE_ROW])[SOURCE_ROW]
-    is_new, sources = marks[SYNTHETIC].to_numpy(), input_rows.to_numpy().searchsorted(marks[SOURCE_ROW].to_numpy())
-    kept, classes = np.zeros(len(train.labels), bool), len(train.names)
-    kept[sources[~is_new]] = True
+    input_rows, classes = train.table.to_arrow([SOURCE_ROW])[SOURCE_ROW].to_numpy(), len(train.names)
+    kept, new_labels = np.zeros(len(train.labels), bool), np.full(len(result), NO_LABEL, train.labels.dtype)
+    for block, start in zip(result.blocks, result.starts, strict=False):
+        part = block.load()
+        is_new, sources = part[SYNTHETIC].to_numpy(), input_rows.searchsorted(part[SOURCE_ROW].to_numpy())
+        kept[sources[~is_new]] = True
+        new_labels[start + np.flatnonzero(is_new)] = train.labels[sources[is_new]]
     return {
         "kept": RowsOfFate.of(train.table, np.where(kept, train.labels, NO_LABEL), classes),
         "removed": RowsOfFate.of(train.table, np.where(kept, NO_LABEL, train.labels), classes),
-        "new": RowsOfFate.of(result, np.where(is_new, train.labels[sources], NO_LABEL), classes),
+        "new": RowsOfFate.of(result, new_labels, classes),
     }
