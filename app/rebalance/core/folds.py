@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rebalance.core.points import Floats, Ints, Mask, Points
-from rebalance.core.training_set import PointBlock, TrainingSet
+from rebalance.core.hashing import equal_sets
+from rebalance.core.points import Floats, Ints, Mask
+from rebalance.core.training_set import TrainingSet
 
 
 @dataclass(frozen=True)
@@ -17,19 +18,7 @@ class Fold:
 
 def identical_rows(data: TrainingSet) -> Ints:
     """A number for each row, shared by rows with the same features, counting up as they first appear."""
-    digests = np.concatenate(list(data.map(_digests, local=True)))
-    return Points.numeric(digests.view(np.float64)[:, None]).distinct()[1]
-
-
-def _digests(block: PointBlock) -> Ints:
-    """64 bits stand for each row, so that the table need not be held."""
-    points = block.load(None)
-    digests = np.zeros(len(points), np.uint64)
-    for column in (*(points.numbers.T + 0.0).view(np.uint64), *points.codes.T.astype(np.uint64)):
-        digests ^= column
-        for odd in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-            digests = (digests ^ (digests >> 31)) * np.uint64(odd)
-    return digests
+    return equal_sets(np.concatenate(list(data.map(lambda block: block.load(None).hashes(), local=True))))[1]
 
 
 def joined_units(first: Ints, second: Ints) -> Ints:

@@ -122,6 +122,7 @@ class Plan:
     chosen: dict[str, Any] = field(default_factory=dict)
     selection: Selection | None = None  # where the method chose a kernel
     weights: Floats | None = None  # for each class, where the method gives weights to train with
+    weight_column: str | None = None  # where the table is to hold each row's weight
 
 
 def spread(total: int, parents: int, rng: np.random.Generator) -> Ints:

@@ -36,8 +36,8 @@ class TrainingSet:
 
     @classmethod
     def of(cls, points: Points, labels: Ints, names: Sequence[str]) -> "TrainingSet":
-        classes = Strata(tuple(names), np.bincount(labels, minlength=len(names)))
-        return cls(labels, classes, [PointBlock(0, labels, points.at)], points.columns)
+        strata = Strata(tuple(names), np.bincount(labels, minlength=len(names)))
+        return cls(labels, strata, [PointBlock(0, labels, points.at)], points.columns)
 
     def __len__(self) -> int:
         return len(self.labels)

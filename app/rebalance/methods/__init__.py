@@ -3,13 +3,11 @@
 from importlib import import_module
 from pkgutil import iter_modules
 
-from rebalance.methods.method import FAMILIES, Method
+from rebalance.methods.method import FAMILIES
+from rebalance.methods.registry import METHODS
 
+__all__ = ["METHODS"]
 
-def _family(name: str) -> list[Method]:
-    package = import_module(f"{__name__}.{name}")
-    modules = (import_module(f"{package.__name__}.{module.name}") for module in iter_modules(package.__path__))
-    return [module.METHOD for module in modules if hasattr(module, "METHOD")]
-
-
-METHODS: dict[str, Method] = {method.name: method for family in FAMILIES for method in _family(family)}
+for _package in (import_module(f"{__name__}.{family}") for family in FAMILIES):
+    _modules = (import_module(f"{_package.__name__}.{module.name}") for module in iter_modules(_package.__path__))
+    METHODS.update({module.METHOD.name: module.METHOD for module in _modules if hasattr(module, "METHOD")})

@@ -4,7 +4,7 @@ from rebalance.core.runtime import current
 from rebalance.core.training_set import TrainingSet
 from rebalance.errors import TooLargeError
 from rebalance.methods.method import Method
-from rebalance.tables.kinds.kind import Role
+from rebalance.methods.registry import METHODS
 
 MOST_SEARCHED_PAIRS = 2 * 10**12
 # Up to this many columns a tree finds neighbours without measuring every pair.
@@ -12,7 +12,6 @@ FEW_COLUMNS = 8
 SEARCH_COST = (
     f"Quadratic above {FEW_COLUMNS} columns: up to {MOST_SEARCHED_PAIRS:.0e} pairs of rows of different classes."
 )
-CELL_BYTES = {"numeric": 8, "categorical": 4}
 # The points, the blocks that they are joined from, and a search's own arrangement of them.
 COPIES = 3
 # For its neighbours, their distances and the like.
@@ -39,12 +38,10 @@ def check_search(data: TrainingSet) -> None:
         check_class_pairs(data, MOST_SEARCHED_PAIRS)
 
 
-def check_memory(method: Method, rows: int, roles: dict[str, Role]) -> None:
+def check_memory(method: Method, rows: int, point_bytes: int) -> None:
     """The estimate is rough. A job that passes it is still stopped at the limit."""
-    from rebalance.methods import METHODS  # which imports this module
-
     limit = current().limits.max_job_memory_bytes
-    needed = rows * (COPIES * sum(CELL_BYTES.get(role.kind, 0) for role in roles.values()) + ROW_BYTES)
+    needed = rows * (COPIES * point_bytes + ROW_BYTES)
     if limit and needed > limit and not method.streams:
         streaming = ", ".join(name for name, other in METHODS.items() if other.streams)
         raise TooLargeError(

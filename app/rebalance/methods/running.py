@@ -10,7 +10,7 @@ from rebalance.core.points import Ints
 from rebalance.core.training_set import TrainingSet
 from rebalance.methods.clean.cleaning import warn_if_flipped
 from rebalance.methods.costs import check_memory
-from rebalance.methods.method import SIZE_FIELDS, Params, RuleParams, Step
+from rebalance.methods.method import SIZE_FIELDS, Params, RuleParams, Step, SynthesisParams
 from rebalance.tables.features.encoding import Features, fit_features
 from rebalance.tables.frame import Frame
 from rebalance.tables.kinds.kind import Role
@@ -58,14 +58,14 @@ def run(step: Step, frame: Frame, roles: dict[str, Role], real: Frame | None = N
     done, real = [], real or frame
     for single in single_steps(step):
         assert single.method.plan
-        check_memory(single.method, len(frame.labels), roles)
         features = fit_features(frame, roles, single.params.scale)
+        check_memory(single.method, len(frame.labels), features.point_bytes)
         data = features.training_set(frame)
         plan = single.method.plan(data, single.params)
         synthesis = _synthesis(single.params, plan, data, roles, real, features if frame is real else None)
         frame, changed = apply_plan(frame, features, plan, synthesis)
-        if plan.weights is not None and (column := getattr(single.params, "weight_column", None)):
-            frame = with_class_weights(frame, column, plan.weights)
+        if plan.weights is not None and plan.weight_column:
+            frame = with_class_weights(frame, plan.weight_column, plan.weights)
         done.append(StepResult(single, features, data, plan, frame, synthesis.rulebook, changed))
     resized = [each.step.method for each in done if each.plan.weights is None]
     if resized and resized[-1].family == "clean":
@@ -91,11 +91,9 @@ def _synthesis(
     }
     rulebook = Rulebook()
     if params.rules != [NONE] and (growing or params.rules):
-        features, placed = (
-            fitted or fit_features(real, roles, "none"),
-            any(batch.recipe.has_coordinates for batch in made),
-        )
+        features = fitted or fit_features(real, roles, "none")
+        placed = any(batch.recipe.has_coordinates for batch in made)
         rulebook = learn_rules(real, features, sorted(growing), placed, params.rules or [], params.skip_rules or [])
     identifiers = [name for name, role in roles.items() if role.reason in ("identifier", "row counter")]
-    all_digits = getattr(params, "precision", None) == "full"
+    all_digits = isinstance(params, SynthesisParams) and params.precision == "full"
     return Synthesis(rulebook, all_digits, identifiers if params.new_ids == "empty" else [])

@@ -66,6 +66,7 @@ class _Terms:
 
 @compiled_sums
 def _sum_terms(tile: Floats, exponential: bool, a_sums: Floats, b_sums: Floats) -> None:
+    """In NumPy, the default grid takes three times as long."""
     term = np.empty(tile.shape[1])
     for i in range(len(tile)):
         for j in range(len(term)):

@@ -1,4 +1,4 @@
-"""Choosing the kernel for a whole dataset, and ranking rows by their distance to the minority."""
+"""Choosing the kernel for a whole training set, and ranking rows by their distance to the minority."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rebalance.core.compiled import compiled, inlined
+from rebalance.core.compiled import inlined
+from rebalance.core.hashing import GOLDEN
 from rebalance.core.points import Floats, Ints
 
 Tickets = NDArray[np.uint64]
@@ -21,7 +22,6 @@ Tickets = NDArray[np.uint64]
 # So a row's own number is the name of a set of one.
 COPY = 1 << 32
 NO_ROW = np.iinfo(np.int64).max
-GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
@@ -34,22 +34,12 @@ class Sets:
 
     @classmethod
     def of(cls, set_of_row: Ints) -> "Sets":
-        return cls(set_of_row, *_gather(set_of_row, np.bincount(set_of_row)))
+        sizes = np.bincount(set_of_row)
+        return cls(set_of_row, np.cumsum(sizes) - sizes + (sizes - 1) * COPY, np.argsort(set_of_row, kind="stable"))
 
     @property
     def first_rows(self) -> Ints:
         return self.members[self.names % COPY]
-
-
-@compiled
-def _gather(set_of_row: Ints, sizes: Ints) -> tuple[Ints, Ints]:
-    places, members = np.cumsum(sizes), np.empty(len(set_of_row), np.int64)
-    for row in range(len(set_of_row) - 1, -1, -1):
-        places[set_of_row[row]] -= 1
-        members[places[set_of_row[row]]] = row
-    for each, size in enumerate(sizes):
-        places[each] += (size - 1) * COPY
-    return places, members
 
 
 def tickets_of(rows: Ints, seed: int) -> Tickets:

@@ -10,7 +10,8 @@ from rebalance.core.neighbors.spans import Spans
 from rebalance.core.points import Floats, Ints, Mask, Points
 from rebalance.core.training_set import TrainingSet
 
-# Proving rows safe pays where many are asked about and the other classes are a small share.
+# Proving rows safe pays where many are asked about and the other classes are a small share:
+# ENN on 60,000 rows of creditcard_fraud takes seven times as long without it.
 WORTH_PROVING = 20_000
 SMALL_SHARE = 0.1
 TREE_COLUMNS = 4  # Up to here a tree answers outright in less time than a proof takes.

@@ -20,13 +20,13 @@ class CleaningParams(ClassParams):
     clean_minority: bool = Field(False, description="Removes rows of the smallest class too. classes overrides it.")
 
 
-def cleaned_classes(classes: Strata, named: Sequence[str] | None, minority_too: bool = False) -> list[int]:
+def cleaned_classes(strata: Strata, named: Sequence[str] | None, minority_too: bool = False) -> list[int]:
     """Those named, or else all but the smallest class and the stray ones."""
     if named:
-        return classes.chosen(named)
-    minority = classes.smallest()
-    least = max(classes.counts[minority], 2)
-    return [c for c in classes.present() if classes.counts[c] >= least and (minority_too or c != minority)]
+        return strata.chosen(named)
+    minority = strata.smallest()
+    least = max(strata.counts[minority], 2)
+    return [c for c in strata.present() if strata.counts[c] >= least and (minority_too or c != minority)]
 
 
 def rows_in(data: TrainingSet, labels: Sequence[int]) -> Ints:

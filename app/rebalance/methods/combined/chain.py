@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from rebalance.errors import InvalidInputError, unknown_method
 from rebalance.fields import parse_values
 from rebalance.methods.method import Method, RuleParams, Step
+from rebalance.methods.registry import METHODS
 
 EXAMPLE = '[{"method": "random-under", "ratio": 0.1}, {"method": "smote"}]'
 
@@ -51,8 +52,6 @@ def parse_steps(
 
 def parse_step(values: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Step:
     """From {"method": name} and that method's own fields. Defaults that it has no field for are passed over."""
-    from rebalance.methods import METHODS  # The registry imports this file.
-
     name = values.get("method")
     if not isinstance(name, str):
         raise InvalidInputError("invalid_field", f'It needs a "method" that is a name, as in {EXAMPLE}.')

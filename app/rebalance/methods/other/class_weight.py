@@ -18,14 +18,14 @@ class ClassWeightParams(Params):
     )
 
 
-def balanced_weights(classes: Strata) -> Floats:
-    return classes.counts.sum() / (len(classes.present()) * np.maximum(classes.counts, 1))
+def balanced_weights(strata: Strata) -> Floats:
+    return strata.counts.sum() / (len(strata.present()) * np.maximum(strata.counts, 1))
 
 
-def class_weight(data: TrainingSet, _: ClassWeightParams) -> Plan:
+def class_weight(data: TrainingSet, params: ClassWeightParams) -> Plan:
     weights = balanced_weights(data.strata)
     by_name = {data.strata.names[label]: float(weights[label]) for label in data.strata.present()}
-    return Plan(weights=weights, details={"class_weights": by_name})
+    return Plan(weights=weights, weight_column=params.weight_column, details={"class_weights": by_name})
 
 
 METHOD = Method(

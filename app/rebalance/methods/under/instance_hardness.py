@@ -37,7 +37,10 @@ def instance_hardness(data: TrainingSet, params: InstanceHardnessParams) -> Plan
 
 
 def _sureness(data: TrainingSet, trees: int, seed: int) -> Floats:
-    """The probability of each row's own class, by the trees that never saw it. One forest serves all rows."""
+    """The probability of each row's own class, by the trees that never saw it.
+
+    A RandomForestClassifier would hold all its trees, each with every class's share at every node, until the end.
+    """
     points, largest = data.points(), float(np.finfo(np.float32).max)
     # Trees can part any categories by their codes, so there is no column for each level.
     # The codes are shuffled, since they count up in the table's order and a tree parts runs of them most easily.
@@ -59,9 +62,9 @@ def _judge_unseen(table: NDArray[np.float32], labels: Ints, rng: np.random.Gener
     count = len(labels)
     draws = np.bincount(rng.integers(count, size=min(round(DRAWS_PER_ROW * count), MOST_DRAWS)), minlength=count)
     tree = DecisionTreeClassifier(max_features="sqrt", random_state=int(rng.integers(2**31)))
-    tree.fit(table, labels, sample_weight=draws.astype(np.float64), check_input=False)
+    tree.fit(table, labels, sample_weight=draws.astype(np.float64))
     unseen = np.flatnonzero(draws == 0)
-    return unseen, tree.tree_.value[tree.tree_.apply(table[unseen]), 0, labels[unseen]]
+    return unseen, tree.predict_proba(table[unseen])[np.arange(len(unseen)), labels[unseen]]
 
 
 METHOD = Method(

@@ -52,8 +52,8 @@ def kernel_undersample(data: TrainingSet, params: KernelUndersampleParams) -> Pl
 
 
 def choose_kernel(data: TrainingSet, params: KernelUndersampleParams) -> Selection:
-    kernels, classes = kernels_of(params.kernel_grid), data.strata
-    minority = classes.smallest() if params.minority is None else classes.find(params.minority, "minority")
+    kernels, strata = kernels_of(params.kernel_grid), data.strata
+    minority = strata.smallest() if params.minority is None else strata.find(params.minority, "minority")
     return select_kernel(data, minority, kernels, params.seed)
 
 

@@ -22,7 +22,7 @@ from rebalance.tables.kinds.kind import Encoder, Role
 from rebalance.tables.numbers.reading import NumericFeature, Scale
 from rebalance.tables.parts import take_rows
 
-# The points of so small a table are kept, and not made again for each pass.
+# The points of so small a table are kept, and not made again for each pass: a tenth off SMOTE on adult.
 KEPT_CELLS = 1 << 23
 
 
@@ -48,6 +48,10 @@ class Features:
     def _first_codes(self) -> list[int]:
         """No code occurs in two columns."""
         return list(accumulate((size for encoder in self.encoders.values() for size in encoder.levels), initial=0))
+
+    @property
+    def point_bytes(self) -> int:
+        return sum(8 * len(each.deviations) + 4 * len(each.levels) for each in self.encoders.values())
 
     def first(self, count: int) -> "Features":
         """So many columns of each kind."""

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from rebalance.core.points import Ints, Mask
 from rebalance.tables.features.roles import NEARLY_ALL, is_whole, name_words
 from rebalance.tables.frame import Frame
+from rebalance.tables.kinds import is_scalar
 from rebalance.tables.kinds.kind import Role
 from rebalance.tables.parts import column_of
 from rebalance.tables.table import SAMPLE_ROWS
@@ -49,9 +50,10 @@ class _Pairs:
         ranks, rng = pc.rank(values, tiebreaker="dense").to_numpy().astype(np.intp) - 1, np.random.default_rng(0)
         # Rows of one value go by lot, so that a file sorted by its label shows no agreement.
         shuffled = rng.permutation(np.flatnonzero(values.is_valid().to_numpy(zero_copy_only=False)))
-        order = shuffled[np.argsort(ranks[shuffled], kind="stable")]
-        sizes, paired = np.bincount(ranks[order]), np.flatnonzero(np.diff(ranks[order]) == 0)
-        following = (ranks[order[paired]] + 1) % len(sizes)
+        order = shuffled[np.argsort(ranks[shuffled].astype(np.min_scalar_type(len(ranks))), kind="stable")]
+        ranks = ranks[order]
+        sizes, paired = np.bincount(ranks), np.flatnonzero(ranks[1:] == ranks[:-1])
+        following = (ranks[paired] + 1) % len(sizes)
         drawn = np.cumsum(sizes)[following] - 1 - rng.integers(sizes[following])
         return cls(order[paired], order[paired + 1], order[drawn], sizes)
 
@@ -138,7 +140,7 @@ def _runs(rows: int) -> Ints:
 
 def _differ_otherwise(frame: Frame, roles: dict[str, Role], rows: Ints, pairs: _Pairs) -> Mask:
     """Copies of a row share their label too, but are no sign of an entity."""
-    features = [name for name, role in roles.items() if role.is_feature]
+    features = [name for name, role in roles.items() if is_scalar(role)]
     sample, differ = frame.table.gather(rows, features[: 2 * OUTER_COLUMNS]), np.zeros(len(pairs.rows), bool)
     for place in range(sample.num_columns):
         codes = as_levels(column_of(sample, place)).indices.to_numpy()

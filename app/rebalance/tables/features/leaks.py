@@ -9,6 +9,7 @@ import pyarrow as pa
 from rebalance.core.folds import sample_by_class
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.tables.frame import Frame
+from rebalance.tables.kinds import is_scalar
 from rebalance.tables.kinds.category import levels_and_places
 from rebalance.tables.kinds.kind import Role
 from rebalance.tables.kinds.number import unfitted
@@ -39,9 +40,9 @@ def find_leaks(frame: Frame, roles: dict[str, Role]) -> dict[str, str]:
     values, labels, weights = _sample(frame, roles, suspects, JUDGED_ROWS)
     leaks = {}
     for name, column in zip(suspects, values, strict=True):
-        if _emptiness_tells(np.isnan(column), labels, weights):
+        if _emptiness_predicts(np.isnan(column), labels, weights):
             leaks[name] = BY_EMPTINESS
-        elif _values_tell(_bins(column, labels) if roles[name].kind == "numeric" else column, labels, weights):
+        elif _values_predict(_bins(column, labels) if roles[name].kind == "numeric" else column, labels, weights):
             leaks[name] = BY_VALUE
     return leaks
 
@@ -55,7 +56,7 @@ def without_leaks(roles: dict[str, Role]) -> dict[str, Role]:
 
 
 def _is_open_to_models(role: Role) -> bool:
-    return role.is_feature or role.reason == "identifier"
+    return is_scalar(role) or role.reason == "identifier"
 
 
 def _sample(frame: Frame, roles: dict[str, Role], names: list[str], most: int) -> tuple[Floats, Ints, Floats]:
@@ -83,7 +84,7 @@ def _values(table: Table, part: pa.Table, roles: dict[str, Role]) -> Floats:
 
 def _suspects(values: Floats, labels: Ints) -> Mask:
     """In such a column's order the label seldom changes. Or its empty cells lean to one class."""
-    ordered = labels[np.argsort(values, axis=1, kind="stable")]
+    ordered = labels[np.argsort(values, axis=1)]
     sizes = np.bincount(labels)
     by_chance = len(labels) - (sizes**2).sum() / len(labels)
     changes = (ordered[:, 1:] != ordered[:, :-1]).sum(axis=1) - (len(sizes) - 1)
@@ -91,13 +92,13 @@ def _suspects(values: Floats, labels: Ints) -> Mask:
     return (changes <= by_chance / 3) | (np.ptp(empty, axis=1) >= COVERED / 2)
 
 
-def _emptiness_tells(empty: Mask, labels: Ints, weights: Floats) -> bool:
+def _emptiness_predicts(empty: Mask, labels: Ints, weights: Floats) -> bool:
     sizes = np.bincount(labels)
     for side in (empty, ~empty):
         held = np.bincount(labels[side], minlength=len(sizes))
-        telling = (held * weights >= PURE * (held @ weights)) & (held >= np.maximum(COVERED * sizes, FEWEST_ROWS))
+        pure = (held * weights >= PURE * (held @ weights)) & (held >= np.maximum(COVERED * sizes, FEWEST_ROWS))
         # Any set of rows is nearly all of a class that has nearly all the rows.
-        if (telling & (sizes * weights < (sizes * weights).max())).any():
+        if (pure & (sizes * weights < (sizes * weights).max())).any():
             return True
     return False
 
@@ -115,7 +116,7 @@ def _bins(values: Floats, labels: Ints) -> Floats:
     return np.where(np.isnan(values), np.nan, np.searchsorted(np.unique(edges), values, "right"))
 
 
-def _values_tell(values: Floats, labels: Ints, weights: Floats) -> bool:
+def _values_predict(values: Floats, labels: Ints, weights: Floats) -> bool:
     """Whether the other rows of each row's value, by their commonest label, nearly always name its own."""
     levels, classes = np.unique(values, return_inverse=True)[1], int(labels.max()) + 1
     if levels.max() >= len(values) / 2:

@@ -77,5 +77,5 @@ class Kind:
     name: str
     recognises: Callable[[Table, str], bool]
     fit: Callable[[Frame, dict[str, Role], Scale], Encoder]  # to labelled rows, given the roles of its own columns
-    # Its columns may be identifiers. Other kinds are asked first, since they are the more particular.
+    # Its columns may be identifiers or leaks. Other kinds are asked first, since they are the more particular.
     is_scalar: bool = False

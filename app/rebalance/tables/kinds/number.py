@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import cache, cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -120,14 +120,11 @@ def _fit(frame: Frame, roles: dict[str, Role], scale: Scale) -> NumberEncoder:
 
 
 def unfitted(table: Table, roles: dict[str, Role]) -> list[NumericFeature]:
-    shared: dict[tuple[pa.DataType, tuple[float, ...]], Reading] = {}
-    features = []
-    for name, role in roles.items():
-        kind = table.types[name]
-        if kind in PLAIN_TYPES and (kind, role.placeholders) not in shared:
-            shared[kind, role.placeholders] = Reading(placeholders=role.placeholders, as_stored=not role.placeholders)
-        reading = shared.get((kind, role.placeholders)) or Reading(role.reader, role.placeholders)
-        features.append(NumericFeature(name, reading))
+    plain = cache(_plain_reading)
+    features = [
+        NumericFeature(name, plain(table.types[name], role.placeholders) or Reading(role.reader, role.placeholders))
+        for name, role in roles.items()
+    ]
     counts = [i for i, feature in enumerate(features) if not pa.types.is_floating(table.types[feature.name])]
     for places, reading, names in feature_stacks([features[i] for i in counts], GLANCE_ROWS):
         values = reading.numbers(table.glance, names)
@@ -136,6 +133,10 @@ def unfitted(table: Table, roles: dict[str, Role]) -> list[NumericFeature]:
             shifted = replace(reading, origin=origin, shift=shift, as_stored=False)
             features[counts[places[place]]] = NumericFeature(names[place], shifted)
     return features
+
+
+def _plain_reading(kind: pa.DataType, placeholders: tuple[float, ...]) -> Reading | None:
+    return Reading(placeholders=placeholders, as_stored=not placeholders) if kind in PLAIN_TYPES else None
 
 
 def _survey(numeric: list[NumericFeature], block: Block) -> Moments:
