@@ -2,11 +2,14 @@
 
 import numpy as np
 
+from rebalance.methods import METHODS
 from tests.support import matrix, resample
 
 
 def unscaled(method, data, **fields):
-    """In the columns' own units and digits, as imbalanced-learn works."""
+    """In the columns' own units and digits, and with no rules, as imbalanced-learn works."""
+    if "rules" in METHODS[method].params.model_fields:
+        fields = {"rules": "none"} | fields
     return resample(method, data, scale="none", provenance=True, **fields)
 
 

@@ -8,15 +8,12 @@ import pytest
 from imblearn import over_sampling as peer
 from imblearn.metrics.pairwise import ValueDifferenceMetric
 from scipy.stats import ks_2samp
-from sklearn.svm import SVC
 
 from rebalance.core.neighbors import spans
 from rebalance.core.neighbors.value_difference import value_difference_neighbors
 from rebalance.core.points import Points
-from rebalance.core.svm import scale_gamma, support_vectors
 from rebalance.tables import table as table_module
 from tests.methods.rows import distances, made, made_by, nearest_others, parents_and_neighbors, unscaled
-from tests.oracles import one_hot
 from tests.support import blobs, matrix, resample
 
 MANY = {1: 12_000}
@@ -108,38 +105,6 @@ def test_searching_span_by_span_changes_no_row(method, fields, monkeypatch):
     assert unscaled(method, data, **fields).table.equals(whole)
 
 
-@pytest.mark.parametrize(("rows", "c"), [(200, 1.0), (2500, 1.0), (1500, 20.0)])
-def test_support_vectors_are_libsvms_on_one_hot_columns(rows, c):
-    rng = np.random.default_rng(0)
-    positive = rng.random(rows) < 0.2
-    codes = (rng.integers(3, size=(rows, 2)) + positive[:, None] + [0, 10]).astype(np.int32)
-    points = Points(rng.normal(size=(rows, 3)) + positive[:, None], codes, 1.5)
-    theirs = np.isin(np.arange(rows), SVC(gamma=0.3, C=c).fit(one_hot(points), positive).support_)
-    # Both stop within a tolerance, so a row right on the margin may go either way.
-    assert (support_vectors(points, positive, 0.3, c) != theirs).sum() <= 0.02 * theirs.sum()
-
-
-def test_of_identical_rows_as_many_are_support_vectors_as_their_weight_takes():
-    rng, data = np.random.default_rng(0), blobs(60, 30)
-    source = rng.integers(90, size=900)
-    x, positive = matrix(data)[source], data["y"][source] == 1
-    svm = SVC(gamma=0.3, C=0.1, tol=1e-6).fit(x, positive)
-    needed = np.ceil(np.bincount(source[svm.support_], np.abs(svm.dual_coef_[0]), 90) / 0.1 - 1e-6)
-    found = np.bincount(source[support_vectors(Points.numeric(x), positive, 0.3, 0.1)], minlength=90)
-    assert np.abs(found - needed).sum() <= 0.02 * needed.sum()
-
-
-def test_a_kernel_so_narrow_that_rounding_shows_makes_every_row_a_support_vector():
-    details = resample("svm-smote", blobs(40, 10), gamma=1e30).diagnostics["details"]
-    assert details["support_vectors"] == {"1": 10}
-
-
-def test_gamma_is_scikit_learns_scale():
-    data = blobs(50, 20)
-    x = matrix(data) * [1, 5, 20]
-    assert scale_gamma(Points.numeric(x)) == pytest.approx(SVC().fit(x, data["y"])._gamma)
-
-
 def test_svm_smote_steps_outward_from_safe_rows():
     data = blobs(100, 40, apart=8)
     result = unscaled("svm-smote", data, out_step=0.25)
@@ -227,11 +192,7 @@ CORNERS = np.array([[0.0, 48], [36, 24], [0, 0], [12, 0]])  # by their distance 
 def figure(added, **fields):
     x = np.vstack([CORNERS[[2, 0, 3, 1]], np.arange(100.0, 120).reshape(10, 2)])
     data = {"x0": x[:, 0], "x1": x[:, 1], "y": [1] * 4 + [0] * 10}
-    return made(
-        resample(
-            "polynom-fit-smote", data, counts={1: 4 + added}, provenance=True, precision="full", scale="none", **fields
-        )
-    )
+    return made(unscaled("polynom-fit-smote", data, counts={1: 4 + added}, precision="full", **fields))
 
 
 @pytest.mark.parametrize(

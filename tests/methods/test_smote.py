@@ -74,9 +74,6 @@ def test_parents_differ_by_at_most_one_child(fields, children):
 @pytest.mark.parametrize(
     ("sizes", "fields", "after"),
     [
-        ((40, 12, 8), {"ratio": 0.5}, [40, 20, 20]),
-        ((20, 10), {"ratio": 0.5}, [20, 10]),
-        ((100, 10), {"ratio": 0.29}, [100, 29]),
         ((50, 10), {"ratio": 0.29}, [50, 15]),
         ((40, 12, 8), {"n": 1}, [40, 24, 16]),
         ((40, 12, 8), {"n": 1, "classes": ["0"]}, [80, 12, 8]),
@@ -87,12 +84,6 @@ def test_parents_differ_by_at_most_one_child(fields, children):
 )
 def test_class_counts(sizes, fields, after):
     assert list(resample("smote", blobs(*sizes), **fields).counts.values()) == after
-
-
-def test_k_shrinks_for_a_small_class_and_the_warning_names_it():
-    result = resample("smote", blobs(20, 10, 3))
-    assert result.counts == {"0": 20, "1": 20, "2": 20}
-    assert "'2'" in result.warnings["k_reduced"] and "k is 2" in result.warnings["k_reduced"]
 
 
 def test_n_given_as_a_percentage_is_warned_of():

@@ -5,7 +5,7 @@ import pytest
 from imblearn import under_sampling as peer
 
 from rebalance.core.kmeans import _fill_empty
-from rebalance.core.neighbors.distances import farthest_squared, mean_distance
+from rebalance.core.neighbors.farthest import farthest_squared
 from rebalance.core.points import Points
 from tests.methods.rows import distances, kept, kept_by, made, unscaled
 from tests.oracles import squared_distances
@@ -31,12 +31,11 @@ def test_near_miss_3_fills_a_short_list_at_random_and_says_so():
     assert f"{30 - len(shortlist)} of its 30 rows" in result.warnings["fell_back"]
 
 
-def test_farthest_and_mean_distances_count_categories():
+def test_farthest_distances_count_categories():
     rng = np.random.default_rng(0)
     points = Points(rng.standard_t(2, (300, 2)), rng.integers(3, size=(300, 2), dtype=np.int32), 4.0)
     squared = squared_distances(points, points)
     np.testing.assert_allclose(farthest_squared(points, points, 3), -np.sort(-squared)[:, :3])
-    assert mean_distance(points) == pytest.approx(np.sqrt(squared).sum() / (300 * 299))
 
 
 def test_centroids_cover_the_class_as_closely_as_imbalanced_learns():

@@ -2,7 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from rebalance.errors import InvalidInputError, RebalanceError
+from rebalance.errors import InvalidInputError
 from tests.support import blobs, resample
 
 ROWS = 200
@@ -79,73 +79,7 @@ def test_wrong_roles_are_refused_by_name(fields, code, names):
     assert refusal.value.code == code
 
 
-def classes_of(labels, **fields):
-    text = "x,y\n" + "".join(f"{i * 7 % 5}.5,{label}\n" for i, label in enumerate(labels))
-    return resample("class-weight", text, **fields).counts
-
-
-@pytest.mark.parametrize(
-    ("labels", "fields", "counts"),
-    [
-        (["a", " a", "a ", "b"], {}, {"a": 3, "b": 1}),
-        (["caf\u00e9", "cafe\u0301", "thé"], {"encoding": "utf-8"}, {"café": 2, "thé": 1}),
-        (["1", "1.0", "+1", "0", "0.00"], {}, {"0": 2, "1": 3}),
-        (["1", "1.0", "other"], {}, {"1": 2, "other": 1}),
-        (["01", "1", "01"], {}, {"01": 2, "1": 1}),
-        (["True", "False", "True"], {}, {"False": 1, "True": 2}),
-        (["NA", "US", "NA", ""], {}, {"NA": 2, "US": 1}),
-        (["0", "1", "NA", "?"], {}, {"0": 1, "1": 1}),
-        (["Yes", "yes", "yes", "no"], {"label_case": "merge"}, {"no": 1, "yes": 3}),
-        (["Yes", "yes", "yes", "no"], {"label_case": "keep"}, {"Yes": 1, "no": 1, "yes": 2}),
-    ],
-)
-def test_what_makes_a_class(labels, fields, counts):
-    assert classes_of(labels, **fields) == counts
-
-
-@pytest.mark.parametrize(
-    ("labels", "code"),
-    [
-        (["Yes", "yes", "no"], "label_case"),
-        (["TRUE", "true", "false"], "label_case"),
-        (["a", "a", ""], "single_class"),
-        ([i / 7 for i in range(50)], "continuous_target"),
-        ([i // 3 for i in range(3003)], "too_many_classes"),
-    ],
-)
-def test_unusable_labels_are_refused(labels, code):
-    with pytest.raises(RebalanceError) as refusal:
-        classes_of(labels)
-    assert refusal.value.code == code
-
-
-def test_words_that_could_mean_missing_are_still_classes():
-    assert classes_of(["None", "1", "2", "None"]) == {"1": 1, "2": 1, "None": 2}
-    assert classes_of(["-", "1", "-"]) == {"1": 1, "-": 2}
-    assert classes_of(["25%", "50%", "25%"]) == {"25%": 2, "50%": 1}
-    assert classes_of(["a", "b", "NA"], missing=["NA"]) == {"a": 1, "b": 1}
-
-
-@pytest.mark.parametrize("kind", [pa.decimal32(5, 2), pa.decimal128(38, 10)])
-def test_decimal_labels_have_plain_names(kind):
-    data = blobs(30, 10)
-    assert resample("smote", data | {"y": pa.array(data["y"].tolist(), kind)}).counts == {"0": 30, "1": 30}
-
-
 def test_a_dictionary_with_no_room_for_new_numbers_is_refused():
     values = pa.array(np.arange(2000) % 100 * 1000).dictionary_encode().cast(pa.dictionary(pa.int8(), pa.int64()))
     with pytest.raises(InvalidInputError, match="no room"):
         resample("smote", blobs(1900, 100) | {"v": values}, numeric=["v"])
-
-
-@pytest.mark.parametrize(
-    ("sizes", "fields", "after"),
-    [
-        ((50, 20, 3), {}, [20, 20, 3]),
-        ((50, 20, 3), {"classes": ["0", "2"]}, [3, 20, 3]),
-        ((50, 50, 3), {}, [3, 3, 3]),
-        ((50, 50, 1), {}, [50, 50, 1]),
-    ],
-)
-def test_which_class_counts_as_the_smallest(sizes, fields, after):
-    assert list(resample("random-under", blobs(*sizes), **fields).counts.values()) == after

@@ -15,6 +15,7 @@ WORTH_A_TREE = 1500
 MOST_TREE_COLUMNS = LONG_ROW
 PROBES = 24
 TREE_QUERIES = 2048
+# Past this, putting the queries in leaf order too takes a fifth or more off borderline-smote on creditcard_fraud.
 CACHED_BYTES = 4 << 20
 
 

@@ -5,11 +5,11 @@ most of all in the sparse ones.
 import numpy as np
 from pydantic import Field
 
+from rebalance.core.kernels.kernel import squared_distances
 from rebalance.core.kmeans import kmeans
-from rebalance.core.neighbors.distances import mean_distance
 from rebalance.core.neighbors.search import any_nearest
 from rebalance.core.plan import Plan, spread
-from rebalance.core.points import Floats, Ints
+from rebalance.core.points import Floats, Ints, Points
 from rebalance.core.runtime import map_blocks
 from rebalance.core.training_set import TrainingSet
 from rebalance.methods.method import Method, SynthesisParams
@@ -71,9 +71,13 @@ def _cluster_of_each_row(data: TrainingSet, params: KmeansSmoteParams) -> Ints:
 def _sparsities(data: TrainingSet, groups: list[Ints], exponent: float, rng: np.random.Generator) -> Floats:
     """Mean distance to the power, over the number of rows. Relative to the widest, so that no power overflows."""
     samples = (np.sort(rng.permutation(rows)[:MEASURED_ROWS]) for rows in groups)
-    distances = np.array([mean_distance(data.points(rows)) for rows in samples])
+    distances = np.array([_mean_distance(data.points(rows)) for rows in samples])
     relative = distances / distances.max() if distances.any() else np.ones(len(groups))
     return relative**exponent / np.array([len(rows) for rows in groups])
+
+
+def _mean_distance(points: Points) -> float:
+    return float(np.sqrt(squared_distances(points, points)).sum()) / (len(points) * (len(points) - 1))
 
 
 METHOD = Method(

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from rebalance.core.neighbors import neighbors_among
-from rebalance.core.neighbors.distances import farthest_squared
+from rebalance.core.neighbors.farthest import farthest_squared
 from rebalance.core.neighbors.search import any_nearest
 from rebalance.core.plan import Plan, class_rng
 from rebalance.core.points import Floats, Ints, Points

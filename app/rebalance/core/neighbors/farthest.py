@@ -1,8 +1,8 @@
-"""Distances that the nearest-neighbour search does not give: the greatest ones, and the mean."""
+"""Each query's greatest distances, which the nearest-neighbour search does not give."""
 
 import numpy as np
 
-from rebalance.core.compiled import compiled, compiled_sums
+from rebalance.core.compiled import compiled_sums
 from rebalance.core.neighbors.ranking import Neighbors, offer
 from rebalance.core.points import Floats, Ints, Points, squared_distance
 from rebalance.core.runtime import map_blocks
@@ -51,18 +51,3 @@ def _rank_farthest(
             if distance > to_beat:
                 offer(rows, negated, i, j, -distance, np.uint64(0))
                 to_beat = -negated[i, -1]
-
-
-def mean_distance(points: Points) -> float:
-    """Between two different rows."""
-    points = points.by_row()
-    return _mean_distance(points.numbers, points.codes, points.weight**2)
-
-
-@compiled
-def _mean_distance(numbers: Floats, codes: Ints, mismatch: float) -> float:
-    total, count = 0.0, len(numbers)
-    for i in range(count):
-        for j in range(i):
-            total += np.sqrt(squared_distance(numbers, codes, i, numbers, codes, j, mismatch))
-    return 2 * total / (count * (count - 1))
