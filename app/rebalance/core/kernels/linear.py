@@ -53,10 +53,6 @@ def linear_separability(data: TrainingSet, minority: int) -> Separability:
     return Separability(LINEAR, found.distance, radii[0], radii[1], variance)
 
 
-def before_and_after(before: TrainingSet, after: TrainingSet, minority: int) -> tuple[Separability, Separability]:
-    return linear_separability(before, minority), linear_separability(after, minority)
-
-
 def _totals(minority: int, block: PointBlock) -> tuple[Floats, Floats, float]:
     """For each side, the sum of each numeric column and the count of each category code; and the points' weight."""
     points, sides = block.load(None), block.labels == minority
