@@ -2,6 +2,8 @@ import datetime
 import gzip
 import io
 import json
+import subprocess
+import sys
 import zipfile
 from decimal import Decimal
 
@@ -369,3 +371,20 @@ def test_a_workbook_with_bytes_missing_is_called_damaged():
 def test_whole_numbers_in_a_sheet_leave_the_decimal_mark_open():
     rows = [("amount", "y"), *((i if i % 3 else f"{i},5", i % 2) for i in range(12))]
     assert resample("class-weight", workbook(A=rows), output="arrow").column("amount")[:4].tolist() == [0.5, 1, 2, 3.5]
+
+
+def test_a_format_is_registered_by_its_file_alone(tmp_path):
+    (tmp_path / "toy.py").write_text(
+        "import pyarrow as pa\n"
+        "from rebalance.tables.formats.origin import Format, Origin\n"
+        "from rebalance.tables.table import Table\n"
+        "FORMAT = Format('toy', b'TOY', lambda *_: (Table.of(pa.table({'toy': [1]})), Origin('csv')), is_text=True)\n"
+    )
+    (tmp_path / "input").write_text("TOY,a\n1,2\n")
+    program = (
+        "import pathlib, rebalance.tables.formats as formats\n"
+        f"formats.__path__.append({str(tmp_path)!r})\n"
+        "from rebalance.tables.formats.reading import ReadFields, read_table\n"
+        f"print(read_table(pathlib.Path({str(tmp_path / 'input')!r}), ReadFields())[0].names)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "['toy']"

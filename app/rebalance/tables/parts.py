@@ -1,6 +1,6 @@
 """Picks rows and columns from an Arrow table of any types, and cuts a stream of them to one length."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import pyarrow as pa
 
@@ -47,6 +47,26 @@ def recut(parts: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
                 held, count = [], 0
     if held:
         yield in_one_piece(held)
+
+
+def batched(parts: Iterable[pa.Table], size: Callable[[pa.Table], int], limit: int) -> Iterator[pa.Table]:
+    """Joins parts until their sizes reach the limit."""
+    held, total = [], 0
+    for part in parts:
+        held.append(part)
+        total += size(part)
+        if total >= limit:
+            yield pa.concat_tables(held)
+            held, total = [], 0
+    if held:
+        yield pa.concat_tables(held)
+
+
+def validated(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """Arrow's readers trust a file's offsets, and let through text that is not UTF-8."""
+    for batch in batches:
+        batch.validate(full=True)
+        yield pa.Table.from_batches([batch])
 
 
 def in_one_piece(parts: list[pa.Table]) -> pa.Table:

@@ -27,7 +27,5 @@ def stacked(columns: Sequence[pa.Array]) -> pa.Array:
 
 
 def unstacked(values: pa.Array, columns: int) -> list[pa.Array]:
-    if columns == 1:
-        return [values]
     rows = len(values) // columns
     return [values.slice(place * rows, rows) for place in range(columns)]

@@ -54,11 +54,6 @@ class Reader:
     def markers(self) -> frozenset[str]:
         return _MARKERS.get(self.use, USUAL_MISSING) | self.extra_missing
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether equal readers read alike, whatever the style in which their columns are written."""
-        return isinstance(self.spelling, Numbers) and self.use != "verbatim"
-
     def read(self, text: pa.Array) -> pa.Array | Misfit:
         values = self._read(text)
         if self.use == "verbatim" and self.spelling and not isinstance(values, Misfit):
@@ -119,7 +114,7 @@ def _first_without_value(spelling: Spelling, text: pa.Array) -> str:
 
 
 @dataclass
-class Column:
+class TextColumn:
     """What is known of a column so far."""
 
     name: str
@@ -220,3 +215,6 @@ class Column:
     def shows_its_mark(self, numbers: Numbers) -> bool:
         marks = {numbers.decimal * (numbers.kind == "float"), numbers.group} & {".", ","}
         return any(mark in cell for mark in marks for cell in self.cells)
+
+
+Column = TextColumn

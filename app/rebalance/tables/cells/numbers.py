@@ -94,7 +94,8 @@ class Numbers:
             written = np.where(point < 0, 0, np.minimum(length - point, self.least_decimals + 1))
             written[~np.isfinite(to_ticks(values)[0])] = self.least_decimals + 1
             if written.min(initial=self.least_decimals + 1) <= self.least_decimals:
-                text = concatenated(text, _tails(self.least_decimals).take(written))
+                tails = [("." + "0" * self.least_decimals)[start:] for start in range(self.least_decimals + 2)]
+                text = concatenated(text, pa.array(tails, pa.string()).take(written))
         return pc.replace_substring_regex(text, r"^(-?)0\.", r"\1.") if self.bare_fraction else text
 
     def styled_after(self, cells: Sequence[str]) -> "Numbers":
@@ -104,18 +105,8 @@ class Numbers:
         fractions = re.findall(f"{mark}([0-9]+)", text)
         padded = len(fractions) == len(cells) and any(fraction.endswith("0") for fraction in fractions)
         bare = bool(re.search(f"\n-?{mark}", text)) and not re.search(f"\n-?0{mark}", text)
-        return _styled(self, min(map(len, fractions)) if padded else 0, bare, "e" in text or "E" in text)
-
-
-@lru_cache(maxsize=256)
-def _styled(numbers: Numbers, least_decimals: int, bare_fraction: bool, exponents: bool) -> Numbers:
-    """One object for each style, so that columns of one style can be written together."""
-    return replace(numbers, least_decimals=least_decimals, bare_fraction=bare_fraction, exponents=exponents)
-
-
-@lru_cache(maxsize=64)
-def _tails(decimals: int) -> pa.Array:
-    return pa.array([("." + "0" * decimals)[written:] for written in range(decimals + 2)])
+        decimals = min(map(len, fractions)) if padded else 0
+        return replace(self, least_decimals=decimals, bare_fraction=bare, exponents="e" in text or "E" in text)
 
 
 def _without_exponents(text: pa.Array, values: pa.Array) -> pa.Array:

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from functools import partial
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from rebalance.core.runtime import map_blocks, warn
 from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.tables.blocks import Block
-from rebalance.tables.cells.column import Column, Misfit, Reader
+from rebalance.tables.cells.column import Misfit, Reader, TextColumn
 from rebalance.tables.cells.dates import Dates, date_spellings
 from rebalance.tables.cells.numbers import Numbers, number_spellings
 from rebalance.tables.cells.spelling import filled_cells, matches
@@ -23,33 +23,25 @@ EVERY_NAME, FEW_EXAMPLES = 500, 6
 _LETTERED_CODE = r"[A-Z]{1,2}[0-9]{2,}(?:\.[0-9]+)?"
 
 
-@dataclass
-class _Tally:
-    fitting: int = 0
-    strays: int = 0
-    codes: int = 0  # the strays that are lettered codes
-    words: set[str] = field(default_factory=set)
-    first: tuple[int, int, str] | None = None  # block, row, cell
+class _Tally(NamedTuple):
+    fitting: int
+    strays: int
+    codes: int  # the strays that are lettered codes
+    words: set[str]
+    first: tuple[Any, ...]  # the first stray's block, row and cell
 
 
 def stray_faults(
     blocks: Sequence[Block],
     split: Callable[[pa.Table], list[pa.Array]],
     locate: Callable[[int, int], str],
-    columns: dict[int, Column],
+    columns: dict[int, TextColumn],
 ) -> list[InvalidInputError]:
     suspects = {i: reader for i, column in columns.items() if (reader := _nearest_reader(column))}
     if not suspects:
         return []
-    tallies = {i: _Tally() for i in suspects}
-    for found in map_blocks(partial(_tally_block, split, suspects), list(enumerate(blocks))):
-        for i, part in found.items():
-            tally = tallies[i]
-            tally.fitting, tally.strays = tally.fitting + part.fitting, tally.strays + part.strays
-            tally.codes += part.codes
-            tally.words, tally.first = tally.words | part.words, tally.first or part.first
-
-    mixed = {i: tally for i, tally in tallies.items() if tally.first}
+    found = list(map_blocks(partial(_tally_block, split, suspects), list(enumerate(blocks))))
+    mixed = {i: tally for i in suspects if (tally := _added([each[i] for each in found])).strays}
     coded = [i for i, tally in mixed.items() if tally.codes == tally.strays and not columns[i].must_be_numeric]
     # One such cell could be a slip of the hand.
     if len(set().union(*(mixed[i].words for i in coded))) > 1:
@@ -59,32 +51,35 @@ def stray_faults(
             f"{shown(min(mixed[coded[0]].words))}, so every cell there is read as a code and not as a quantity.",
         )
         mixed = {i: tally for i, tally in mixed.items() if i not in coded}
-    faults = {i: tally.first for i, tally in mixed.items() if tally.first and _is_fault(columns[i], tally)}
+    faults = {i: (columns[i], suspects[i], tally) for i, tally in mixed.items() if _is_fault(columns[i], tally)}
     for i, tally in mixed.items():
-        if tally.first and i not in faults and tally.fitting > tally.strays:
+        if i not in faults and tally.fitting > tally.strays:
             warn(
                 "mostly_numbers",
                 f"Column {shown(columns[i].name)} is read as text, though {tally.fitting:,} of its cells are values: "
                 f"{tally.strays:,} are not, such as {shown(tally.first[2])}. Name placeholders in missing.",
             )
-    if len(on_top := [i for i, first in faults.items() if first[:2] == (0, 0)]) > 1:
+    refusals, on_top = [], [i for i in faults if mixed[i].first[:2] == (0, 0)]
+    if len(on_top) > 1 and all(mixed[i].strays == 1 for i in on_top):
         detail = (
-            f"The first row ({locate(0, 0)}) has text above numbers, such as {shown(faults[on_top[0]][2])} in column "
-            f"{shown(columns[on_top[0]].name)}. If it is a row of units or a second header, delete it."
+            f"The first row ({locate(0, 0)}) has text above numbers, such as {shown(mixed[on_top[0]].first[2])} in "
+            f"column {shown(columns[on_top[0]].name)}. If it is a row of units or a second header, delete it."
         )
-        if all(mixed[i].strays == 1 for i in on_top):
-            others = [i for i in faults if i not in on_top]
-            rest = [_refusal([(columns[i], suspects[i], mixed[i]) for i in others], locate)] if others else []
-            return [InvalidInputError("units_row", detail), *rest]
-    return [_refusal([(columns[i], suspects[i], mixed[i]) for i in faults], locate)] if faults else []
+        refusals.append(InvalidInputError("units_row", detail))
+        faults = {i: fault for i, fault in faults.items() if i not in on_top}
+    return [*refusals, _refusal(list(faults.values()), locate)] if faults else refusals
 
 
-def _refusal(faults: list[tuple[Column, Reader, _Tally]], locate: Callable[[int, int], str]) -> InvalidInputError:
+def _added(tallies: list[_Tally]) -> _Tally:
+    fitting, strays, codes, words, firsts = zip(*tallies, strict=True)
+    return _Tally(sum(fitting), sum(strays), sum(codes), set().union(*words), next(filter(None, firsts), ()))
+
+
+def _refusal(faults: list[tuple[TextColumn, Reader, _Tally]], locate: Callable[[int, int], str]) -> InvalidInputError:
     examples = [
         f"Column {shown(column.name)} holds {'dates' if isinstance(reader.spelling, Dates) else 'numbers'}, "
         f"but {locate(*tally.first[:2])} has {shown(tally.first[2])}."
         for column, reader, tally in faults[:FEW_EXAMPLES]
-        if tally.first
     ]
     words = sorted(set().union(*(tally.words for *_, tally in faults)))
     all_known = all(len(tally.words) <= FEW_WORDS for *_, tally in faults)
@@ -98,7 +93,7 @@ def _refusal(faults: list[tuple[Column, Reader, _Tally]], locate: Callable[[int,
     )
 
 
-def _is_fault(column: Column, tally: _Tally) -> bool:
+def _is_fault(column: TextColumn, tally: _Tally) -> bool:
     if column.must_be_numeric:
         return True
     placeholders = (
@@ -111,7 +106,7 @@ def _is_fault(column: Column, tally: _Tally) -> bool:
     return respelled or (tally.fitting > tally.strays and (rare or placeholders))
 
 
-def _nearest_reader(column: Column) -> Reader | None:
+def _nearest_reader(column: TextColumn) -> Reader | None:
     """The spelling that reads most of the cells seen, if it reads any."""
     cells = [cell for cell in column.cells if re.search("[0-9]", cell)]
     # A sample that met only a few cells of a sparse column may have met only its strays.
@@ -146,7 +141,7 @@ def _tally_block(
         strays = filled.filter(pc.invert(fits))
         if not len(strays) and isinstance(misfit := reader.read(filled), Misfit):
             strays = pa.array(misfit.cells)
-        first = (number, pc.index(filled, strays[0]).as_py(), strays[0].as_py()) if len(strays) else None
+        first = (number, pc.index(filled, strays[0]).as_py(), strays[0].as_py()) if len(strays) else ()
         words = set(strays.unique()[: FEW_WORDS + 1].to_pylist())
         tallies[i] = _Tally(fits.true_count, len(strays), matches(strays, _LETTERED_CODE).true_count, words, first)
     return tallies

@@ -4,53 +4,51 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 
 from rebalance.core.runtime import map_blocks
 from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.tables.blocks import Block, store
-from rebalance.tables.cells.column import Column, Misfit, Reader
+from rebalance.tables.cells.column import Misfit, Reader, TextColumn
 from rebalance.tables.cells.dates import Dates
 from rebalance.tables.cells.numbers import Numbers
 from rebalance.tables.cells.spelling import Spelling
 from rebalance.tables.cells.strays import EVERY_NAME, stray_faults
-from rebalance.tables.stacks import stacked, stacks, unstacked
-from rebalance.tables.table import Table
+from rebalance.tables.table import EDITED, RECORD, Table
 
 # Splits a block into its columns' text.
-Split = Callable[[pa.Table], list[pa.Array]]
-# Gives the columns that go from a block into the table untyped.
-Carry = Callable[[pa.Table], dict[str, pa.Array]]
+Splitter = Callable[[pa.Table], list[pa.Array]]
 
 
 @dataclass(frozen=True)
 class TextTable:
     blocks: Sequence[Block]
-    split: Split
+    split: Splitter
     # Names a row by its block and its place there, such as "line 12".
     locate: Callable[[int, int], str]
-    carried: Carry | None = None
     # Whether 1.234 is a fraction when nothing else tells. Files with semicolons often mean 1234.
     point_is_usual: bool = True
 
 
-def type_columns(text: TextTable, columns: list[Column]) -> tuple[Table, list[Spelling | None]]:
+def type_columns(text: TextTable, columns: list[TextColumn]) -> tuple[Table, list[Spelling | None]]:
     """Usually one pass. Each cell that does not fit refutes a spelling, and the rows are read again."""
     spellings = [column.best() for column in columns]
-    names, settled = [column.name for column in columns], False
-    ambiguous: list[tuple[Column, Spelling]] = []
+    names = [column.name for column in columns]
+    ambiguous: list[tuple[TextColumn, Spelling]] | None = None
     while True:
         readers = [column.reader(spelling) for column, spelling in zip(columns, spellings, strict=True)]
-        results = list(map_blocks(partial(_read_block, text.split, text.carried, names, readers), text.blocks))
+        results = list(map_blocks(partial(_read_block, text.split, names, readers), text.blocks))
         misfits = {i: misfit for result in results if isinstance(result, dict) for i, misfit in result.items()}
         for i, misfit in misfits.items():
             columns[i].refuted.append(spellings[i])
             columns[i].learn(misfit.cells)
             spellings[i] = columns[i].best()
         if not misfits:
-            if settled or not _settle_rivals(text, columns, spellings, ambiguous):
+            before = list(spellings)
+            ambiguous = _settle_rivals(text, columns, spellings) if ambiguous is None else ambiguous
+            if spellings == before:
                 break
-            settled = True
         del results
 
     untyped = {i: column for i, column in enumerate(columns) if spellings[i] is None and not column.may_be_text}
@@ -60,47 +58,31 @@ def type_columns(text: TextTable, columns: list[Column]) -> tuple[Table, list[Sp
     return Table(blocks[0].load().schema, blocks), spellings
 
 
-def _read_block(
-    split: Split, carry: Carry | None, names: list[str], readers: list[Reader], block: Block
-) -> Block | dict[int, Misfit]:
+def _read_block(split: Splitter, names: list[str], readers: list[Reader], block: Block) -> Block | dict[int, Misfit]:
     source = block.load()
-    values = _read_columns(readers, split(source))
+    values = [reader.read(cells) for reader, cells in zip(readers, split(source), strict=True)]
     if misfits := {i: value for i, value in enumerate(values) if isinstance(value, Misfit)}:
         return misfits
-    carried = carry(source) if carry else {}
-    return store(pa.Table.from_arrays([*values, *carried.values()], [*names, *carried]))
-
-
-def _read_columns(readers: list[Reader], cells: list[pa.Array]) -> list[pa.Array | Misfit]:
-    found: dict[int, pa.Array | Misfit] = {}
-    kinds = (reader if reader.is_plain else place for place, reader in enumerate(readers))
-    for places in stacks(kinds, len(cells[0])):
-        values = readers[places[0]].read(stacked([cells[place] for place in places]))
-        if not isinstance(values, Misfit):
-            found |= zip(places, unstacked(values, len(places)), strict=True)
-        else:
-            found |= {place: values if len(places) == 1 else readers[place].read(cells[place]) for place in places}
-    return [found[place] for place in range(len(readers))]
+    hidden = {RECORD: source[RECORD], EDITED: np.zeros(len(source), bool)} if RECORD in source.schema.names else {}
+    return store(pa.Table.from_arrays([*values, *hidden.values()], [*names, *hidden]))
 
 
 def _settle_rivals(
-    text: TextTable, columns: list[Column], spellings: list[Spelling | None], ambiguous: list[tuple[Column, Spelling]]
-) -> bool:
-    """Decide each column that can be read in two ways, or list it in `ambiguous`. True if one changed."""
+    text: TextTable, columns: list[TextColumn], spellings: list[Spelling | None]
+) -> list[tuple[TextColumn, Spelling]]:
+    """Decides in `spellings` each column that can be read in two ways. Gives those that nothing decides."""
     rivals = {i: rival for i, column in enumerate(columns) if (rival := column.rival(spellings[i]))}
+    if not rivals:
+        return []
+    readers = {i: columns[i].reader(rival) for i, rival in rivals.items()}
+    for i in set().union(*map_blocks(partial(_refuted, text.split, readers), text.blocks)):
+        del rivals[i]
     proven = {
         spelling.decimal
         for i, (column, spelling) in enumerate(zip(columns, spellings, strict=True))
-        if rivals and isinstance(spelling, Numbers) and i not in rivals and _is_witness(column, spelling)
+        if isinstance(spelling, Numbers) and i not in rivals and _is_witness(column, spelling)
     }
-    if rivals:
-        readers = {i: columns[i].reader(rival) for i, rival in rivals.items()}
-        for i in set().union(*map_blocks(partial(_refuted, text.split, readers), text.blocks)):
-            del rivals[i]
-            if isinstance(spelling := spellings[i], Numbers) and _is_witness(columns[i], spelling):
-                proven.add(spelling.decimal)
-
-    before = list(spellings)
+    ambiguous = []
     for i, rival in rivals.items():
         chosen, column = spellings[i], columns[i]
         if isinstance(chosen, Numbers) and isinstance(rival, Numbers):
@@ -115,20 +97,20 @@ def _settle_rivals(
             spellings[i] = None
         else:
             ambiguous.append((column, rival))
-    return spellings != before
+    return ambiguous
 
 
-def _is_witness(column: Column, spelling: Numbers) -> bool:
+def _is_witness(column: TextColumn, spelling: Numbers) -> bool:
     """Whether a column says anything of the file's decimal mark."""
     return not column.may_be_text and column.decimal == column.fields.decimal and column.shows_its_mark(spelling)
 
 
-def _refuted(split: Split, readers: dict[int, Reader], block: Block) -> set[int]:
+def _refuted(split: Splitter, readers: dict[int, Reader], block: Block) -> set[int]:
     cells = split(block.load())
     return {i for i, reader in readers.items() if isinstance(reader.read(cells[i]), Misfit)}
 
 
-def _ambiguities(ambiguous: list[tuple[Column, Spelling]]) -> list[InvalidInputError]:
+def _ambiguities(ambiguous: list[tuple[TextColumn, Spelling]]) -> list[InvalidInputError]:
     faults = []
     if dated := [column for column, rival in ambiguous if isinstance(rival, Dates)]:
         detail = (

@@ -4,7 +4,7 @@ No maintained library reads all of KEEL's header, strings and sparse rows, so th
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -13,18 +13,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rebalance.errors import InvalidInputError, shown
-from rebalance.tables.cells.column import Column, Use
-from rebalance.tables.cells.typed import TextTable, type_columns
+from rebalance.tables.cells.column import TextColumn, Use
+from rebalance.tables.cells.typed import Splitter, TextTable, type_columns
 from rebalance.tables.formats.delimited.decoding import Encoding, utf8_chunks
 from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.delimited.records import cells_of, record_tables
 from rebalance.tables.formats.delimited.splitting import Dialect, split
 from rebalance.tables.formats.grid.header import column_names
 from rebalance.tables.formats.grid.other_lines import refuse_ragged
+from rebalance.tables.formats.grid.reading import named_uses
 from rebalance.tables.formats.grid.rows import Cells, Grid
 from rebalance.tables.formats.origin import File, Format, Origin
 from rebalance.tables.formats.unpacking import MAX_ROW_BYTES, whole_lines
-from rebalance.tables.options import ReadFields, matching_columns
+from rebalance.tables.options import ReadFields
 from rebalance.tables.size_limits import check_unpacked_size
 from rebalance.tables.table import Table, block_rows
 
@@ -37,6 +38,7 @@ _ATTRIBUTE = re.compile(rf"(?im)^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)([^\n]*)
 _KIND = re.compile(r"(?i)(.*?)(?:(\{.*)|\b(numeric|real|integer|string|date|relational)\b.*)")
 _PAIR = re.compile(rf"""\s*(\d{{1,9}})\s+({_QUOTED}|[^,{{}}'"]*)\s*(?:,|\Z)""")
 _BEFORE_COMMENT = re.compile(rf"""(?:{_QUOTED}|[^%'"]++|['"])*+""")
+_USES: dict[str, Use] = {"string": "text", "date": "any"}
 _MISSING = ["?", "<null>"]
 _WEKA = Dialect(spaced=True, weka=True)
 
@@ -44,7 +46,7 @@ _WEKA = Dialect(spaced=True, weka=True)
 @dataclass(frozen=True)
 class Attribute:
     name: str
-    kind: str  # number, date or text
+    use: Use
     absent: str = "0"  # what a sparse row means by leaving it out: zero, or the first level
     date_order: str | None = None
 
@@ -64,8 +66,7 @@ def read_arff(file: File, fields: ReadFields) -> tuple[Table, Origin]:
     layout = Layout(spaced=True, weka=True, names=tuple(names), lines_before_rows=above, encoding=encoding)
     rows = _dense(chain([head[data.end() :]], chunks), attributes, above + 1)
     grid = Grid.of(names, record_tables(rows, layout), partial(cells_of, layout))
-    for block, start in zip(grid.blocks, grid.starts, strict=False):
-        refuse_ragged(grid, (start + grid.cells(block.load()).ragged(len(names)).nonzero()[0]).tolist())
+    refuse_ragged(grid, chain.from_iterable(grid.map(partial(_ragged, len(names)))))
     details = {"format": "arff", "encoding": encoding.name or "utf-8"}
     return _typed(grid, attributes, fields), Origin("csv", details)
 
@@ -83,10 +84,10 @@ def _attribute(name: str, rest: str) -> Attribute:
     if declared[2]:
         first = re.match(rf"\{{\s*({_QUOTED}|[^,}}]*)", declared[2])
         return Attribute(name, "text", first[1] if first else "?")
-    kind = {"string": "text", "date": "date"}.get(declared[3].lower(), "number")
+    use = _USES.get(declared[3].lower(), "number")
     # The letters of Java's date pattern, such as dd/MM/yyyy.
     order = "".join(dict.fromkeys(re.findall("[dMy]", rest[rest.lower().find("date") + 4 :]))).lower()
-    return Attribute(name, kind, "0" if kind == "number" else "?", order if order in ("dmy", "mdy", "ymd") else None)
+    return Attribute(name, use, "0" if use == "number" else "?", order if order in ("dmy", "mdy", "ymd") else None)
 
 
 def _first_cell(text: str) -> str:
@@ -127,29 +128,23 @@ def _dense_row(row: str, absent: list[str], line: int) -> str:
     return ",".join(cells)
 
 
+def _ragged(count: int, cells: Cells, start: int) -> list[int]:
+    return [start + row for row in cells.ragged(count).nonzero()[0].tolist()]
+
+
 def _typed(grid: Grid, attributes: Sequence[Attribute], fields: ReadFields) -> Table:
-    named = {name for wanted in fields.numeric_columns() for name in matching_columns(grid.names, wanted)}
-    free = {name for wanted in fields.free_columns() for name in matching_columns(grid.names, wanted)}
-    uses: dict[str, Use] = {"number": "number", "date": "any", "text": "text"}
-    columns = [
-        Column(
-            name,
-            fields.model_copy(update={"date_order": a.date_order}) if a.date_order else fields,
-            "number" if name in named else "verbatim" if name in free and a.kind != "text" else uses[a.kind],
-            ".",
-        )
-        for name, a in zip(grid.names, attributes, strict=True)
-    ]
-    for column, cells in zip(columns, _cells(grid.cells, len(columns), grid.sampled_rows), strict=True):
-        column.learn(cells.to_pylist())
-    text = TextTable(grid.blocks, partial(_cells, grid.cells, len(columns)), grid.locate)
-    return type_columns(text, columns)[0]
+    named, split, columns = named_uses(grid.names, fields), partial(_with_missing_empty, grid.columns), []
+    for name, declared, cells in zip(grid.names, attributes, split(grid.sampled_rows), strict=True):
+        use = named.get(name, declared.use)
+        own = fields.model_copy(update={"date_order": declared.date_order}) if declared.date_order else fields
+        columns.append(TextColumn(name, own, "text" if (use, declared.use) == ("verbatim", "text") else use, "."))
+        columns[-1].learn(cells.to_pylist())
+    return type_columns(TextTable(grid.table.blocks, split, grid.locate), columns)[0].without_records()
 
 
-def _cells(cells: Callable[[pa.Table], Cells], count: int, part: pa.Table) -> list[pa.Array]:
-    """A missing one is empty."""
-    trimmed = map(pc.ascii_trim_whitespace, cells(part).columns(range(count)))
+def _with_missing_empty(split: Splitter, part: pa.Table) -> list[pa.Array]:
+    trimmed = map(pc.ascii_trim_whitespace, split(part))
     return [pc.if_else(pc.is_in(column, pa.array(_MISSING)), "", column) for column in trimmed]
 
 
-ARFF = Format("arff", _SIGNATURE, read_arff, is_text=True)
+FORMAT = Format("arff", _SIGNATURE, read_arff, is_text=True)

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from rebalance.core.points import Floats, Mask
 from rebalance.errors import InvalidInputError, shown
+from rebalance.tables.formats.delimited.reading import read_delimited
 from rebalance.tables.formats.origin import File, Format, Origin
 from rebalance.tables.formats.unpacking import unpacked_chunks, whole_lines
 from rebalance.tables.options import ReadFields
@@ -24,7 +25,9 @@ _SIGNATURE = (
 )
 
 
-def read_libsvm(file: File, _: ReadFields) -> tuple[Table, Origin]:
+def read_libsvm(file: File, fields: ReadFields) -> tuple[Table, Origin]:
+    if fields.delimiter:  # 1 8:30 may also be a number and a time of day.
+        return read_delimited(file, fields)
     runs = whole_lines(unpacked_chunks(file))
     matrices, labels, queries = zip(
         *(_parsed(text.removeprefix(codecs.BOM_UTF8), line) for text, line in runs), strict=True
@@ -74,4 +77,4 @@ def _parsed(text: bytes, line: int) -> Any:
         ) from None
 
 
-LIBSVM = Format("libsvm", _SIGNATURE, read_libsvm, is_text=True)
+FORMAT = Format("libsvm", _SIGNATURE, read_libsvm, is_text=True)

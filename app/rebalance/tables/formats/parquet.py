@@ -1,7 +1,7 @@
 """Parquet, read and written a block at a time."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, compress
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rebalance.core.runtime import WORTH_THREADS
+from rebalance.tables.formats.origin import Format, Origin
 from rebalance.tables.formats.parquet_footer import with_true_footer
 from rebalance.tables.formats.parquet_types import (
     check_types,
@@ -19,34 +20,22 @@ from rebalance.tables.formats.parquet_types import (
     with_spelling_notes,
     without_spelling_notes,
 )
-from rebalance.tables.parts import column_of
+from rebalance.tables.parts import batched, validated
 from rebalance.tables.size_limits import check_columns, check_unpacked_size
-from rebalance.tables.stacks import stacked, stacks
-from rebalance.tables.table import GLANCE_ROWS, Table, block_rows, glance_rows
+from rebalance.tables.table import Table, block_rows, glance_rows
 
 ROW_GROUP_BYTES = 32 << 20
 
 
-def read_parquet(path: Path, *, keep_int96: bool = True) -> tuple[pa.Schema, Iterator[pa.Table]]:
+def read_parquet(path: Path, *, keep_int96: bool = True, is_input: bool = True) -> tuple[pa.Schema, Iterator[pa.Table]]:
     """Spark's INT96 timestamps are nanoseconds if they can be written back as INT96, and else microseconds."""
     file = _opened(path, "ns")
     schema = file.schema_arrow
-    check_columns(schema.names)
-    groups = [file.metadata.row_group(i) for i in range(file.num_row_groups)]
-    row_bits = sum(_least_bits(kind) for kind in schema.types)
-    check_unpacked_size(max(sum(g.total_byte_size for g in groups), sum(g.num_rows for g in groups) * row_bits // 8))
-    return _read(path, file, schema, keep_int96)
-
-
-def reread_parquet(path: Path) -> tuple[pa.Schema, Iterator[pa.Table]]:
-    """For a result of our own, which the limits on an input do not bind."""
-    file = _opened(path, "ns")
-    return _read(path, file, file.schema_arrow, keep_int96=True)
-
-
-def _read(
-    path: Path, file: pq.ParquetFile, schema: pa.Schema, keep_int96: bool
-) -> tuple[pa.Schema, Iterator[pa.Table]]:
+    if is_input:  # The limits do not bind a result of our own.
+        check_columns(schema.names)
+        groups = [file.metadata.row_group(i) for i in range(file.num_row_groups)]
+        least = sum(group.num_rows for group in groups) * sum(map(_least_bits, schema.types)) // 8
+        check_unpacked_size(max(sum(group.total_byte_size for group in groups), least))
     leaves = [leaf for leaf in file.schema if leaf.physical_type not in ("DOUBLE", "FLOAT")]
     check_types(file, leaves)
     int96 = [leaf.path for leaf in leaves if leaf.physical_type == "INT96"]
@@ -78,9 +67,7 @@ def _parts(file: pq.ParquetFile, schema: pa.Schema) -> Iterator[pa.Table]:
         batches = (
             file.iter_batches(size, use_threads=threads) if rows > size else file.read(use_threads=threads).to_batches()
         )
-        for batch in batches:
-            batch.validate(full=True)  # The reader lets through text that is not UTF-8.
-            yield pa.Table.from_batches([batch])
+        yield from validated(batches)
 
 
 def _least_bits(kind: pa.DataType) -> int:
@@ -115,16 +102,11 @@ def open_writer(sink: BinaryIO | Path, schema: pa.Schema, **options: object) -> 
     return pq.ParquetWriter(sink, with_true_footer(without_spelling_notes(schema)), **options)
 
 
-def write_parquet(table: Table, parts: Iterable[pa.Table], sink: BinaryIO) -> None:
-    first = next(parts := iter(parts), None)
-    parts = parts if first is None else chain([first], parts)
-    # Measurements seldom repeat and hardly compress, and trying both is most of the time that writing takes.
-    plain: set[str] = set()
-    if first is not None and table.cells > 10_000:
-        last = table.blocks[-1]  # New rows need not repeat where the old ones do.
-        plain = _seldom_repeating(first)
-        if len(table.blocks) > 1 and not last.costly and len(plain) < first.num_columns / 2:
-            plain |= _seldom_repeating(last.load()) if last.rows >= GLANCE_ROWS else set()
+def write_parquet(table: Table, sink: BinaryIO) -> None:
+    parts = table.map(lambda block: block.load(), local=True)
+    first = next(parts, table.schema.empty_table())
+    # Measurements seldom repeat and hardly compress, and trying both makes writing ten times slower.
+    plain = _seldom_repeating(first)
     schema = pa.schema(map(_writable, table.schema), table.schema.metadata)
     leaves = _leaf_paths(schema)
     with open_writer(
@@ -134,15 +116,8 @@ def write_parquet(table: Table, parts: Iterable[pa.Table], sink: BinaryIO) -> No
         compression={path: "none" if path in plain else "snappy" for path in leaves},
         write_statistics=[path for path in leaves if path not in plain],
     ) as writer:
-        held, size = [], 0
-        for part in parts:
-            held.append(part if schema.equals(table.schema) else part.cast(schema))
-            size += part.num_rows * 8 * len(leaves)
-            if size >= ROW_GROUP_BYTES:
-                writer.write_table(pa.concat_tables(held))
-                held, size = [], 0
-        if held:
-            writer.write_table(pa.concat_tables(held))
+        for group in batched(chain([first], parts), lambda part: len(part) * 8 * len(leaves), ROW_GROUP_BYTES):
+            writer.write_table(group if schema.equals(table.schema) else group.cast(schema))
 
 
 def _writable(field: pa.Field) -> pa.Field:
@@ -156,14 +131,9 @@ def _writable(field: pa.Field) -> pa.Field:
 def _seldom_repeating(part: pa.Table) -> set[str]:
     """The float columns in which under a quarter of the first values are repeats."""
     sample = part[: glance_rows(part.num_columns)]
-    floats = [field for field in sample.schema if pa.types.is_floating(field.type)]
-    found = set()
-    for places in stacks((field.type for field in floats), len(sample)):
-        names = [floats[place].name for place in places]
-        values = stacked([column_of(sample, name) for name in names]).to_numpy(zero_copy_only=False)
-        ordered = np.sort(values.reshape(len(names), -1))  # A null is NaN, which equals nothing.
-        found |= set(compress(names, 4 * (ordered[:, 1:] == ordered[:, :-1]).sum(axis=1) < len(sample)))
-    return found
+    floats = (field.name for field in sample.schema if pa.types.is_floating(field.type))
+    # A null is NaN, which repeats nothing.
+    return {name for name in floats if 4 * len(np.unique(sample[name].to_numpy(), equal_nan=False)) > 3 * len(sample)}
 
 
 def _leaf_paths(schema: pa.Schema) -> list[str]:
@@ -172,3 +142,6 @@ def _leaf_paths(schema: pa.Schema) -> list[str]:
     sink = pa.BufferOutputStream()
     pq.write_table(schema.empty_table(), sink)
     return [column.path for column in pq.read_metadata(pa.BufferReader(sink.getvalue())).schema]
+
+
+FORMAT = Format("parquet", b"PAR1", lambda file, _: (Table.from_parts(*read_parquet(file.path)), Origin("parquet")))

@@ -8,12 +8,14 @@ import pyarrow as pa
 
 from rebalance.core.runtime import current
 from rebalance.errors import InvalidInputError, listed, shown
+from rebalance.tables.blocks import expect_bytes
 from rebalance.tables.formats.lakes.delta import read_delta
 from rebalance.tables.formats.lakes.hive import invalid_folder, partition_values, partitioned
 from rebalance.tables.formats.lakes.marks import data_files, is_delta, is_hidden, names_on_disk
 from rebalance.tables.formats.origin import Origin
-from rebalance.tables.formats.parquet import open_writer, read_parquet, reread_parquet
+from rebalance.tables.formats.parquet import open_writer, read_parquet
 from rebalance.tables.formats.parquet_types import INT96
+from rebalance.tables.parts import batched
 from rebalance.tables.table import Table
 
 FILE_BYTES = 64 << 20
@@ -34,6 +36,7 @@ def not_versioned() -> InvalidInputError:
 
 
 def read_parquet_folder(folder: Path, version: int | None) -> tuple[Table, Origin]:
+    expect_bytes(sum((folder / name).stat().st_size for name in files_in(folder)))
     if is_delta(folder.resolve(), names_on_disk):
         return read_delta(folder, version)
     if version is not None:
@@ -63,25 +66,13 @@ def read_parquet_folder(folder: Path, version: int | None) -> tuple[Table, Origi
 
 def write_parquet_folder(table_file: Path, folder: Path, partitions: list[str]) -> None:
     """Cut one Parquet file into a folder, holding a few row groups at a time."""
-    schema, parts = reread_parquet(table_file)
-    for number, rows in enumerate(_joined(parts)):
-        for subfolder, own in partitioned(rows.replace_schema_metadata(schema.metadata), partitions):
+    schema, parts = read_parquet(table_file, is_input=False)
+    for number, rows in enumerate(batched(parts, pa.Table.get_total_buffer_size, FILE_BYTES)):
+        for subfolder, own in partitioned(rows.combine_chunks().replace_schema_metadata(schema.metadata), partitions):
             current().check_in()
             (folder / subfolder).mkdir(parents=True, exist_ok=True)
             with open_writer(folder / subfolder / f"part-{number:05}-0.parquet", own.schema) as writer:
                 writer.write_table(own)
-
-
-def _joined(parts: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    held, size = [], 0
-    for part in parts:
-        held.append(part)
-        size += part.get_total_buffer_size()
-        if size >= FILE_BYTES:
-            yield pa.concat_tables(held).combine_chunks()
-            held, size = [], 0
-    if held:
-        yield pa.concat_tables(held).combine_chunks()
 
 
 def _walk(folder: Path) -> tuple[list[PurePath], list[PurePath]]:

@@ -1,6 +1,5 @@
 """Arrow values as JSON, or as the text of a cell, for outputs that have fewer types than Arrow."""
 
-from collections.abc import Iterable
 from typing import Any, BinaryIO
 
 import pyarrow as pa
@@ -8,6 +7,7 @@ import pyarrow.compute as pc
 from pydantic_core import to_json
 
 from rebalance.tables.cells.numbers import Numbers
+from rebalance.tables.table import Table
 from rebalance.tables.ticks import decoded, is_text
 
 _FLOATS = Numbers(least_decimals=1)
@@ -63,8 +63,8 @@ def json_rows(part: pa.Table) -> bytes:
     return json_bytes([dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)])[1:-1]
 
 
-def write_json(parts: Iterable[pa.Table], diagnostics: dict[str, Any], sink: BinaryIO) -> None:
+def write_json(table: Table, diagnostics: dict[str, Any], sink: BinaryIO) -> None:
     sink.write(b'{"diagnostics":' + json_bytes(diagnostics) + b',"rows":[')
-    for number, part in enumerate(parts):
+    for number, part in enumerate(table.map(lambda block: block.load(), local=True)):
         sink.write(b"," * bool(number) + json_rows(part))
     sink.write(b"]}")

@@ -3,30 +3,25 @@
 import errno
 import zipfile
 import zlib
+from importlib import import_module
 from pathlib import Path
+from pkgutil import walk_packages
 
 import pyarrow as pa
 
 from rebalance.errors import InvalidInputError, shown
+from rebalance.tables import formats
 from rebalance.tables.blocks import expect_bytes
-from rebalance.tables.formats.arff import ARFF
-from rebalance.tables.formats.arrow import read_arrow
-from rebalance.tables.formats.delimited.reading import DELIMITED
 from rebalance.tables.formats.detection import detect_format
-from rebalance.tables.formats.libsvm import LIBSVM
-from rebalance.tables.formats.origin import Format
 from rebalance.tables.formats.origin import Origin as Origin
-from rebalance.tables.formats.parquet import read_parquet
-from rebalance.tables.formats.parquet_folder import files_in, not_versioned, read_parquet_folder
-from rebalance.tables.formats.xlsx.reading import XLSX
+from rebalance.tables.formats.parquet_folder import not_versioned, read_parquet_folder
 from rebalance.tables.options import ReadFields, find_column
 from rebalance.tables.pandas_index import with_named_range
 from rebalance.tables.table import Table
 
-PARQUET = Format("parquet", b"PAR1", lambda file, _: (Table.from_parts(*read_parquet(file.path)), Origin("parquet")))
-ARROW = Format("arrow", rb"ARROW1|\xff{4}", lambda file, _: (Table.from_parts(*read_arrow(file.path)), Origin("arrow")))
-# Delimited text has no signature, so it comes last.
-FORMATS = (PARQUET, ARROW, XLSX, ARFF, LIBSVM, DELIMITED)
+_MODULES = (import_module(module.name) for module in walk_packages(formats.__path__, f"{formats.__name__}."))
+# A file here that defines FORMAT is registered by being there. Delimited text has no signature, so it comes last.
+FORMATS = sorted((each.FORMAT for each in _MODULES if hasattr(each, "FORMAT")), key=lambda each: not each.signature)
 
 # The zip reader has no error of its own for a feature that it lacks.
 _DAMAGE = (
@@ -51,10 +46,13 @@ def read_table(source: Path | pa.Table, fields: ReadFields) -> tuple[Table, Orig
 
 def _read_file(path: Path, fields: ReadFields) -> tuple[Table, Origin]:
     try:
-        expect_bytes(
-            sum((path / name).stat().st_size for name in files_in(path)) if path.is_dir() else path.stat().st_size
-        )
-        return _read(path, fields)
+        if path.is_dir():
+            return read_parquet_folder(path, fields.table_version)
+        if fields.table_version is not None:
+            raise not_versioned()
+        expect_bytes(path.stat().st_size)
+        found, file = detect_format(path, FORMATS)
+        return found.read(file, fields)
     except _DAMAGE as error:
         # Arrow reports a corrupt file as an OSError too, but without a system error number.
         # A zip whose index points before its start fails to seek.
@@ -62,12 +60,3 @@ def _read_file(path: Path, fields: ReadFields) -> tuple[Table, Origin]:
             raise
         reason = shown(str(error).replace(str(path), "the file"), 200)
         raise InvalidInputError("damaged_file", f"The file is damaged or cut short: {reason}.") from None
-
-
-def _read(path: Path, fields: ReadFields) -> tuple[Table, Origin]:
-    if path.is_dir():
-        return read_parquet_folder(path, fields.table_version)
-    if fields.table_version is not None:
-        raise not_versioned()
-    found, file = detect_format(path, [each for each in FORMATS if not (fields.delimiter and each is LIBSVM)])
-    return found.read(file, fields)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import accumulate, chain
 
 import pyarrow as pa
 
@@ -20,12 +20,10 @@ def unpacked_chunks(file: File) -> Iterator[bytes]:
     check_unpacked_size(file.path.stat().st_size)
     size, measured = 0, not file.compression
     for chunk in _unpacked(file):
-        size += len(chunk)
-        check_unpacked_size(size)
+        check_unpacked_size(size := size + len(chunk))
         if not measured and size > MEASURE_FIRST_BYTES:
-            total, measured = 0, True
-            for ahead in _unpacked(file):
-                total += len(ahead)
+            measured = True
+            for total in accumulate(map(len, _unpacked(file))):
                 check_unpacked_size(total)
         yield chunk
     yield b""

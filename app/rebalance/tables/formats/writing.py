@@ -10,8 +10,8 @@ from rebalance.tables.formats.delimited.writing import write_csv
 from rebalance.tables.formats.origin import Origin
 from rebalance.tables.formats.origin import OutputFormat as OutputFormat
 from rebalance.tables.formats.parquet import write_parquet
-from rebalance.tables.formats.parquet_types import portable
 from rebalance.tables.formats.plain import json_bytes, write_json
+from rebalance.tables.formats.portable_types import portable
 from rebalance.tables.formats.xlsx.writing import write_xlsx
 from rebalance.tables.table import Table
 
@@ -57,19 +57,15 @@ def write_table(
 def _write_values(
     table: Table, origin: Origin, output: OutputFormat, diagnostics: dict[str, Any], sink: BinaryIO
 ) -> None:
-    if output == "parquet" and origin.format not in ("parquet", "arrow"):
-        table = portable(table)
-    if output in ("parquet", "arrow"):
-        table = with_diagnostics(table, diagnostics)
-    parts = table.map(lambda block: block.load(), local=True)
-    if output == "csv":
-        write_csv(table, origin.header_of(table), sink)
-    elif output == "xlsx":
-        write_xlsx(table, origin.header_of(table), sink)
+    if output in ("csv", "xlsx"):
+        (write_csv if output == "csv" else write_xlsx)(table, origin.header_of(table), sink)
     elif output == "json":
-        write_json(parts, diagnostics, sink)
+        write_json(table, diagnostics, sink)
+    elif output == "arrow":
+        write_arrow(with_diagnostics(table, diagnostics), sink)
     else:
-        (write_parquet if output == "parquet" else write_arrow)(table, parts, sink)
+        has_own_types = origin.format in ("parquet", "arrow")
+        write_parquet(with_diagnostics(table if has_own_types else portable(table), diagnostics), sink)
 
 
 def with_diagnostics(table: Table, diagnostics: dict[str, Any]) -> Table:

@@ -49,4 +49,4 @@ def _head(chunks: Iterator[bytes]) -> bytes:
     return head
 
 
-DELIMITED = Format("csv", b"", read_delimited, is_text=True)
+FORMAT = Format("csv", b"", read_delimited, is_text=True)

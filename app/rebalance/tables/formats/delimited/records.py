@@ -13,7 +13,7 @@ from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError
 from rebalance.tables.formats.delimited.decoding import TAG
 from rebalance.tables.formats.delimited.layout import Layout
-from rebalance.tables.formats.delimited.splitting import LINE_FEED, RETURN, Split, split
+from rebalance.tables.formats.delimited.splitting import LINE_FEED, RETURN, CellBounds, split
 from rebalance.tables.formats.grid.rows import LINE
 from rebalance.tables.formats.unpacking import MAX_ROW_BYTES, check_row_size
 from rebalance.tables.parts import column_of
@@ -39,10 +39,9 @@ def record_tables(chunks: Iterable[bytes], layout: Layout) -> Iterator[pa.Table]
         check_row_size(len(rest), line)
         records = pa.LargeStringArray.from_buffers(len(closing), pa.py_buffer(offsets), pa.py_buffer(data))
         table = pa.Table.from_arrays([records, pa.array(lines[:-1])], [RECORD, LINE])
-        if any(
-            mark in np.frombuffer(data, np.uint8)[offsets[:-1]].tobytes()
-            for mark in f'\r\n\t "\x1a{layout.delimiter}'.encode()
-        ):
+        # Compiling the pattern is a tenth of reading a small file, so first see if any record begins as a blank one.
+        first_bytes = np.frombuffer(data, np.uint8)[offsets[:-1]].tobytes()
+        if any(mark in first_bytes for mark in f'\r\n\t "\x1a{layout.delimiter}'.encode()):
             blank = rf'^(?:[\s\x1a\x{ord(layout.delimiter):02x}]|"")*$'
             table = table.filter(pc.invert(pc.match_substring_regex(records, blank)))
         yield table
@@ -89,7 +88,7 @@ def _check_long_record(lines: list[bytes], cells: list[str], layout: Layout, lin
         warn("rows_inside_cell", "A quoted cell spans lines that look like rows. Check the file for stray quotes.")
 
 
-def cells_of(layout: Layout, part: pa.Table) -> Split:
+def cells_of(layout: Layout, part: pa.Table) -> CellBounds:
     """Of a block of records."""
     records = column_of(part, RECORD)
     plain = pc.replace_substring_regex(records, TAG.pattern, "") if layout.encoding.tagged else records

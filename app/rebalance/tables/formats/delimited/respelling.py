@@ -57,11 +57,8 @@ class Speller:
         edited = column_of(part, EDITED)
         if not edited.true_count:
             return part
-        if edited.false_count:
-            lines = self._lines(take_rows(part, np.flatnonzero(edited.to_numpy(zero_copy_only=False))))
-            lines = pc.replace_with_mask(column_of(part, RECORD), edited, lines)
-        else:
-            lines = self._lines(part)
+        rows = take_rows(part, pc.indices_nonzero(edited).to_numpy()) if edited.false_count else part
+        lines = pc.replace_with_mask(column_of(part, RECORD), edited, self._lines(rows))
         return part.set_column(part.schema.get_field_index(RECORD), part.schema.field(RECORD), lines)
 
     def _lines(self, part: pa.Table) -> pa.Array:
@@ -70,9 +67,9 @@ class Speller:
         lines, line_of = sources.dictionary, sources.indices.to_numpy()
         written = written_cells(lines, self.layout)
         texts = cells_of(self.layout, pa.Table.from_arrays([lines], [RECORD])).columns(range(len(self.readers)))
-        # By identity, since spellings that read alike are equal even if they write differently.
+        # Stacking saves a sixth of a small request. Spellings that read alike are equal, but not their reprs.
         styles = [
-            (reader, id(reader.spelling), quoted, missing, kind)
+            (reader, repr(reader.spelling), quoted, missing, kind)
             for reader, quoted, missing, kind in zip(
                 self.readers, self.quoted, self.missing_cells, part.schema.types, strict=False
             )
@@ -88,13 +85,9 @@ class Speller:
         return as_records([cells[place] for place in range(len(cells))], self.layout)
 
     def _cells(self, place: int, new: pa.Array, old: pa.Array, written: pa.Array, rows: pa.Array) -> pa.Array:
-        old = old if old.type == new.type else old.cast(new.type, safe=False)
-        spelled = self._spelled(place, new)
-        if self._spelled(place, old).equals(written):
-            return spelled
-        old = old.take(rows)
+        old = (old if old.type == new.type else old.cast(new.type, safe=False)).take(rows)
         unchanged = pc.coalesce(pc.equal(new, old), pc.and_(new.is_null(), old.is_null()))
-        return pc.if_else(unchanged, written.take(rows), spelled)
+        return pc.if_else(unchanged, written.take(rows), self._spelled(place, new))
 
     def _spelled(self, place: int, values: pa.Array) -> pa.Array:
         spelling = self.readers[place].spelling

@@ -10,7 +10,7 @@ import numpy as np
 from rebalance.errors import InvalidInputError, listed
 from rebalance.tables.formats.delimited.decoding import TAG
 from rebalance.tables.formats.delimited.layout import Layout
-from rebalance.tables.formats.delimited.splitting import Dialect, Split, split
+from rebalance.tables.formats.delimited.splitting import CellBounds, Dialect, split
 from rebalance.tables.formats.grid.header import MOST_ROWS_ABOVE, ROWS_SEEN, Row, Top, column_names, has_row_names
 from rebalance.tables.options import ReadFields, folded
 from rebalance.tables.size_limits import check_width
@@ -111,7 +111,7 @@ def _sniff(lines: list[str], key: str | None) -> str:
     return best[0]
 
 
-def _fit(rows: Split, key: str | None) -> tuple[bool, bool, int, bool]:
+def _fit(rows: CellBounds, key: str | None) -> tuple[bool, bool, int, bool]:
     """Higher is better. A comma loses a tie, since it also stands in names and numbers."""
     widths = np.diff(rows.firsts)
     if not len(widths):

@@ -22,13 +22,11 @@ def notes_above(grid: Grid, end: int, label: int, gone: Container[int], fields: 
         if row in gone:
             continue
         cells, is_short = grid.row(row), grid.width(row) < len(grid.names)
-        if is_note(grid, row, label, fields) or _is_sentence(grid, row, label):
+        is_scrap = (is_short or _is_sparse(cells, label)) and not (is_short and _is_cut_row(grid, row))
+        stands_apart = is_scrap and (is_short or not any(cells[1:])) and _is_set_apart(grid, row)
+        if stands_apart or is_note(grid, row, label, fields) or _is_sentence(grid, row, label):
             notes, pending = [*notes, *pending, row], []
-        elif is_short and _is_cut_row(grid, row):
-            break
-        elif (is_short or (label and not any(cells[1:]))) and _is_set_apart(grid, row):
-            notes, pending = [*notes, *pending, row], []
-        elif is_short or _is_sparse(cells, label):
+        elif is_scrap:
             pending.append(row)
         else:
             break

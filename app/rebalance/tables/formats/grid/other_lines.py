@@ -6,19 +6,19 @@ something shows that it cannot be a row of the table.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rebalance.core.points import Ints, Mask
-from rebalance.core.runtime import map_blocks, warn
+from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, listed
-from rebalance.tables.blocks import Block
 from rebalance.tables.cells.spelling import matches
 from rebalance.tables.formats.grid.notes import is_note, notes_above
 from rebalance.tables.formats.grid.rows import VALUE, Cells, Grid
@@ -34,8 +34,7 @@ _DIGITS = np.isin(np.arange(256), list(b"0123456789"))
 _NUMBER_STARTS = _DIGITS | np.isin(np.arange(256), list(b"+-. $"))
 
 
-@dataclass(frozen=True)
-class _Suspects:
+class _Suspects(NamedTuple):
     """Rows, by their numbers."""
 
     ragged: Ints
@@ -50,21 +49,21 @@ def only_data(grid: Grid, headings: Sequence[str], fields: ReadFields) -> Grid:
         (grid.names.index(name) for name in matching_columns(grid.names, fields.key_column() or "")), count - 1
     )
     watched = sorted({*range(min(LEADING_COLUMNS, count)), label})
-    search = partial(_suspects, grid.cells, headings, watched)
-    found = list(map_blocks(search, list(zip(grid.blocks, grid.starts, strict=False))))
-
-    worded, lone = _if_few([each.worded for each in found]), _if_few([each.lone for each in found])
-    gone = _rules_and_headers(grid, [row for each in found for row in each.odd.tolist()], worded, headings, label)
+    found = zip(*grid.map(partial(_suspects, headings, watched)), strict=True)
+    suspects = _Suspects(*map(np.concatenate, found))
+    worded, lone, ragged = _if_few(suspects.worded), _if_few(suspects.lone), suspects.ragged
+    gone = _rules_and_headers(grid, suspects.odd.tolist(), worded, headings, label)
     # Each of several exports that were joined may end in notes, and the next begin with a title.
     for end in [len(grid), *(row for row, kind in gone.items() if kind == "a repeated header")]:
         gone |= dict.fromkeys(notes_above(grid, end, label, gone, fields), "a note")
     gone |= dict.fromkeys(totals_rows(grid, worded, label, gone.keys(), fields), "totals")
-    ragged = np.concatenate([each.ragged for each in found])
     # Inside the table, a short line may be the rest of a row that a line break has cut.
-    padded = (row for row in np.setdiff1d(lone, ragged).tolist() if row not in gone and not any(grid.row(row)[1:]))
+    padded = (row for row in lone if row not in gone and grid.width(row) >= count and not any(grid.row(row)[1:]))
     gone |= {row: "a note" for row in padded if is_note(grid, row, label, fields)}
     try:
-        refuse_ragged(grid, (row for row in map(int, ragged) if row not in gone and not _is_comment(grid, row)))
+        refuse_ragged(
+            grid, (row for row in map(int, ragged) if row not in gone and not grid.row(row)[0].startswith("# "))
+        )
     except InvalidInputError as refusal:
         if 2 * len(ragged) >= len(grid):
             raise
@@ -79,17 +78,14 @@ def only_data(grid: Grid, headings: Sequence[str], fields: ReadFields) -> Grid:
     return grid.without(rows)
 
 
-def _if_few(found: list[Ints]) -> list[int]:
-    return np.concatenate(found).tolist() if sum(map(len, found)) <= MOST_SUSPECTS else []
+def _if_few(rows: Ints) -> list[int]:
+    return rows.tolist() if len(rows) <= MOST_SUSPECTS else []
 
 
-def _suspects(
-    cells_of: Callable[[pa.Table], Cells], headings: Sequence[str], watched: list[int], placed: tuple[Block, int]
-) -> _Suspects:
-    block, start = placed
-    cells = cells_of(block.load())
-    names = pa.array({"", *map(_bare, headings)})
-    alike, unlike, worded, lone = np.zeros((4, block.rows), bool)
+def _suspects(headings: Sequence[str], watched: list[int], cells: Cells, start: int) -> _Suspects:
+    ragged = cells.ragged(len(headings))
+    names = pa.array({"", *map(_bare, headings)}, pa.string())
+    alike, unlike, worded, lone = np.zeros((4, len(ragged)), bool)
     for place, column in zip(watched, cells.columns(watched), strict=True):
         numbers, words = _numbers_and_words(column)
         if not VALUE.fullmatch(headings[place]):
@@ -103,12 +99,12 @@ def _suspects(
             alike[words] |= known
             unlike[words] |= ~known
             worded[words] |= matches(bare, TOTAL).to_numpy(zero_copy_only=False)[level]
-    masks = cells.ragged(len(headings)), alike & ~unlike, worded, lone
+    masks = ragged, alike & ~unlike, worded, lone
     return _Suspects(*(start + np.flatnonzero(mask) for mask in masks))
 
 
 def _numbers_and_words(column: pa.Array) -> tuple[Mask, Ints]:
-    """Which cells begin and end as numbers do, and the rows of the other filled ones."""
+    """Which cells begin and end as numbers do, and the rows of the other filled ones. A pattern is slower."""
     _, offsets, data = column.buffers()
     ends, text = np.frombuffer(offsets, np.int32, len(column) + 1, 4 * column.offset), np.frombuffer(data, np.uint8)
     filled, numbers = ends[1:] > ends[:-1], np.zeros(len(column), bool)
@@ -151,10 +147,6 @@ def _rules_and_headers(
         if cell and not others and (kind != "a rule" or grid.value_places or len(alike) == 1):
             gone |= dict.fromkeys(alike, kind)
     return gone
-
-
-def _is_comment(grid: Grid, row: int) -> bool:
-    return grid.row(row)[0].startswith("# ")
 
 
 def refuse_ragged(grid: Grid, rows: Iterable[int]) -> None:

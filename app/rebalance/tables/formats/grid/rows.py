@@ -1,10 +1,10 @@
 """Rows of untyped cells, in blocks, each with its number in the file."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import accumulate
+from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
@@ -12,17 +12,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rebalance.core.points import Mask
+from rebalance.core.runtime import Result, map_blocks
 from rebalance.errors import InvalidInputError
 from rebalance.tables.blocks import Block, store
 from rebalance.tables.cells.spelling import USUAL_MISSING
-from rebalance.tables.parts import recut, take_rows
+from rebalance.tables.parts import recut
 from rebalance.tables.table import Table, block_rows
 
 LINE = "line"
 # The first guess at what each column holds comes from these.
 SAMPLE_ROWS = 64
-# To look at one row, this many are split.
-WINDOW_ROWS = 32
 # A number, an amount, a date or a time, loosely.
 VALUE = re.compile(r"[-+−(]?[$€£¥₹]?\s?[-.,]?[0-9][-0-9.,:/'’eETZ+\s]*[%$€£)]?")
 
@@ -41,11 +40,11 @@ class Cells(Protocol):
 @dataclass(frozen=True)
 class Grid:
     names: Sequence[str]
-    blocks: Sequence[Block]  # with the columns RECORD and LINE
+    table: Table  # with the columns RECORD and LINE
     cells: Callable[[pa.Table], Cells]
     unit: str = "line"  # what LINE counts
     fault: InvalidInputError | None = None  # of rows that were taken out, and still to be raised
-    _in_hand: dict[tuple[int, int], tuple[pa.Table, Cells]] = field(default_factory=dict, init=False)
+    _last_row: dict[int, list[str]] = field(default_factory=dict, init=False)  # Each is asked for many times over.
 
     @classmethod
     def of(
@@ -54,49 +53,52 @@ class Grid:
         blocks = [store(part) for part in recut(parts, block_rows(len(names)))]
         if not blocks:
             raise InvalidInputError("empty_file", "The file has a header but no rows.")
-        return cls(names, blocks, cells, unit)
-
-    @cached_property
-    def starts(self) -> list[int]:
-        return list(accumulate((block.rows for block in self.blocks), initial=0))
+        return cls(names, Table(blocks[0].load().schema, blocks), cells, unit)
 
     def __len__(self) -> int:
-        return self.starts[-1]
+        return len(self.table)
+
+    def map(self, work: Callable[[Cells, int], Result]) -> Iterator[Result]:
+        """Over each block's cells and the number of its first row."""
+        placed = list(zip(self.table.blocks, self.table.starts, strict=False))
+        return map_blocks(partial(_with_cells, self.cells, work), placed)
+
+    @property
+    def columns(self) -> Callable[[pa.Table], list[pa.Array]]:
+        """Splits a block. It holds no rows, so that it can be sent to a worker."""
+        return partial(_columns, self.cells, len(self.names))
 
     def row(self, number: int) -> list[str]:
         """Its cells, trimmed, and with empty ones added up to the table's width."""
-        _, cells, place = self._find(number)
-        found = [cell.strip() for cell in cells.row(place)]
-        return found + [""] * (len(self.names) - len(found))
+        return self._cells_in(number) + [""] * (len(self.names) - self.width(number))
 
     def width(self, number: int) -> int:
-        _, cells, place = self._find(number)
-        return len(cells.row(place))
+        return len(self._cells_in(number))
 
     def line(self, number: int) -> int:
-        part, _, place = self._find(number)
-        return int(part[LINE][place].as_py())
+        return int(self._alone(number)[LINE][0].as_py())
 
     def locate(self, block: int, row: int) -> str:
-        return f"{self.unit} {self.line(self.starts[block] + row):,}"
+        return f"{self.unit} {self.line(self.table.starts[block] + row):,}"
 
-    def _find(self, number: int) -> tuple[pa.Table, Cells, int]:
-        block = int(np.searchsorted(self.starts, number, "right")) - 1
-        window, place = divmod(number - self.starts[block], WINDOW_ROWS)
-        if (block, window) not in self._in_hand:
-            part = self.blocks[block].load().slice(window * WINDOW_ROWS, WINDOW_ROWS)
-            self._in_hand.clear()
-            self._in_hand[block, window] = part, self.cells(part)
-        return *self._in_hand[block, window], place
+    def _cells_in(self, number: int) -> list[str]:
+        if number not in self._last_row:
+            self._last_row.clear()
+            self._last_row[number] = [cell.strip() for cell in self.cells(self._alone(number)).row(0)]
+        return self._last_row[number]
+
+    def _alone(self, number: int) -> pa.Table:
+        block = bisect_right(self.table.starts, number) - 1
+        return self.table.blocks[block].load().slice(number - self.table.starts[block], 1)
 
     @cached_property
     def sampled_rows(self) -> pa.Table:
-        return Table(self.blocks[0].load().schema, self.blocks).sample(SAMPLE_ROWS)
+        return self.table.sample(SAMPLE_ROWS)
 
     @cached_property
     def sample(self) -> list[list[str]]:
         """For each column."""
-        return [column.to_pylist() for column in self.cells(self.sampled_rows).columns(range(len(self.names)))]
+        return [column.to_pylist() for column in self.columns(self.sampled_rows)]
 
     @cached_property
     def value_places(self) -> list[int]:
@@ -106,16 +108,24 @@ class Grid:
 
     def count(self, place: int, cell: str) -> int:
         """How many rows have this cell in that column."""
-        columns = (self.cells(block.load()).columns([place])[0] for block in self.blocks)
+        columns = (self.cells(block.load()).columns([place])[0] for block in self.table.blocks)
         return sum(pc.equal(pc.utf8_trim_whitespace(column), cell).true_count for column in columns)
 
     def without(self, rows: Sequence[int]) -> "Grid":
         """Cut into blocks anew, so that the result is that of a file without them."""
-        gone, whole = np.array(rows), int(np.searchsorted(self.starts, min(rows), "right")) - 1
-        rest = (
-            take_rows(block.load(), np.setdiff1d(np.arange(block.rows), gone - start))
-            for block, start in zip(self.blocks[whole:], self.starts[whole:], strict=False)
-        )
         if len(rows) == len(self):
             raise InvalidInputError("empty_file", "The file has a header but no rows of data.")
-        return replace(self, blocks=[*self.blocks[:whole], *map(store, recut(rest, block_rows(len(self.names))))])
+        keep, whole = np.ones(len(self), bool), bisect_right(self.table.starts, min(rows)) - 1
+        keep[rows] = False
+        rest = recut((block.load() for block in self.table.filter(keep).blocks[whole:]), block_rows(len(self.names)))
+        return replace(self, table=Table(self.table.schema, [*self.table.blocks[:whole], *map(store, rest)]))
+
+
+def _columns(cells: Callable[[pa.Table], Cells], count: int, part: pa.Table) -> list[pa.Array]:
+    return cells(part).columns(range(count))
+
+
+def _with_cells(
+    cells: Callable[[pa.Table], Cells], work: Callable[[Cells, int], Result], placed: tuple[Block, int]
+) -> Result:
+    return work(cells(placed[0].load()), placed[1])

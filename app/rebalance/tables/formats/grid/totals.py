@@ -1,20 +1,17 @@
 """Finds rows of totals. A word such as Total may be a real value, so the proof is that the numbers add up."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 from itertools import islice, takewhile
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from rebalance.core.points import Floats, Ints
-from rebalance.core.runtime import map_blocks
 from rebalance.errors import InvalidInputError, shown
-from rebalance.tables.blocks import Block
-from rebalance.tables.cells.column import Column
+from rebalance.tables.cells.column import TextColumn
 from rebalance.tables.cells.numbers import Numbers
 from rebalance.tables.cells.spelling import NO_TEXT, USUAL_MISSING, matches
 from rebalance.tables.formats.grid.rows import VALUE, Cells, Grid
@@ -104,9 +101,9 @@ def _adding_up(grid: Grid, rows: list[int], unworded: list[int], gone: Collectio
     spellings = _number_columns(grid, rows[-1], fields)
     if not spellings:
         return set()
-    work = partial(_runs, grid.cells, spellings, np.array(rows), np.array(list(gone), np.int64))
+    work = partial(_runs, spellings, np.array(rows), np.array(list(gone), np.int64))
     runs, own = np.zeros((3, len(rows) + 1, len(spellings))), np.zeros((len(rows), len(spellings)))
-    for first, sums, values in map_blocks(work, list(zip(grid.blocks, grid.starts, strict=False))):
+    for first, sums, values in grid.map(work):
         runs[:, first : first + sums.shape[1]] += sums
         own[first : first + len(values)] = values
     found, since, so_far = set(), np.zeros_like(runs[:, 0]), np.zeros_like(runs[:, 0])
@@ -126,7 +123,7 @@ def _adding_up(grid: Grid, rows: list[int], unworded: list[int], gone: Collectio
 def _number_columns(grid: Grid, row: int, fields: ReadFields) -> dict[int, Numbers]:
     cells, found = grid.row(row), {}
     for place in sorted(grid.value_places, key=lambda place: not cells[place])[:MOST_COLUMNS]:
-        column = Column(grid.names[place], fields, "number", fields.decimal)
+        column = TextColumn(grid.names[place], fields, "number", fields.decimal)
         column.learn([cell for cell in [*grid.sample[place], cells[place]] if VALUE.fullmatch(cell.strip())])
         if isinstance(spelling := column.best(), Numbers):
             found[place] = replace(spelling, kind="float")
@@ -146,20 +143,15 @@ def _tallied(values: Floats) -> Floats:
 
 
 def _runs(
-    cells_of: Callable[[pa.Table], Cells],
-    spellings: dict[int, Numbers],
-    rows: Ints,
-    gone: Ints,
-    placed: tuple[Block, int],
+    spellings: dict[int, Numbers], rows: Ints, gone: Ints, cells: Cells, start: int
 ) -> tuple[int, Floats, Floats]:
     """How many of `rows` come before this block, the tallies of the runs between those in it, and their own values."""
-    block, start = placed
-    texts = map(pc.utf8_trim_whitespace, cells_of(block.load()).columns(list(spellings)))
+    texts = map(pc.utf8_trim_whitespace, cells.columns(list(spellings)))
     parsed = (
         s.parse(pc.if_else(matches(t, s.pattern), t, NO_TEXT)) for t, s in zip(texts, spellings.values(), strict=True)
     )
     values = np.column_stack([column.to_numpy(zero_copy_only=False) for column in parsed])
-    numbers = np.arange(start, start + block.rows)
+    numbers = np.arange(start, start + len(values))
     own, runs = np.isin(numbers, rows), np.searchsorted(rows, numbers)
     counted = ~own & ~np.isin(numbers, gone)
     sums = np.zeros((3, runs[-1] - runs[0] + 1, len(spellings)))

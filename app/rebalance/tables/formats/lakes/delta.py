@@ -17,9 +17,9 @@ from rebalance.core.runtime import current
 from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.tables.formats.lakes.marks import DELTA_LOG
 from rebalance.tables.formats.origin import Origin
-from rebalance.tables.formats.parquet import read_parquet, reread_parquet
-from rebalance.tables.formats.parquet_types import (
-    INT96,
+from rebalance.tables.formats.parquet import read_parquet
+from rebalance.tables.formats.parquet_types import INT96
+from rebalance.tables.formats.portable_types import (
     is_in_nanoseconds,
     portable_type,
     warn_of_nanoseconds,
@@ -30,7 +30,7 @@ from rebalance.tables.table import Table
 if TYPE_CHECKING:
     from deltalake import DeltaTable
 
-# With these, a table is still its live files. Column mapping and variants are refused only where they are used.
+# With these, a table is still its live files. TextColumn mapping and variants are refused only where they are used.
 _HONOURED = {
     *("columnMapping", "timestampNtz", "typeWidening", "typeWidening-preview", "v2Checkpoint"),
     *("vacuumProtocolCheck", "variantType", "variantType-preview"),
@@ -120,7 +120,7 @@ def file_gone(name: PurePath) -> InvalidInputError:
 
 def write_delta(table_file: Path, folder: Path, partitions: list[str]) -> int:
     """Replace the rows of the table in this folder, or start one, in one commit. Returns the new version."""
-    stored, parts = reread_parquet(table_file)
+    stored, parts = read_parquet(table_file, is_input=False)
     are_instants = INT96 in (stored.metadata or {})  # as Spark reads them
     schema = pa.schema(pa.field(f.name, _delta_type(f.type, are_instants), f.nullable) for f in stored)
     if (folder / DELTA_LOG).exists():

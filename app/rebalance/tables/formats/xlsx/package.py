@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from string import ascii_uppercase, digits
 from typing import BinaryIO
 from xml.etree import ElementTree
 
@@ -18,7 +19,7 @@ BYTES_PER_CELL = 48
 # calamine holds every cell up to the last one, filled or not. Past this many spare ones, the gaps are closed first.
 SPARE_CELLS = 1 << 20
 # A cell with no content closes its own tag.
-_FILLED = re.compile(rb""" r=["']([A-Z]{1,3})(\d{1,7})["'][^>]*+(?<!/)>""")
+_FILLED = re.compile(rb""" r=["']([A-Z]{1,3}\d{1,7})["'][^>]*+(?<!/)>""")
 _PLACE = re.compile(rb"""(<(?:\w+:)?(?:c|row)\s[^>]*?\br=["'])([A-Z]{0,3})(\d{1,7})""")
 _FORMULA = re.compile(
     rb"(?P<cell>%b)\s*<(?:\w+:)?f\b[^>]*+(?:(?<=/)>|>[^<]*+<[^>]*+>)\s*(?:<(?:\w+:)?v\b[^>]*>([^<]*))?"
@@ -78,11 +79,9 @@ def _sheet_parts(archive: zipfile.ZipFile) -> tuple[dict[str, str], bool]:
 
 
 def _survey(xml: bytes, is_stale: bool) -> Survey:
-    letters, numbers = set(), set()
-    for cell in _FILLED.finditer(xml):
-        letters.add(cell[1])
-        numbers.add(cell[2])
-    rows, columns = sorted(map(int, numbers)), sorted(map(_column_number, letters))
+    names = _FILLED.findall(xml)
+    rows = sorted(map(int, set(b" ".join(names).translate(None, ascii_uppercase.encode()).split())))
+    columns = sorted(map(_column_number, set(b" ".join(names).translate(None, digits.encode()).split())))
     check_unpacked_size(len(rows) * len(columns) * BYTES_PER_CELL)
     merged = [(_column_number(column), int(first), int(last)) for column, first, last in _MERGED.findall(xml)]
     gappy = rows and rows[-1] * columns[-1] > len(rows) * len(columns) + SPARE_CELLS
@@ -94,9 +93,10 @@ def _survey(xml: bytes, is_stale: bool) -> Survey:
 def _uncalculated(xml: bytes, is_stale: bool) -> list[tuple[int, str]]:
     """Libraries that write formulas store no result, or else 0 for all, and leave the work to Excel."""
     by_column = defaultdict(list)
-    for tag, column, row, value in _FORMULA.findall(xml) if b"<f" in xml or b":f>" in xml else []:
+    for tag, name, value in _FORMULA.findall(xml) if b"f>" in xml else []:
         is_empty_text = not value and not is_stale and re.search(rb"""\bt=["']str""", tag)
-        by_column[column].append((int(row), (column + row).decode(), b"text" if is_empty_text else value))
+        column = name.rstrip(digits.encode())
+        by_column[column].append((int(name.removeprefix(column)), name.decode(), b"text" if is_empty_text else value))
     found = []
     for cells in by_column.values():
         zeros = is_stale and all(value in (b"", b"0") for *_, value in cells)

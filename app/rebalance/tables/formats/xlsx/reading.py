@@ -21,7 +21,6 @@ from rebalance.tables.formats.xlsx.cells import ERROR, NUMBER, SheetCells, store
 from rebalance.tables.formats.xlsx.package import Survey, opened
 from rebalance.tables.formats.xlsx.writing import write_back
 from rebalance.tables.options import ReadFields, folded
-from rebalance.tables.parts import column_of
 from rebalance.tables.table import RECORD, Table, block_rows
 
 # The filled rows by their numbers, each as stored cells.
@@ -35,22 +34,16 @@ def read_xlsx(file: File, fields: ReadFields) -> tuple[Table, Origin]:
     header = rows[top.first.stop][: len(names)] if has_header else None
     body = {number: cells for number, cells in rows.items() if number >= top.first.stop + has_header}
     grid = only_data(Grid.of(names, _parts(body, len(names)), SheetCells.of, unit="row"), top.headings, fields)
-    kept = [number for block in grid.blocks for number in block.load()[LINE].to_pylist()]
-    _check_calculated(survey, top.first.stop, set(kept), set(body))
+    kept = grid.table.to_arrow()
+    _check_calculated(survey, top.first.stop, set(kept[LINE].to_pylist()), set(body))
 
-    stored = [column_of(block.load(), RECORD).flatten() for block in grid.blocks]
-    if errors := {
-        cell[1:] for cells in stored for cell in cells.filter(pc.starts_with(cells, ERROR)).unique().to_pylist()
-    }:
+    stored = kept[RECORD].combine_chunks().flatten()
+    if errors := {cell[1:] for cell in stored.filter(pc.starts_with(stored, ERROR)).unique().to_pylist()}:
         # In a sheet they are no text, in any column.
         fields = fields.model_copy(update={"missing": [*(fields.missing or []), *sorted(errors)]})
     # Where a true number has a fraction, the column's decimal mark is known.
-    with_points = (pc.and_(pc.starts_with(cells, NUMBER), pc.match_substring(cells, ".")) for cells in stored)
-    fractions = {
-        place
-        for found in with_points
-        for place in np.unique(pc.indices_nonzero(found).to_numpy() % len(names)).tolist()
-    }
+    with_points = pc.indices_nonzero(pc.and_(pc.starts_with(stored, NUMBER), pc.match_substring(stored, ".")))
+    fractions = set(np.unique(with_points.to_numpy() % len(names)).tolist())
     table, readers = typed_table(grid, fields, point_columns=fractions)
     details = {"header": has_header, "skipped_lines": top.first.start, "sheet": name}
     spellings = {column: reader.spelling for column, reader in zip(names, readers, strict=True)}
@@ -140,4 +133,4 @@ def _choose_sheet(workbook: Any, fields: ReadFields) -> str:
     return names[0]
 
 
-XLSX = Format("xlsx", rb"PK\x03\x04", read_xlsx)
+FORMAT = Format("xlsx", rb"PK\x03\x04", read_xlsx)
