@@ -130,6 +130,7 @@ REAL = {
     "Total is a company": [*ROWS, ["9.5", "3", "Total", "no"]],
     "Total is an unlabelled company": [*ROWS[:9], ["9.5", "3", "Total", "no"], *ROWS[9:], ["7.5", "2", "Total", ""]],
     "Max is an unlabelled name": [*ROWS, ["9.5", "3", "Max", ""]],
+    "a class of one, worded like totals": [*ROWS, ["9.5", "3", "Oslo", "total loss"]],
     "a class of one": [*ROWS, ["99999.5", "99999", "Oslo", "maybe"]],
     "nothing known but the label": [*ROWS, ["", "", "", "no"]],
     "nothing known but a number": [*ROWS, ["1.5", "", "", ""]],

@@ -87,7 +87,11 @@ def _is_summary(grid: Grid, row: int, label: int, doubted: list[int]) -> bool:
         words = (cell.lower() for cell in cells if not VALUE.fullmatch(cell))
         if all(word in USUAL_MISSING or _SUMMARY.fullmatch(word) for word in words):
             return True
-    if not cells[label]:
+    # A summary has none of the other rows' categories.
+    texts = (i for i in range(len(grid.names)) if i not in (label, *grid.value_places))
+    if not cells[label] or any(
+        cells[i].lower() not in USUAL_MISSING and grid.sample[i].count(cells[i]) > 1 for i in texts
+    ):
         return False
     raise InvalidInputError(
         "totals_row",
