@@ -191,3 +191,10 @@ def test_two_parts_stay_within_their_whole(method, rng):
     won = rng.binomial(games, 0.6)
     data = table(games=games, won=won, lost=rng.binomial(games - won, 0.9))
     obeyed_only_with_rules(method, data, lambda new: new.won + new.lost <= new.games)
+
+
+def test_a_formula_holds_beside_a_marker_for_none(method, rng):
+    (a, b), none = rng.integers(100, 900, (2, ROWS)), rng.random(ROWS) < 0.2
+    data = table(a=a, b=np.where(none, -1, b), total=np.where(none, -1, a + b))
+    new, _ = obeyed_only_with_rules(method, data, lambda new: new.total == (new.a + new.b).where(new.b != -1, -1))
+    assert (new.b == -1).any()

@@ -51,7 +51,7 @@ def test_a_column_of_few_levels_gets_no_other(method, rng):
     assert found(result)["values:deductible"]["text"] == "deductible is 500, 1000 or 2000"
 
 
-@pytest.mark.parametrize(("name", "codes"), [("zip_code", 300), ("DstPort", 300), ("branch", 30)])
+@pytest.mark.parametrize(("name", "codes"), [("zip_code", 300), ("DstPort", 300), ("branch", 30), ("branch", 150)])
 def test_codes_are_known_by_their_name_or_by_their_repeats(method, name, codes, rng):
     values = rng.choice(rng.integers(10000, 65000, codes), ROWS)
     obeyed_only_with_rules(method, crowded(**{name: values}), lambda new: new[name].isin(values))

@@ -25,7 +25,8 @@ MOST_GROUPS = 100_000
 STYLE_CELLS = 400_000
 BARE_NAME = re.compile(r"[^\W\d][\w.]*")
 # The relative error of a float of so many bits, after a little arithmetic.
-_NOISE = {16: 1e-3, 32: 2.4e-7, 64: 1e-13}
+FLOAT32_NOISE = 2.4e-7
+_NOISE = {16: 1e-3, 32: FLOAT32_NOISE, 64: 1e-13}
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from rebalance.tables.blocks import Block
 from rebalance.tables.features.encoding import Features
 from rebalance.tables.frame import NO_LABEL, Frame
 from rebalance.tables.parts import take_rows
-from rebalance.tables.rules.between_columns import bands, compound, fixed, order, pairs, spans, triples, weighted
+from rebalance.tables.rules.between_columns import bands, fixed, formula_search, order, pairs
 from rebalance.tables.rules.between_columns.formula import Formula
 from rebalance.tables.rules.columns import Cells, by_name, distinct_columns, read_values, rule_columns, with_units
 from rebalance.tables.rules.copies import labelled_blocks
@@ -25,7 +25,7 @@ from rebalance.tables.rules.sample import Sample
 
 NONE = "none"
 # Each has a `find`. New rows are mended in this order.
-SEARCHES = (markers, steps, packed, days, values, triples, spans, weighted, fixed, pairs, bands, order)
+SEARCHES = (markers, steps, packed, days, values, formula_search, fixed, pairs, bands, order)
 SAMPLE_CELLS, FEWEST_SAMPLED, MOST_SAMPLED = 1 << 19, 256, 4096
 # A smaller class has too little evidence for rules of its own.
 FEWEST_IN_CLASS, MOST_CLASSES = 12, 32
@@ -59,8 +59,7 @@ def learn_rules(
             current().check_in()
             share = len(own) / (len(real.labels) if label is None else int(real.strata.counts[label]))
             sample = Sample.of(columns, sampled.take(rows.searchsorted(own), axis=1), share, len(scopes))
-            rules = [rule for search in SEARCHES for rule in search.find(sample)]
-            for rule in [*rules, *compound.find(sample, rules)]:
+            for rule in (rule for search in SEARCHES for rule in search.find(sample)):
                 if share < 1 and rule.refutable:
                     doubtful.append(len(found))
                 found.append(RuleInForce(rule, label))

@@ -1,1 +1,1 @@
-"""One file for each kind of rule between columns. `triples`, `spans`, `weighted` and `compound` find formulas."""
+"""One file for each kind of rule between columns: the rule, and the search for it. Formulas have several searches."""

@@ -13,7 +13,6 @@ from rebalance.core.points import Floats
 from rebalance.tables.rules.between_columns.formula import Formula, evident
 from rebalance.tables.rules.columns import RuleColumn
 from rebalance.tables.rules.expressions import Arithmetic, Call, Expression, Number, columns_of, value_of
-from rebalance.tables.rules.rule import Rule
 from rebalance.tables.rules.sample import FEW_VALUES, Sample
 
 MOST_COLUMNS, MOST_RATES, MOST_ROWS = 100, 4, 256
@@ -35,8 +34,8 @@ OUTER = (
 ONE, HUNDRED = Number(1), Number(100)
 
 
-def find(sample: Sample, simpler: Sequence[Rule]) -> Iterator[Formula]:
-    """Only those that do not follow from the `simpler` rules."""
+def find(sample: Sample, simpler: Sequence[Formula]) -> Iterator[Formula]:
+    """Only those that do not follow from the `simpler` ones."""
     places = np.flatnonzero(sample.amounts & (sample.filled - sample.commonest >= FEWEST_ROWS))
     if not 3 <= len(places) <= MOST_COLUMNS:
         return
@@ -48,7 +47,7 @@ def find(sample: Sample, simpler: Sequence[Rule]) -> Iterator[Formula]:
     for place, factor in enumerate(factors, len(columns)):
         values[place] = value_of(factor, sample.cells)[:MOST_ROWS]
     errors = np.array([(column.unit, 4 * column.noise) for column in columns])
-    known = [set(rule.columns) for rule in simpler if isinstance(rule, Formula)]
+    known = [set(rule.columns) for rule in simpler]
     relations: dict[frozenset[RuleColumn], set[RuleColumn]] = {}  # with the results that each was solved for
     # A total is worked out from its parts. A small part that took up the others' blending would leave its range.
     found = sorted(_compounds(values, errors), key=lambda each: (each[1], -sample.high[places[each[0]]]))

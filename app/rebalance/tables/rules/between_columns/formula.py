@@ -1,13 +1,14 @@
 """A column that is worked out from others, up to rounding."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import log
 
 import numpy as np
 
 from rebalance.core.points import Mask
-from rebalance.tables.rules.columns import Cells, RuleColumn
+from rebalance.tables.rules.columns import FLOAT32_NOISE, Cells, RuleColumn
 from rebalance.tables.rules.expressions import Expression, columns_of, measured
 from rebalance.tables.rules.rule import BlendedRows, Rule
 from rebalance.tables.rules.sample import Sample
@@ -23,6 +24,7 @@ class Formula(Rule):
     rounding: str = ""
     exact: bool = False  # The inputs' own rounding plays no part.
     stated: bool = False  # by the user, and so always worked out
+    markers: Mapping[RuleColumn, list[float]] = field(default_factory=dict)  # It says nothing of rows with these.
     kind = "formula"
 
     @cached_property
@@ -42,19 +44,20 @@ class Formula(Rule):
         return not self.exact, count_of_fractions, early
 
     def __str__(self) -> str:
-        return f"{self.result} = {self.expression}" + (f", rounded {self.rounding}" if self.rounding else "")
+        text = f"{self.result} = {self.expression}" + (f", rounded {self.rounding}" if self.rounding else "")
+        return text + (", except beside a marker" if self.markers else "")
 
     def broken(self, rows: BlendedRows) -> Mask:
         value, slack = measured(self.expression, rows.cells)
         result, unit = rows[self.result], self.result.unit
-        if self.exact:
-            slack = np.abs(value) * max(column.noise for column in self.inputs)
+        if self.exact:  # A table that was worked out in 32 bits may have been saved in more.
+            slack = np.minimum(slack, np.abs(value) * max(FLOAT32_NOISE, *(column.noise for column in self.inputs)))
         allowed = slack + np.abs(result) * self.result.noise + unit * 0.500001
         off: Mask = np.abs(result - value - ROUNDINGS[self.rounding][1] * unit) > allowed
         if not (finite := np.isfinite(value)).all():  # Only a real row may divide by zero, in its own way.
             known = ~np.any([np.isnan(rows[column]) for column in self.columns], axis=0)
             off = np.where(finite, off, known & rows.moved(self.columns))
-        return off
+        return off & ~self._marked(rows) if self.markers else off
 
     def mended(self, rows: BlendedRows) -> Cells:
         value, slack = measured(self.expression, rows.cells)
@@ -64,7 +67,12 @@ class Formula(Rule):
         value = self.result.rounded(value, ROUNDINGS[self.rounding][0])
         value = value if self.exact or self.stated else np.where(fits, old, value)
         value = np.where((value >= low) & (value <= high) & (old == old), value, old)
+        value = np.where(self._marked(rows), old, value) if self.markers else value
         return {self.result.name: np.where(rows.moved(self.inputs), value, rows.near(self.result))}
+
+    def _marked(self, rows: BlendedRows) -> Mask:
+        marked: Mask = np.any([np.isin(rows[column], own) for column, own in self.markers.items()], axis=0)
+        return marked
 
     def adds_to(self, general: "Formula") -> bool:
         return self.exact and not general.exact

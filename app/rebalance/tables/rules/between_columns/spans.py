@@ -28,9 +28,9 @@ def find(sample: Sample) -> Iterator[Formula]:
                 yield formula
     for start, end in permutations(sample.dates, 2):
         apart = np.unique(sample.cells[end.name] - sample.cells[start.name])
-        if apart[0] > 0 and np.isnan(apart[1:]).all():
+        if (apart[0], end.place) > (0, start.place) and np.isnan(apart[1:]).all():
             later = Arithmetic("+", start, Number(apart[0], f"{apart[0] / DAY:g} days"))
-            if formula := evident(end, later, sample, len(dates) ** 2):
+            if formula := evident(end, later if apart[0] else start, sample, len(dates) ** 2):
                 yield formula
 
 

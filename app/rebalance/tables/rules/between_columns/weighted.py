@@ -28,7 +28,9 @@ def find(sample: Sample) -> Iterator[Formula]:
         places = np.flatnonzero(usable & (sample.low > 0) & (sample.distinct > 2) if in_logs else usable)
         rows = min(len(sample), MOST_ROWS)
         width = min(max(PRODUCTS // (rows * len(places) + 1) // sample.searches, NARROWEST), WIDEST, rows // 2)
-        fits = 0
+        fits, filled = 0, sample.filled[places].sum() / max(len(sample) * len(places), 1)
+        while width > NARROWEST // 2 and rows * filled**width < 2 * width:  # A window needs rows with no gap in it.
+            width = width * 3 // 4
         # Windows overlap by half, so that neighbours always share one.
         for start in range(0, max(len(places) - width // 2, 1), max(width // 2, 1) if width < len(places) else WIDEST):
             window = places[start : start + width]
@@ -103,8 +105,7 @@ def _formula(
     """From weights that make the columns' sum constant. The simplest numbers that fit are taken."""
     inputs = [column for i, column in enumerate(columns) if i != result]
     weights, known = -np.delete(weights, result) / weights[result], np.delete(values, result, axis=0)
-    for digits in (0,) if in_logs else (2, 4, 6, 10):
-        simple = np.rint(weights * 2) / 2 if in_logs else np.array([_shortened(weight, digits) for weight in weights])
+    for simple in _simplified(weights, in_logs):
         rest = values[result] - simple @ known
         if not simple.all() or rest.var() > 2 * LEFT_OVER * values[result].var():
             continue
@@ -114,6 +115,15 @@ def _formula(
         if fit := [f for e in expressions if (f := evident(columns[result], e, sample, len(sample.columns) ** 2))]:
             return next((formula for formula in fit if formula.exact), fit[0])
     return None
+
+
+def _simplified(weights: Floats, in_logs: bool) -> Iterator[Floats]:
+    """Powers go in halves. Other weights are first tried as whole numbers or their inverses, as in a mean."""
+    if in_logs:
+        yield np.rint(weights * 2) / 2
+    else:
+        yield np.where(np.abs(weights) < 1, 1 / np.rint(1 / weights), np.rint(weights))
+        yield from (np.array([_shortened(weight, digits) for weight in weights]) for digits in (2, 4, 6, 10))
 
 
 def _shortened(value: float, digits: int) -> float:

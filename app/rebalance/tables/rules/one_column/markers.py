@@ -9,7 +9,7 @@ import numpy as np
 
 from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Floats, Ints, Mask
-from rebalance.tables.rules.one_column.values import holds_codes
+from rebalance.tables.rules.one_column.values import named_as_code
 from rebalance.tables.rules.rule import BlendedRows, ColumnRule, in_words
 from rebalance.tables.rules.sample import FEW_VALUES, Sample
 
@@ -68,7 +68,7 @@ def _at_ends(markers: dict[int, Floats]) -> dict[int, Floats]:
 
 def find(sample: Sample) -> Iterator[Markers]:
     found = (Markers(sample.columns[place], gaps) for place, gaps in sample.once(marker_gaps).items())
-    return (rule for rule in found if not holds_codes(rule.column))
+    return (rule for rule in found if not named_as_code(rule.column))
 
 
 @compiled

@@ -60,6 +60,10 @@ class Codes(ColumnRule):
     kind = "codes"
     refutable = False
 
+    @property
+    def binds_results(self) -> bool:
+        return named_as_code(self.column)
+
     def __str__(self) -> str:
         return f"{self.column} holds codes, which are not blended"
 
@@ -79,12 +83,26 @@ def find(sample: Sample) -> Iterator[Values | Codes]:
     most = np.where(sample.is_crowded & (sample.units < 1), FEW_VALUES, MOST_VALUES)
     closed = (sample.singles <= 0.04 * repeated) & (sample.distinct <= most)
     listed = (few | closed) & has_holes
+    scattered = sample.amounts & (sample.units == 1) & (sample.high - sample.low > 5 * sample.distinct)
+    scattered &= sample.singles < 0.6 * repeated
     for place in np.flatnonzero(sample.numbers & (listed | (sample.units == 1))).tolist():
         column = sample.columns[place]
-        if holds_codes(column):
+        if named_as_code(column):
             yield Codes(column)
         elif listed[place] and (few[place] or _is_sparse(sample, place)):
             yield Values(column, sample.seen(place), int(most[place]))
+        elif scattered[place] and _repeats_as_codes_do(sample, place):
+            yield Codes(column)
+
+
+def _repeats_as_codes_do(sample: Sample, place: int) -> bool:
+    """Whether many rows share values that are not round and have no neighbour. Of a measure, a sixth at most do."""
+    values, counts = sample.seen(place), sample.counts[place, : sample.distinct[place]]
+    gaps = np.diff(values).clip(1, 2**62).astype(np.int64)
+    wide = np.concatenate([[True], gaps > np.gcd.reduce(gaps), [True]])
+    lone = wide[:-1] & wide[1:] & (counts > 1)
+    rows, others = counts[lone].sum() - counts[lone].max(initial=0), sample.filled[place] - sample.commonest[place]
+    return bool(rows >= max(0.4 * others, 20) and np.count_nonzero(values[lone] % 5) >= max(lone.sum() / 2, 3))
 
 
 def _is_sparse(sample: Sample, place: int) -> bool:
@@ -94,7 +112,7 @@ def _is_sparse(sample: Sample, place: int) -> bool:
     return bool(np.count_nonzero(np.diff(middle)) * sample.units[place] <= 0.6 * (middle[-1] - middle[0]))
 
 
-def holds_codes(column: RuleColumn) -> bool:
+def named_as_code(column: RuleColumn) -> bool:
     """Whole numbers under a name such as zip, dst_port or type_id."""
     if column.unit != 1 or column.is_time or not _CODE_HINT.search(column.name):
         return False
