@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from pydantic import Field, create_model
 
@@ -82,15 +82,8 @@ def _finished(result: Frame, frame: Frame, fields: ResampleFields) -> Table:
 
 def _operation(name: str, family: str, summary: str, params: type[Params], choose: Choose, slow: bool) -> Operation:
     bases: Any = (ResampleFields, params)
-    title = name.title().replace("-", "") + "Request"
-    return Operation(
-        f"resample/{name}",
-        summary,
-        create_model(title, __base__=bases),
-        partial(resample, choose),
-        slow=slow,
-        family=family,
-    )
+    model = create_model(name.title().replace("-", "") + "Request", __base__=bases)
+    return Operation(f"resample/{name}", summary, cast(Any, model), partial(resample, choose), slow=slow, family=family)
 
 
 AUTO_SUMMARY = "Tries methods, ratios and chains with your model and metric, and applies the best."
