@@ -1,5 +1,8 @@
 """A report draws the step that its job chose, and fits no model to find it again."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 from rebalance.evaluation.trials import classifiers
@@ -27,3 +30,10 @@ def test_it_draws_what_the_job_did_with_no_model_at_hand(method, fields, monkeyp
     rows = found["rows"]
     assert rows["added"] + rows["removed"]
     assert dots(page) == (rows["input"] - rows["removed"], rows["added"], rows["removed"])
+
+
+def test_a_job_in_the_first_stored_format_is_drawn():
+    folder = min((Path(__file__).parents[1] / "service" / "format_1" / "jobs").iterdir())
+    job = json.loads((folder / "job.json").read_text())
+    fields = report_fields(job["operation"], job["params"], job["diagnostics"])
+    assert sum(dots(run("report", (folder / "input").read_bytes(), **fields).content.decode()))

@@ -65,6 +65,8 @@ def _step_that_ran(method: str, request: Any, diagnostics: dict[str, Any]) -> St
         winner = diagnostics["details"]["winner"]
         return candidate_of({"method": winner["method"], **winner["params"]}, request).step
     step = Step(METHODS[method], request)
+    if not any(map(is_untuned, single_steps(step))):
+        return step
     pairs = zip(single_steps(step), diagnostics["details"].get("steps", [diagnostics]), strict=True)
     return made_of(step, [with_params(s, epsilon=ran["params"]["epsilon"]) if is_untuned(s) else s for s, ran in pairs])
 
