@@ -101,3 +101,6 @@ class Method:
     # Holds only the minority and a few numbers per row, so the table may be larger than memory.
     streams: bool = False
     slow: bool = False  # Takes seconds even on a small table.
+
+    def __post_init__(self) -> None:
+        assert (self.plan is None) != (self.steps is None), f"{self.name} needs a plan or steps, and not both"

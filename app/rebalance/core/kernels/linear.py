@@ -6,10 +6,10 @@ from math import sqrt
 
 import numpy as np
 
-from rebalance.core.compiled import compiled
+from rebalance.core.compiled import compiled, compiled_sums
 from rebalance.core.kernels.kernel import Kernel
 from rebalance.core.kernels.separability import Separability, total_variance
-from rebalance.core.points import Floats, Ints, Mask, Points
+from rebalance.core.points import Floats, Ints, Points
 from rebalance.core.training_set import PointBlock, TrainingSet
 
 LINEAR = Kernel("linear")
@@ -37,39 +37,51 @@ class Centers:
 
 def centers(data: TrainingSet, minority: int) -> Centers:
     inside = int(data.strata.counts[minority])
-    rows, sums, levels = np.array([len(data) - inside, inside]), 0, np.zeros((2, 0))
+    rows, sums, levels = np.array([len(data) - inside, inside]), np.zeros(()), np.zeros((2, 0))
     for own_sums, own_levels, weight in data.map(partial(_totals, minority)):  # noqa: B007
         shorter, levels = sorted((levels, own_levels), key=np.size)
         levels[:, : shorter.shape[1]] += shorter
-        sums += own_sums
+        sums = sums + own_sums
     return Centers(rows, sums / rows[:, None], levels / rows[:, None], weight)
 
 
 def linear_separability(data: TrainingSet, minority: int) -> Separability:
     found = centers(data, minority)
-    radii, squared = (sum(data.map(partial(_radii, found, minority))) / found.rows).tolist()
+    radii, squared = (sum(data.map(partial(_radii, found, minority)), np.zeros((2, 2))) / found.rows).tolist()
     majority_rows, minority_rows = found.rows.tolist()
     variance = total_variance((majority_rows, squared[0]), (minority_rows, squared[1]), found.distance)
     return Separability(LINEAR, found.distance, radii[0], radii[1], variance)
 
 
 def _totals(minority: int, block: PointBlock) -> tuple[Floats, Floats, float]:
-    """For each side, the sum of each numeric column and the count of each category code; and the points' weight."""
-    points, sides = block.load(None), block.labels == minority
-    size = int(points.codes.max(initial=-1)) + 1
-    levels = np.bincount((points.codes.T + size * sides).ravel(), minlength=2 * size).reshape(2, size)
-    return _by_side(points.numbers.T, sides).T, levels.astype(np.float64), points.weight
+    points = block.load(None)
+    return *_sums(*points.by_column(), (block.labels == minority).view(np.uint8)), points.weight
 
 
 def _radii(found: Centers, minority: int, block: PointBlock) -> Floats:
     """Each side's sum of distances to its centre, and of their squares."""
-    sides = block.labels == minority
-    squared = found.squared_distances(block.load(None), sides.view(np.uint8))
-    return _by_side(np.array([np.sqrt(squared), squared]), sides)
+    sides = (block.labels == minority).view(np.uint8)
+    squared = found.squared_distances(block.load(None), sides)
+    return _sums(np.array([np.sqrt(squared), squared]), np.empty((0, 0), np.int32), sides)[0].T
 
 
-def _by_side(columns: Floats, sides: Mask) -> Floats:
-    return columns @ np.array([~sides, sides], np.float64).T
+@compiled_sums
+def _sums(columns: Floats, codes: Ints, sides: Ints) -> tuple[Floats, Floats]:
+    """For each side, each numeric column's sum and each category code's count. NumPy adds up to a tenth to SMOTE."""
+    sums, inside = np.empty((2, len(columns))), np.empty(len(sides))
+    for row in range(len(sides)):
+        inside[row] = sides[row]
+    for column in range(len(columns)):
+        majority = minority = 0.0
+        for row in range(len(sides)):  # Multiplied and not chosen, so that it runs in vector lanes.
+            majority += columns[column, row] * (1 - inside[row])
+            minority += columns[column, row] * inside[row]
+        sums[0, column], sums[1, column] = majority, minority
+    levels = np.zeros((2, codes.max() + 1 if codes.size else 0))
+    for column in range(len(codes)):
+        for row in range(len(sides)):
+            levels[sides[row], codes[column, row]] += 1
+    return sums, levels
 
 
 @compiled

@@ -160,6 +160,8 @@ def _scan(
 
     tile, lanes = np.empty((TILE, TILE), np.float32), np.empty(LANES, np.float32)
     tile_codes, b_limits = np.zeros((categories, TILE), np.int32), np.empty(TILE, np.float32)
+    hits, candidates = np.empty(TILE, np.uint8), np.empty(TILE + 8, np.int64)
+    eight_hits, words = hits.view(np.uint64), np.empty(TILE // 8 + 1, np.int64)
     for b_start in range(0, len(b_numbers), TILE):
         width = min(TILE, len(b_numbers) - b_start)
         for j in range(TILE):
@@ -193,12 +195,26 @@ def _scan(
                 limit = np.float32(a_squared[i, last] * to_limit + UNDERFLOW)
                 any_hit = False
                 for j in range(TILE):
-                    any_hit |= (tile[line, j] <= limit) | (both_ways & (tile[line, j] <= b_limits[j]))
+                    hit = (tile[line, j] <= limit) | (both_ways & (tile[line, j] <= b_limits[j]))
+                    hits[j] = hit
+                    any_hit |= hit
                 if not any_hit:
                     continue
 
-                for j in range(width):
-                    if not (tile[line, j] <= limit or (both_ways and tile[line, j] <= b_limits[j])):
+                # Listed without branches, eight at a time, since a hit cannot be predicted:
+                # a plain loop adds a sixth to SMOTE on a large minority.
+                filled = listed = 0
+                for word in range(TILE // 8):
+                    words[filled] = word
+                    filled += eight_hits[word] != 0
+                for place in range(filled):
+                    for j in range(8 * words[place], 8 * words[place] + 8):
+                        candidates[listed] = j
+                        listed += hits[j] & (j < width)
+
+                for place in range(listed):
+                    j = candidates[place]
+                    if tile[line, j] > limit and not (both_ways and tile[line, j] <= b_limits[j]):
                         continue
                     other = b_start + j
                     distance = squared_distance(a_numbers, a_codes, i, b_numbers, b_codes, other, mismatch)
