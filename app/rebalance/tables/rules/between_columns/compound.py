@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from rebalance.core.compiled import compiled, inlined
-from rebalance.core.points import Floats
+from rebalance.core.points import Floats, Ints
 from rebalance.tables.rules.between_columns.formula import Formula, evident
 from rebalance.tables.rules.columns import RuleColumn
 from rebalance.tables.rules.expressions import Arithmetic, Call, Expression, Number, columns_of, value_of
@@ -47,10 +47,11 @@ def find(sample: Sample, simpler: Sequence[Formula]) -> Iterator[Formula]:
     for place, factor in enumerate(factors, len(columns)):
         values[place] = value_of(factor, sample.cells)[:MOST_ROWS]
     errors = np.array([(column.unit, 4 * column.noise) for column in columns])
+    owners = np.array([*range(len(columns)), *(columns.index(columns_of(each)[0]) for each in factors), -1, -1])
     known = [set(rule.columns) for rule in simpler]
     relations: dict[frozenset[RuleColumn], set[RuleColumn]] = {}  # with the results that each was solved for
     # A total is worked out from its parts. A small part that took up the others' blending would leave its range.
-    found = sorted(_compounds(values, errors), key=lambda each: (each[1], -sample.high[places[each[0]]]))
+    found = sorted(_compounds(values, errors, owners), key=lambda each: (each[1], -sample.high[places[each[0]]]))
     for c, outer, z, inner, a, b in found:
         result, expression = columns[c], _written(outer, operands[z], inner, operands[a], operands[b])
         inputs = columns_of(expression)
@@ -87,8 +88,11 @@ def _written(outer: int, z: Expression, inner: int, a: Expression, b: Expression
 
 
 @compiled
-def _compounds(values: Floats, errors: Floats) -> list[tuple[int, int, int, int, int, int]]:
-    """Each result, outer operation and operand, and inner operation and operands. Results are the first rows."""
+def _compounds(values: Floats, errors: Floats, owners: Ints) -> list[tuple[int, int, int, int, int, int]]:
+    """Each result, outer operation and operand, and inner operation and operands.
+
+    Results are the first rows. `owners` has the column that each operand is made of.
+    """
     count, fullest, probe = len(values), -1, values[:, 0].copy()
     for row in range(values.shape[1]):  # A cell that is missing or small would fit nothing, or anything.
         full = 0
@@ -105,17 +109,18 @@ def _compounds(values: Floats, errors: Floats) -> list[tuple[int, int, int, int,
     ]
     inners = [each for each in inners if np.isfinite(each[0])]
     parts = np.array([each[0] for each in inners])
-    order, found = np.argsort(parts), []
+    order = np.argsort(parts)
+    found: list[tuple[int, int, int, int, int, int]] = []
     parts = parts[order]
     for c in range(len(errors)):
         error, tries, most = errors[c, 0] + errors[c, 1] * abs(probe[c]), TRIES // len(errors), len(found) + MOST_FOUND
         for outer in range(len(OUTER) * (abs(probe[c]) > 3 * error)):
             for z in range(count):
                 low, high = _undone(outer, probe[c] - error, probe[z]), _undone(outer, probe[c] + error, probe[z])
-                at = np.searchsorted(parts, min(low, high)) if z != c else len(parts)
+                at = np.searchsorted(parts, min(low, high)) if owners[z] != c else len(parts)
                 while at < len(parts) and parts[at] <= max(low, high) and tries > 0 and len(found) < most:
                     _, inner, a, b = inners[order[at]]
-                    if a != c != b and _fits(values, errors, c, outer, z, inner, a, b):
+                    if owners[a] != c != owners[b] and _fits(values, errors, c, outer, z, inner, a, b):
                         found.append((c, outer, z, inner, a, b))
                     at, tries = at + 1, tries - 1
     return found

@@ -103,14 +103,14 @@ def find(sample: Sample) -> Iterator[Fixed]:
     seldom = len(sample) * (1 - 0.25 * sample.share)
     found = [each for each in found if each[0] < seldom or not columns_of(keys[each[1]])[0].is_number]
     fixes = {(key, place) for _, key, place in found}
-    whole = ~np.isnan(key_values).any(axis=1)
+    whole = {key for _, key, _ in found if not np.isnan(key_values[key]).any()}
     chosen: dict[int, list[int]] = defaultdict(list)
     # Coarse keys come first, and categories before numbers. A finer key that fixes a chosen one adds nothing,
     # unless that has gaps.
     for _, key, place in sorted(found, key=lambda each: (each[0], columns_of(keys[each[1]])[0].is_number, each[1])):
         [source], earlier = columns_of(keys[key]), chosen[place]
         implied = any(
-            ((key, other) in fixes and whole[other]) or source in columns_of(keys[other]) for other in earlier
+            ((key, other) in fixes and other in whole) or source in columns_of(keys[other]) for other in earlier
         )
         mirrored = key in chosen and place in chosen[key] and not source.carried
         if source is not columns[place] and not implied and len(earlier) < MOST_FIXERS:

@@ -57,7 +57,7 @@ def _written(form: int, a: RuleColumn, b: RuleColumn) -> Expression:
 @compiled
 def _triples(values: Floats, slacks: Floats, reach: int) -> list[tuple[int, int, int, int]]:
     """Each result's largest value is tried first, since it is the least likely to fit by chance."""
-    found = []
+    found: list[tuple[int, int, int, int]] = []
     for c in range(len(values)):
         top = 0
         for row in range(values.shape[1]):

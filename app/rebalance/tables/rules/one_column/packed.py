@@ -55,13 +55,13 @@ def find(sample: Sample) -> list[Packed]:
 def all_dates(sample: Sample) -> list[RuleColumn | Call]:
     """The columns of dates, and the dates in columns of packed ones."""
     days = [rule for rule in find(sample) if {"Y", "D"} <= set(rule.packing.layout)]
-    return [*sample.dates, *(Call(rule.packing.layout.lower(), rule.column) for rule in days)][:MOST_DATES]
+    return [*sample.dates, *(Call(rule.packing.layout.lower(), rule.column) for rule in days[:MOST_DATES])]
 
 
 def _packed(sample: Sample) -> list[Packed]:
     places = np.flatnonzero(sample.amounts & (sample.units == 1) & (sample.distinct > 3) & (sample.high > 300))
     found: list[Packed] = []
-    for place in _at_a_glance(sample, places):
+    for place in _at_a_glance(sample, places) if len(places) else ():
         values = sample.seen(place)
         digits = len(f"{values[-2]:.0f}")
         for packing in PACKINGS.values():
