@@ -121,7 +121,7 @@ class Plan:
     details: dict[str, Any] = field(default_factory=dict)
     chosen: dict[str, Any] = field(default_factory=dict)
     selection: Selection | None = None  # where the method chose a kernel
-    weights: Floats | None = None  # for each class, where the method gives weights to train with
+    weights: Floats | None = None  # for each row, where the method gives weights to train with
     weight_column: str | None = None  # where the table is to hold each row's weight
 
 

@@ -39,7 +39,8 @@ def check_result_rows(rows: int) -> None:
     if rows > limit:
         raise TooLargeError(
             "result_too_large",
-            f"The result would have {Decimal(rows):,.9g} rows, and the limit is {limit:,}. Lower n, ratio or counts.",
+            f"The result would have {Decimal(rows):,.9g} rows, and the limit is {limit:,}. "
+            "Lower n, ratio, counts or bags.",
         )
 
 

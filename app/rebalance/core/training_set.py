@@ -33,6 +33,7 @@ class TrainingSet:
     strata: Strata
     blocks: Sequence[PointBlock]
     columns: int
+    searches: dict[bytes, Ints] | None = None  # the neighbours found so far, where bags share them
 
     @classmethod
     def of(cls, points: Points, labels: Ints, names: Sequence[str]) -> "TrainingSet":
@@ -45,6 +46,15 @@ class TrainingSet:
     def map(self, work: Callable[[PointBlock], Result], *, local: bool = False) -> Iterator[Result]:
         """For work that takes one pass over a block's cells."""
         return map_blocks(work, self.blocks, local=local, cells=len(self) * self.columns)
+
+    def searched(self, search: Callable[[], Ints], *question: Ints | int) -> Ints:
+        """What `search` finds, or found for an earlier bag that asked the same."""
+        if self.searches is None:
+            return search()
+        key = b"|".join(np.asarray(part).tobytes() for part in question)
+        if key not in self.searches:
+            self.searches[key] = search()
+        return self.searches[key]
 
     def rows_of(self, label: int) -> Ints:
         return np.flatnonzero(self.labels == label)

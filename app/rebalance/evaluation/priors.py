@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+
+from rebalance.core.points import Floats
 from rebalance.evaluation.trials.classifiers import MODELS
 from rebalance.methods.running import StepResult
 from rebalance.tables.frame import Frame
@@ -11,16 +14,26 @@ CALIBRATED = ["boosting", "logistic", "forest"]
 ROWS_PER_COLUMN = 3
 
 
-def describe_priors(frame: Frame, done: list[StepResult], model: Any) -> dict[str, Any]:
+def describe_priors(frame: Frame, done: list[StepResult], bags: list[Frame], model: Any) -> dict[str, Any]:
     """True share ÷ training share, if that is right for `model`, and the kinds of model that it is right for."""
     models, factors = _corrected_models(frame, done), None
     if model in models or models == list(MODELS):
-        weights = done[-1].plan.weights
-        true, trained = frame.strata.counts, done[-1].result.strata.counts * (1 if weights is None else weights)
-        factors = {
-            frame.names[c]: float(true[c] / true.sum() / (trained[c] / trained.sum())) for c in frame.strata.present()
-        }
+        true, trained = frame.strata.counts / frame.strata.counts.sum(), training_shares(bags)
+        factors = {frame.names[c]: float(true[c] / trained[c]) for c in frame.strata.present()}
     return {"prior_correction": factors, "prior_correction_models": models}
+
+
+def training_shares(bags: list[Frame]) -> Floats:
+    sizes = sum(np.bincount(bag.labels + 1, bag.weights, len(bag.names) + 1)[1:] for bag in bags)
+    return sizes / np.sum(sizes)
+
+
+def bag_threshold(frame: Frame, bags: list[Frame]) -> float | dict[str, float]:
+    """A probability is above a class's true share, once corrected, just when it is above its share of the bags."""
+    shares, present = training_shares(bags), frame.strata.present()
+    if len(present) == 2:
+        return float(shares[frame.strata.smallest(warn_of_strays=False)])
+    return {frame.names[c]: float(shares[c]) for c in present}
 
 
 def _corrected_models(frame: Frame, done: list[StepResult]) -> list[str]:

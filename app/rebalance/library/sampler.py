@@ -15,7 +15,7 @@ from rebalance.library.local import resample
 TARGET = "__target__"
 COLUMN_LISTS = ("ignore", "categorical", "numeric", "trust")
 # A pipeline's next step expects the columns and the split that it was given.
-UNFIT_FIELDS = {"target", "test_size", "provenance", "weight_column"}
+UNFIT_FIELDS = {"target", "test_size", "provenance", "weight_column", "bags"}
 
 
 class Sampler(BaseEstimator):  # type: ignore[misc]

@@ -1,9 +1,10 @@
 """What a method is, and the parameters that several share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
+import numpy as np
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
 from rebalance.core.plan import Plan
@@ -38,6 +39,23 @@ class Params(Fields):
         return self
 
 
+BagCount = Annotated[
+    int,
+    Field(
+        ge=1,
+        le=1000,
+        description="Draws this many times, and numbers the draws in a column _bag. Train a model on each, and "
+        "average their probabilities.",
+    ),
+]
+
+
+class BagParams(Params):
+    """Of whatever draws at random, or runs methods that do."""
+
+    bags: BagCount | None = None
+
+
 class ClassParams(Params):
     classes: list[Label] | None = Field(None, description="The labels that the method may act on.")
 
@@ -68,10 +86,19 @@ class RuleParams(Params):
     )
 
 
-class SynthesisParams(RuleParams, SizeParams):
+class SynthesisParams(BagParams, RuleParams, SizeParams):
     precision: Literal["column", "full"] = Field(
         "column", description="New floats get their column's decimals, or with full all their digits."
     )
+
+
+AnyParams = TypeVar("AnyParams", bound=Params)
+
+
+def reseeded(params: AnyParams, bag: int) -> AnyParams:
+    """The first bag has the request's seed, and no bag of one request is a bag of the next seed's."""
+    seed = int(np.random.default_rng([params.seed, bag]).integers(2**63))
+    return params.model_copy(update={"seed": seed}) if bag else params
 
 
 def warn_of_few_rows(subject: str, rows: int, k: int) -> None:
@@ -85,6 +112,10 @@ class Step:
     method: "Method"
     params: Params
 
+    @property
+    def bags(self) -> int | None:
+        return self.params.bags if isinstance(self.params, BagParams) else None
+
 
 @dataclass(frozen=True)
 class Method:
@@ -96,6 +127,8 @@ class Method:
     params: type[Params]
     plan: Callable[[TrainingSet, Any], Plan] | None = None
     steps: Callable[[Any], Sequence[Step]] | None = None
+    # Gives so many plans that depend on each other. Without it, each bag is `plan` with another seed.
+    bags: Callable[[TrainingSet, Any, int], Iterator[Plan]] | None = None
     # Whether it leaves each class's distribution as it was, so that priors can correct a model's scores.
     keeps_distributions: bool = False
     # Holds only the minority and a few numbers per row, so the table may be larger than memory.

@@ -1,20 +1,23 @@
-"""Runs a method on a frame: features, plan, table, and again for each further step."""
+"""Runs a method on a frame: features, plan, table, and again for each further step and each bag."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from rebalance.core.plan import Plan
 from rebalance.core.points import Ints
+from rebalance.core.strata import check_result_rows
 from rebalance.core.training_set import TrainingSet
 from rebalance.methods.clean.cleaning import warn_if_flipped
 from rebalance.methods.costs import check_memory
-from rebalance.methods.method import SIZE_FIELDS, Params, RuleParams, Step, SynthesisParams
+from rebalance.methods.foresight import foreseen_rows
+from rebalance.methods.method import SIZE_FIELDS, BagParams, Params, RuleParams, Step, SynthesisParams, reseeded
 from rebalance.tables.features.encoding import Features, fit_features
 from rebalance.tables.frame import Frame
 from rebalance.tables.kinds.kind import Role
-from rebalance.tables.results.added_columns import with_class_weights
+from rebalance.tables.results.added_columns import with_weights
 from rebalance.tables.results.applying import Synthesis, apply_plan
 from rebalance.tables.rules.learning import NONE, learn_rules
 from rebalance.tables.rules.rulebook import Rulebook
@@ -41,6 +44,18 @@ class StepResult:
         return params_in_effect(self.step) | self.plan.chosen
 
 
+@dataclass(frozen=True)
+class Bag:
+    """The little that is kept of a run, once its points are dropped."""
+
+    frame: Frame
+    added: int
+
+    @classmethod
+    def of(cls, done: list[StepResult]) -> "Bag":
+        return cls(done[-1].result, sum(each.added for each in done))
+
+
 def params_in_effect(step: Step) -> dict[str, Any]:
     own = set(step.method.params.model_fields)
     values = step.params.model_dump(mode="json", include=own, exclude_none=True)
@@ -53,47 +68,74 @@ def single_steps(step: Step) -> list[Step]:
     return [single for inner in step.method.steps(step.params) for single in single_steps(inner)]
 
 
-def run(step: Step, frame: Frame, roles: dict[str, Role], real: Frame | None = None) -> list[StepResult]:
-    """The last step's `result` is the rebalanced frame. Rules are learnt from `real`, which is `frame` by default."""
-    done, real = [], real or frame
-    for single in single_steps(step):
-        assert single.method.plan
-        features = fit_features(frame, roles, single.params.scale)
-        check_memory(single.method, len(frame.labels), features.point_bytes)
+def run(steps: Sequence[Step], bags: int, frame: Frame, roles: dict[str, Role]) -> Iterator[list[StepResult]]:
+    """For each bag, what its single steps did. The last one's `result` is the rebalanced frame."""
+    foreseen_rows(steps, bags, frame.strata)
+    rows = 0
+    for done in _Run(frame, roles, bags).onwards(steps, frame, None):
+        check_result_rows(rows := rows + len(done[-1].result.labels))
+        resized = [each.step.method for each in done if each.step.method.family != "other"]
+        if resized and resized[-1].family == "clean":
+            warn_if_flipped(done[0].data.strata, done[-1].result.strata)
+        yield done
+
+
+@dataclass(frozen=True)
+class _Run:
+    real: Frame  # the rows that rules are learnt from
+    roles: dict[str, Role]
+    bags: int
+    rulebooks: dict[str, Rulebook] = field(default_factory=dict)
+
+    def onwards(self, steps: Sequence[Step], frame: Frame, bag: int | None) -> Iterator[list[StepResult]]:
+        """The bags share all up to the first step that draws at random. Until then `bag` is None."""
+        if not steps:
+            yield []
+            return
+        step = steps[0]
+        features = fit_features(frame, self.roles, step.params.scale)
+        check_memory(step.method, len(frame.labels), features.point_bytes)
         data = features.training_set(frame)
-        plan = single.method.plan(data, single.params)
-        synthesis = _synthesis(single.params, plan, data, roles, real, features if frame is real else None)
-        frame, changed = apply_plan(frame, features, plan, synthesis)
-        if plan.weights is not None and plan.weight_column:
-            frame = with_class_weights(frame, plan.weight_column, plan.weights)
-        done.append(StepResult(single, features, data, plan, frame, synthesis.rulebook, changed))
-    resized = [each.step.method for each in done if each.plan.weights is None]
-    if resized and resized[-1].family == "clean":
-        warn_if_flipped(done[0].data.strata, frame.strata)
-    return done
+        for own_bag, plan in self._plans(step, data, bag):
+            synthesis = self._synthesis(step.params, plan, data, features if frame is self.real else None)
+            result, changed = apply_plan(
+                frame if plan.weights is None else frame.weighed(plan.weights), features, plan, synthesis
+            )
+            if plan.weight_column:
+                result = with_weights(result, plan.weight_column)
+            done = StepResult(step, features, data, plan, result, synthesis.rulebook, changed)
+            yield from ([done, *later] for later in self.onwards(steps[1:], result, own_bag))
+
+    def _plans(self, step: Step, data: TrainingSet, bag: int | None) -> Iterable[tuple[int | None, Plan]]:
+        method, params = step.method, step.params
+        assert method.plan
+        if bag is not None or self.bags == 1 or not isinstance(params, BagParams):
+            return [(bag, method.plan(data, reseeded(params, bag or 0)))]
+        if method.bags:
+            return enumerate(method.bags(data, params, self.bags))
+        sharing = replace(data, searches={})
+        return ((bag, method.plan(sharing, reseeded(params, bag))) for bag in range(self.bags))
+
+    def _synthesis(self, params: Params, plan: Plan, data: TrainingSet, fitted: Features | None) -> Synthesis:
+        """`fitted` are the features of the real rows, if they are at hand."""
+        if not isinstance(params, RuleParams):
+            return Synthesis(Rulebook(), all_digits=False, emptied=[])
+        made = [batch for batch in plan.new if len(batch) and any(batch.recipe)]
+        growing = {
+            label for batch in made for label in np.flatnonzero(np.bincount(data.labels[batch.sources()[0]])).tolist()
+        }
+        placed = any(batch.recipe.has_coordinates for batch in made)
+        asked = sorted(growing), placed, params.rules or [], params.skip_rules or []
+        if repr(asked) not in self.rulebooks and params.rules != [NONE] and (growing or params.rules):
+            features = fitted or fit_features(self.real, self.roles, "none")
+            self.rulebooks[repr(asked)] = learn_rules(self.real, features, *asked)
+        identifiers = [name for name, role in self.roles.items() if role.reason in ("identifier", "row counter")]
+        all_digits = isinstance(params, SynthesisParams) and params.precision == "full"
+        emptied = identifiers if params.new_ids == "empty" else []
+        return Synthesis(self.rulebooks.get(repr(asked), Rulebook()), all_digits, emptied)
 
 
 def check_own_rules(params: RuleParams, frame: Frame, roles: dict[str, Role]) -> None:
     """Refuses a user's rule that cannot be read, or that one of these rows breaks."""
     if any(text != NONE for text in params.rules or []):
         learn_rules(frame, fit_features(frame, roles, "none"), [], False, params.rules or [], [])
-
-
-def _synthesis(
-    params: Params, plan: Plan, data: TrainingSet, roles: dict[str, Role], real: Frame, fitted: Features | None
-) -> Synthesis:
-    """`fitted` are the features of the `real` rows, if they are at hand."""
-    if not isinstance(params, RuleParams):
-        return Synthesis(Rulebook(), all_digits=False, emptied=[])
-    made = [batch for batch in plan.new if len(batch) and any(batch.recipe)]
-    growing = {
-        label for batch in made for label in np.flatnonzero(np.bincount(data.labels[batch.sources()[0]])).tolist()
-    }
-    rulebook = Rulebook()
-    if params.rules != [NONE] and (growing or params.rules):
-        features = fitted or fit_features(real, roles, "none")
-        placed = any(batch.recipe.has_coordinates for batch in made)
-        rulebook = learn_rules(real, features, sorted(growing), placed, params.rules or [], params.skip_rules or [])
-    identifiers = [name for name, role in roles.items() if role.reason in ("identifier", "row counter")]
-    all_digits = isinstance(params, SynthesisParams) and params.precision == "full"
-    return Synthesis(rulebook, all_digits, identifiers if params.new_ids == "empty" else [])

@@ -145,6 +145,12 @@ class Diagnostics(TableReport):
         "request's model."
     )
     prior_correction_models: list[str] = Field([], description="The kinds of model that the priors would correct.")
+    bags: int | None = Field(None, description="With bags, how many. Rows and class counts are then of all together.")
+    threshold: float | dict[str, float] | None = Field(
+        None,
+        description="With bags: predict the minority where the mean of the bag models' probabilities for it is above "
+        "this. With more than two classes, predict the one with the greatest mean ÷ threshold.",
+    )
     effect: Effect | None = Field(None, description="For auto, for a chosen ε, and with effect=true.")
     rules: RulesReport | None = Field(None, description="What new rows keep to. Null where no row was made.")
     details: dict[str, Any] = Field(description="The method's own findings.")

@@ -70,7 +70,8 @@ def _member(name: str) -> zipfile.ZipInfo:
 
 def diagnostics_header(diagnostics: dict[str, Any]) -> str:
     """One line of ASCII JSON under 2 KB. The longest parts give way until it fits."""
-    keys = ("method", "params", "rows", "class_counts", "mu", "kernel")
+    keys: tuple[str, ...] = ("method", "params", "rows", "class_counts", "mu", "kernel")
+    keys += ("threshold", "prior_correction") if diagnostics.get("bags") else ()
     summary = {key: diagnostics[key] for key in keys if key in diagnostics}
     summary["warnings"] = list(dict.fromkeys(warning["code"] for warning in diagnostics.get("warnings", [])))
     while len(line := _ascii_json(summary)) > HEADER_BYTES:

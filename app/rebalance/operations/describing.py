@@ -1,16 +1,19 @@
 """Builds the diagnostics of a table and of a resampling."""
 
+from dataclasses import replace
 from math import isfinite
 from typing import Any
+
+import numpy as np
 
 from rebalance.core.kernels.linear import linear_separability
 from rebalance.core.kernels.selection import Selection, select_kernel
 from rebalance.core.kernels.separability import Separability
 from rebalance.core.training_set import TrainingSet
 from rebalance.evaluation.choosing.effect import Choice
-from rebalance.evaluation.priors import describe_priors
+from rebalance.evaluation.priors import bag_threshold, describe_priors
 from rebalance.methods.new_rows import describe_rules
-from rebalance.methods.running import StepResult, params_in_effect
+from rebalance.methods.running import Bag, StepResult, params_in_effect
 from rebalance.models.diagnostics import Diagnostics, RowCounts, Split
 from rebalance.operations.preparing import Prepared
 from rebalance.tables.features.encoding import Features
@@ -42,27 +45,43 @@ def describe_table(data: TrainingSet, features: Features, selection: Selection) 
 
 
 def describe_resampling(
-    prepared: Prepared, train: Frame, test: Frame | None, choice: Choice, done: list[StepResult], request: Any
+    prepared: Prepared,
+    train: Frame,
+    test: Frame | None,
+    choice: Choice,
+    done: list[StepResult],
+    bags: list[Bag],
+    request: Any,
 ) -> Diagnostics:
-    first, result = done[0], done[-1].result
+    """Counts are of all the bags together. All else is of the first, whose steps are `done`."""
+    first, frames = done[0], [bag.frame for bag in bags]
     selection, after = _before_and_after(train, done, choice.step.params.seed)
     table = describe_table(first.data, first.features, selection)
     # An SVM is trained on the result, so it is the result's variance that it needs.
     table["kernel"]["normalizer"] = _finite(after.variance)
-    rows_in, rows_out, added = len(train.labels), len(result.labels), sum(each.added for each in done)
-    rows = RowCounts(input=rows_in, output=rows_out, added=added, removed=rows_in + added - rows_out)
+    rows_in, rows_out, added = (
+        len(train.labels),
+        sum(len(frame.labels) for frame in frames),
+        sum(bag.added for bag in bags),
+    )
+    rows = RowCounts(input=rows_in, output=rows_out, added=added, removed=len(bags) * rows_in + added - rows_out)
     rows.unlabelled = train.unlabelled
     diagnostics = Diagnostics(
         **(choice.search or _describe_method(choice, done)),
         rows=rows,
-        class_counts={"before": train.strata.by_name(), "after": result.strata.by_name()},
+        class_counts={
+            "before": train.strata.by_name(),
+            "after": replace(train.strata, counts=np.sum([frame.strata.counts for frame in frames], axis=0)).by_name(),
+        },
         mu_after=after.mu,
         rules=describe_rules(train, done),
         effect=choice.effect,
         **table,
-        **describe_priors(train, done, request.model),
+        **describe_priors(train, done, frames, request.model),
         **prepared.described(),
     )
+    if choice.step.bags:
+        diagnostics.bags, diagnostics.threshold = len(bags), bag_threshold(train, frames)
     if test is not None:
         diagnostics.params["test_size"] = request.test_size
         diagnostics.split = Split(

@@ -48,7 +48,8 @@ def _pictures(source: Path, method: str, job: ReportRequest) -> Pictures:
         return Pictures(note="The rows are not drawn, since the table has the provenance columns of an earlier run.")
     with stage("resample", until=0.8):
         train, _, roles = set_test_aside(prepared, request)
-        result = run(_step_that_ran(method, request, job.diagnostics), train, roles)[-1].result
+        step = _step_that_ran(method, request, job.diagnostics)
+        result = next(run(single_steps(step), step.bags or 1, train, roles))[-1].result  # of bags, the first
 
     with stage("draw", until=1):
         features = fit_features(frame, prepared.roles, "standard")

@@ -12,18 +12,20 @@ from rebalance.evaluation.choosing.effect import Choice, settle
 from rebalance.evaluation.splits.holdout import split_for_test
 from rebalance.evaluation.trials.bench import ModelField
 from rebalance.methods import METHODS
-from rebalance.methods.method import Params
-from rebalance.methods.running import run
+from rebalance.methods.foresight import foreseen_rows
+from rebalance.methods.method import Params, Step
+from rebalance.methods.running import Bag, run, single_steps
 from rebalance.operations.delivering import OutputFields
 from rebalance.operations.describing import describe_resampling
 from rebalance.operations.operation import Operation, Source, Tables
 from rebalance.operations.preparing import Prepared, prepare
 from rebalance.tables.features.roles import FOUND_GROUP, infer_roles
+from rebalance.tables.formats.writing import check_fits_sheet
 from rebalance.tables.frame import Frame
 from rebalance.tables.kinds.kind import Role
 from rebalance.tables.options import TableFields
 from rebalance.tables.pandas_index import without_range
-from rebalance.tables.results.added_columns import with_provenance
+from rebalance.tables.results.added_columns import BAG, check_free, joined_bags, with_provenance
 from rebalance.tables.table import Table
 from rebalance.tables.time_order import time_order
 
@@ -55,10 +57,15 @@ def resample(choose: Choose, source: Source, request: Any) -> Tables:
     with stage("resample", until=0.8):
         train, test, roles = set_test_aside(prepared, request)
         choice = choose(train, roles, request)
-        done = run(choice.step, train, roles)  # encode, plan, apply
-        parts = {"data": done[-1].result} if test is None else {"train": done[-1].result, "test": test}
-        tables = {name: _finished(part, prepared.frame, request) for name, part in parts.items()}
-        diagnostics = describe_resampling(prepared, train, test, choice, done, request)
+        steps, bag_count = single_steps(choice.step), choice.step.bags
+        _check_result(train, steps, bag_count, request.output or prepared.origin.format)
+        runs = run(steps, bag_count or 1, train, roles)  # encode, plan, apply
+        done = next(runs)
+        bags = [Bag.of(done), *map(Bag.of, runs)]
+        finished = [_finished(bag.frame, prepared.frame, request) for bag in bags]
+        table = without_range(joined_bags(finished)) if bag_count else finished[0]
+        tables = {"data": table} if test is None else {"train": table, "test": _finished(test, prepared.frame, request)}
+        diagnostics = describe_resampling(prepared, train, test, choice, done, bags, request)
     return Tables(tables, prepared.origin, diagnostics)  # for `deliver` to write
 
 
@@ -72,6 +79,13 @@ def set_test_aside(prepared: Prepared, request: Any) -> tuple[Frame, Frame | Non
     # Judged again, since test rows must have no say in what counts as an identifier.
     kept = {name: role for name, role in roles.items() if role.leaks or role is FOUND_GROUP}
     return marked.filter(in_train), marked.filter(in_test), infer_roles(frame.filter(in_train), request) | kept
+
+
+def _check_result(frame: Frame, steps: list[Step], bags: int | None, output: str) -> None:
+    if bags:
+        check_free(frame, [BAG], "bags")
+    if output == "xlsx" and (rows := foreseen_rows(steps, bags or 1, frame.strata)):
+        check_fits_sheet(rows, len(frame.table.names))
 
 
 def _finished(result: Frame, frame: Frame, fields: ResampleFields) -> Table:

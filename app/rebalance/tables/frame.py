@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rebalance.core.points import Ints, Mask
+from rebalance.core.points import Floats, Ints, Mask
 from rebalance.core.strata import Strata
 from rebalance.tables.table import Table
 
@@ -19,6 +19,7 @@ class Frame:
     labels: Ints  # an index into `names` for each row, or NO_LABEL
     names: tuple[str, ...]
     keeps_case: bool = False  # whether categories that differ only in letter case are different
+    weights: Floats | None = None  # to train with, for each row
 
     @cached_property
     def strata(self) -> Strata:
@@ -40,10 +41,20 @@ class Frame:
         return replace(frame, table=frame.table.stored())
 
     def filter(self, keep: Mask) -> "Frame":
-        return replace(self, table=self.table.filter(keep), labels=self.labels[keep])
+        return self._of(self.table.filter(keep), keep)
 
     def take(self, rows: Ints) -> "Frame":
-        return replace(self, table=self.table.take(rows), labels=self.labels[rows])
+        return self._of(self.table.take(rows), rows)
+
+    def _of(self, table: Table, rows: Ints | Mask) -> "Frame":
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, table=table, labels=self.labels[rows], weights=weights)
+
+    def weighed(self, weights: Floats) -> "Frame":
+        """With its labelled rows' weights multiplied by these."""
+        own = np.ones(len(self.labels)) if self.weights is None else self.weights.copy()
+        own[self.labels != NO_LABEL] *= weights
+        return replace(self, weights=own)
 
     def without_records(self) -> "Frame":
         return replace(self, table=self.table.without_records())

@@ -51,6 +51,9 @@ class Spans:
 
     def neighbors(self, rows: Ints, k: int) -> Ints:
         """The k nearest other rows, of any class, of these ascending rows."""
+        return self._data.searched(partial(self._neighbors, rows, k), rows, k)
+
+    def _neighbors(self, rows: Ints, k: int) -> Ints:
         if len(self._spans) == 1:
             return self._folded.within(self._whole, k, rows, self._seed).rows
         found = self._folded.nearest(self._data.points(rows), k + 1, tickets_of(rows, self._seed))

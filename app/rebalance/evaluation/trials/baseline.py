@@ -9,7 +9,7 @@ from rebalance.core.points import Floats, Ints
 from rebalance.evaluation.goals import DEFAULT_METRIC
 from rebalance.evaluation.scores.thresholds import Goal, best_of, decide, tune_thresholds
 from rebalance.evaluation.trials.bench import Bench
-from rebalance.evaluation.trials.scoring import Training, held_out
+from rebalance.evaluation.trials.scoring import held_out
 
 # An overconfident model needs more than dividing by the class shares, and a timid one less.
 POWERS = (1, 0, 0.5, 1.5, 2, 3)
@@ -25,7 +25,7 @@ def tuned_decisions(bench: Bench, number: int, probabilities: Floats) -> Ints:
     inner = bench.inner(number)
     if inner is None:
         return decide(probabilities, shares)
-    held = [held_out(inner, fold, Training(inner.training_rows(fold))) for fold in range(len(inner.folds))]
+    held = [held_out(inner, fold, [inner.training_rows(fold)]) for fold in range(len(inner.folds))]
     rows, weights = np.concatenate([each.rows for each in held]), np.concatenate([each.weights for each in held])
     seen, labels = np.concatenate([each.prediction.probabilities for each in held]), inner.frame.labels[rows]
     metric = bench.metric if bench.metric in (*DECISION_SCORES, *CUTOFF_METRICS, "cost") else DEFAULT_METRIC

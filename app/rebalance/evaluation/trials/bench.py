@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PlainSerializer, WrapValidator
 
+from rebalance.core.boosting import load_booster
 from rebalance.core.folds import Fold, sample_by_class
 from rebalance.core.metrics import Cutoffs, Metric
 from rebalance.core.points import Floats
@@ -14,7 +15,7 @@ from rebalance.core.strata import Strata
 from rebalance.errors import InvalidInputError
 from rebalance.evaluation.goals import GoalFields
 from rebalance.evaluation.splits.folds import make_folds
-from rebalance.evaluation.trials.classifiers import ModelName, load_booster, load_libraries
+from rebalance.evaluation.trials.classifiers import ModelName, load_libraries
 from rebalance.evaluation.trials.estimators import as_model, model_name, or_estimator
 from rebalance.methods.method import RuleParams
 from rebalance.methods.running import check_own_rules

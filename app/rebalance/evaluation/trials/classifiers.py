@@ -8,24 +8,15 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from rebalance.core.boosting import boosted_classifier
 from rebalance.core.neighbors import neighbors_among
 from rebalance.core.points import Floats, Ints, Points
 from rebalance.core.runtime import one_thread
-from rebalance.errors import InvalidInputError
 
 ModelName = Literal["boosting", "logistic", "svm", "forest", "knn"]
 MOST_LEVELS = 64  # of a category column; the rarer ones count as one
 MOST_CELLS, FEWEST_ROWS = 500_000, 2_000
-NEIGHBORS, COLUMNS_PER_TREE = 5, 300
-BOOSTING: dict[str, Any] = {
-    "objective": "binary",
-    # A leaf of a rare class has almost no curvature, and without a penalty its step is huge.
-    "lambda_l2": 1.0,
-    "num_threads": 1,
-    "deterministic": True,
-    "force_col_wise": True,
-    "verbosity": -1,
-}
+NEIGHBORS = 5
 
 
 @dataclass(frozen=True)
@@ -67,17 +58,6 @@ def load_libraries() -> None:
     import sklearn.svm  # noqa: F401
 
 
-def load_booster() -> None:
-    try:
-        import lightgbm  # noqa: F401
-    except OSError as error:
-        raise InvalidInputError(
-            "model_unavailable",
-            f"model=boosting needs the system's OpenMP library ({error}). Install it (libgomp1 on Debian and Ubuntu), "
-            "or give another model.",
-        ) from None
-
-
 def _levels(fold: ModelInput) -> tuple[Ints, Ints]:
     """The training and the test categories, each column's levels numbered from its commonest."""
     train, test = np.empty_like(fold.train.codes), np.empty_like(fold.test.codes)
@@ -106,20 +86,10 @@ def _fitted(estimator: Any, fold: ModelInput, train: NDArray[Any], test: NDArray
 
 
 def _boosting(fold: ModelInput) -> Prediction:
-    import lightgbm
-
-    numbers, classes = (fold.train.numbers, fold.test.numbers), int(fold.labels.max()) + 1
+    numbers = fold.train.numbers, fold.test.numbers
     train, test = (np.hstack(parts) for parts in zip(numbers, _levels(fold), strict=True))
-    settings, rounds = BOOSTING | {"seed": fold.seed % 2**31}, 100
-    settings["feature_fraction"] = min(1, COLUMNS_PER_TREE / train.shape[1])
-    if classes > 2:
-        # A round grows a tree for each class, so fewer and longer steps keep the cost about the same.
-        rounds = max(10, 120 // classes)
-        settings |= {"objective": "multiclass", "num_class": classes, "learning_rate": min(0.3, 10 / rounds)}
-    categories = list(range(fold.train.numbers.shape[1], train.shape[1]))
-    rows = lightgbm.Dataset(train, fold.labels, weight=fold.weights, categorical_feature=categories)
-    found = np.asarray(lightgbm.train(settings, rows, rounds).predict(test, num_threads=1))
-    return Prediction.likeliest(found if classes > 2 else np.column_stack([1 - found, found]))
+    model = boosted_classifier(train, fold.train.codes.shape[1], fold.labels, fold.weights, fold.seed)
+    return Prediction.likeliest(model(test))
 
 
 def _logistic(fold: ModelInput) -> Prediction:

@@ -133,7 +133,7 @@ def _input_of_step(
 ) -> tuple[Frame, TrainingSet, KernelUndersampleParams]:
     """The rows of a part as they reach the step at `place`, their points, and the step's parameters for them."""
     shares = class_shares(bench, part)
-    frame = resampled(bench, steps[:place], part, shares).frame
+    [frame] = resampled(bench, steps[:place], part, shares)
     params = for_part(steps[place], bench.strata, frame.strata, shares).params
     assert isinstance(params, KernelUndersampleParams)
     if params.minority is not None and not frame.strata.counts[bench.strata.find(params.minority, "minority")]:

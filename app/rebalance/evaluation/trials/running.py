@@ -33,8 +33,8 @@ def _trial(bench: Bench, asked: tuple[Candidate, int]) -> Trial:
         if any(map(is_untuned, steps)):
             inner = bench.inner(number)
             steps = (tune(inner, steps) if inner else untunable(steps, "A fold has too few rows to divide.")).quick
-        training = resampled(bench, steps, train, class_shares(bench, train))
-    held = held_out(bench, number, training)
+        bags = list(resampled(bench, steps, train, class_shares(bench, train), candidate.step.bags or 1))
+    held = held_out(bench, number, bags)
     decided = held.prediction.labels
     if candidate.name == THRESHOLD:
         decided = tuned_decisions(bench, number, held.prediction.probabilities)

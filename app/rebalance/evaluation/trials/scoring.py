@@ -1,6 +1,6 @@
 """The path of every score: resample a fold's training rows, fit a model to them, and judge it on its test rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,14 +24,6 @@ FARTHEST = 1e30
 
 
 @dataclass(frozen=True)
-class Training:
-    """The rows to train on, and each class's weight where a method gives one."""
-
-    frame: Frame
-    class_weights: Floats | None = None
-
-
-@dataclass(frozen=True)
 class HeldOut:
     """What a model says of a fold's test rows."""
 
@@ -51,19 +43,15 @@ class Trial:
     warnings: Sequence[dict[str, str]] = ()
 
 
-def resampled(bench: Bench, steps: Sequence[Step], train: Frame, shares: Floats) -> Training:
-    """`steps` are single ones, and `shares` say how much of each of the table's classes the fold has."""
-    real, weights = train, None
-    for step in steps:
-        try:
-            own = for_part(step, bench.strata, train.strata, shares)
-            if not (isinstance(own.params, ClassParams) and own.params.classes == []):
-                [done] = run(own, train, bench.roles, real)
-                train, weights = done.result, done.plan.weights
-        except InvalidInputError as error:
-            detail = f"{shown(step.method.name)} fails on a training fold. {error}"
-            raise InvalidInputError(error.code, detail) from None
-    return Training(train, weights)
+def resampled(bench: Bench, steps: Sequence[Step], train: Frame, shares: Floats, bags: int = 1) -> Iterator[Frame]:
+    """The rows of each bag. `steps` are single ones, and `shares` say how much of each class the fold has."""
+    own = [for_part(step, bench.strata, train.strata, shares) for step in steps]
+    own = [step for step in own if not (isinstance(step.params, ClassParams) and step.params.classes == [])]
+    try:
+        yield from (done[-1].result for done in run(own, bags, train, bench.roles)) if own else [train]
+    except InvalidInputError as error:
+        detail = f"{shown(' + '.join(step.method.name for step in own))} fails on a training fold. {error}"
+        raise InvalidInputError(error.code, detail) from None
 
 
 def class_shares(bench: Bench, part: Frame) -> Floats:
@@ -82,18 +70,20 @@ def for_part(step: Step, whole: Strata, part: Strata, shares: Floats) -> Step:
     return replace(step, params=step.params.model_copy(update=changes))
 
 
-def held_out(bench: Bench, number: int, training: Training) -> HeldOut:
+def held_out(bench: Bench, number: int, bags: Iterable[Frame]) -> HeldOut:
+    """By the mean of a model of each bag."""
     rng, tested = np.random.default_rng([bench.params.seed, number]), np.flatnonzero(bench.folds[number].test)
     # The test rows are drawn first, so that they are the same for every candidate.
     picked, test_weights = _bounded(bench.frame.labels[tested], bench.fit_rows, rng)
-    rows, weights = _bounded(training.frame.labels, bench.fit_rows, rng)
-    train = training.frame.take(rows)
-    if training.class_weights is not None:
-        weights *= training.class_weights[train.labels]
-    prediction = _predicted(bench, train, weights / weights.mean(), bench.frame.take(tested[picked]))
-    sampled = len(rows) < len(training.frame.labels) or len(picked) < len(tested)
-    test_weights *= bench.class_weights[bench.frame.labels[tested[picked]]]
-    return HeldOut(tested[picked], test_weights, prediction, sampled)
+    test, sampled, predictions = bench.frame.take(tested[picked]), len(picked) < len(tested), []
+    for bag in bags:
+        rows, weights = _bounded(bag.labels, bench.fit_rows, rng)
+        train, sampled = bag.take(rows), sampled or len(rows) < len(bag.labels)
+        weights *= 1 if train.weights is None else train.weights
+        predictions.append(_predicted(bench, train, weights / weights.mean(), test))
+    mean = Prediction.likeliest(np.mean([each.probabilities for each in predictions], axis=0))
+    test_weights *= bench.class_weights[test.labels]
+    return HeldOut(tested[picked], test_weights, predictions[0] if len(predictions) == 1 else mean, sampled)
 
 
 def score(bench: Bench, held: HeldOut, decided: Ints) -> Trial:

@@ -13,13 +13,13 @@ from rebalance.core.runtime import current
 from rebalance.core.training_set import TrainingSet
 from rebalance.methods.clean.cleaning import cleaned_classes, opposing_rows
 from rebalance.methods.costs import check_class_pairs
-from rebalance.methods.method import ClassParams, Method, NeighborCount
+from rebalance.methods.method import BagParams, ClassParams, Method, NeighborCount
 
 MOST_PAIRS = 2 * 10**11
 CHUNK = 2048
 
 
-class CondensingParams(ClassParams):
+class CondensingParams(BagParams, ClassParams):
     k: NeighborCount = Field(1, description="How many of the kept rows vote on a row's class.")
     start_rows: int = Field(1, ge=1, le=10**9, description="How many random rows of each class are kept to begin with.")
 

@@ -7,13 +7,13 @@ from pydantic import Field, model_validator
 
 from rebalance.errors import InvalidInputError, unknown_method
 from rebalance.fields import parse_values
-from rebalance.methods.method import Method, RuleParams, Step
+from rebalance.methods.method import BagParams, Method, RuleParams, Step
 from rebalance.methods.registry import METHODS
 
 EXAMPLE = '[{"method": "random-under", "ratio": 0.1}, {"method": "smote"}]'
 
 
-class ChainParams(RuleParams):
+class ChainParams(BagParams, RuleParams):
     steps: list[dict[str, Any]] = Field(
         min_length=1,
         max_length=10,
@@ -28,7 +28,13 @@ class ChainParams(RuleParams):
             raise ValueError("A step cannot be a chain: list its steps in this one")
         if "class-weight" in names[:-1]:
             raise ValueError("class-weight must be the last step, or later steps would make its weights wrong")
-        chain(self)
+        steps = chain(self)
+        if any("bags" in step for step in self.steps):
+            raise ValueError("A step cannot have bags: give them to the chain")
+        if not self.bags and any(step.bags for step in steps):
+            raise ValueError("A step of this chain makes bags, so give the chain bags")
+        if self.bags and not any(isinstance(step.params, BagParams) for step in steps):
+            raise ValueError("No step draws at random, so all bags would be the same. Add one, such as random-under")
         return self
 
 

@@ -25,7 +25,7 @@ def balanced_weights(strata: Strata) -> Floats:
 def class_weight(data: TrainingSet, params: ClassWeightParams) -> Plan:
     weights = balanced_weights(data.strata)
     by_name = {data.strata.names[label]: float(weights[label]) for label in data.strata.present()}
-    return Plan(weights=weights, weight_column=params.weight_column, details={"class_weights": by_name})
+    return Plan(weights=weights[data.labels], weight_column=params.weight_column, details={"class_weights": by_name})
 
 
 METHOD = Method(

@@ -58,7 +58,7 @@ def offspring(data: TrainingSet, rows: Ints, children: Ints, k: int, rng: np.ran
         return Offspring.copies(rows, children)
     warn_of_few_rows(f"Class {name}", len(rows), k)
     parents, seed = np.flatnonzero(children), int(rng.integers(2**63))
-    neighbors = neighbors_within(data.points(rows), k, parents, seed).rows
+    neighbors = data.searched(lambda: neighbors_within(data.points(rows), k, parents, seed).rows, rows, parents, k)
     return Offspring(rows[parents], children[parents], rows[neighbors], seed)
 
 

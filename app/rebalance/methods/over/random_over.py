@@ -4,11 +4,11 @@ import numpy as np
 
 from rebalance.core.plan import Offspring, Plan
 from rebalance.core.training_set import TrainingSet
-from rebalance.methods.method import Method, RuleParams, SizeParams
+from rebalance.methods.method import BagParams, Method, RuleParams, SizeParams
 from rebalance.methods.over.growth import growths
 
 
-class RandomOverParams(RuleParams, SizeParams):
+class RandomOverParams(BagParams, RuleParams, SizeParams):
     pass
 
 

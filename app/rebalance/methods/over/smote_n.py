@@ -12,13 +12,13 @@ from rebalance.core.training_set import TrainingSet
 from rebalance.core.voting import voted_donors
 from rebalance.errors import shown
 from rebalance.methods.costs import check_pairs
-from rebalance.methods.method import Method, NeighborCount, RuleParams, SizeParams, warn_of_few_rows
+from rebalance.methods.method import BagParams, Method, NeighborCount, RuleParams, SizeParams, warn_of_few_rows
 from rebalance.methods.over.growth import growths
 
 MOST_PAIRS = 5 * 10**10
 
 
-class SmoteNParams(RuleParams, SizeParams):
+class SmoteNParams(BagParams, RuleParams, SizeParams):
     k: NeighborCount = Field(5, description="How many nearest neighbours vote along with a row.")
 
 

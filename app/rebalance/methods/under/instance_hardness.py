@@ -12,14 +12,14 @@ from rebalance.core.plan import Plan, class_rng
 from rebalance.core.points import Floats, Ints
 from rebalance.core.runtime import map_blocks
 from rebalance.core.training_set import TrainingSet
-from rebalance.methods.method import Method, SizeParams
+from rebalance.methods.method import BagParams, Method, SizeParams
 
 # So many draws for each row leave half the rows unseen, as a forest's tree in five-fold cross-validation does.
 DRAWS_PER_ROW = 0.7
 MOST_DRAWS = 200_000
 
 
-class InstanceHardnessParams(SizeParams):
+class InstanceHardnessParams(BagParams, SizeParams):
     trees: int = Field(100, ge=10, le=2000, description="Trees in the forest. About half of them judge each row.")
 
 

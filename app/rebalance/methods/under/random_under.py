@@ -1,14 +1,17 @@
 """Random undersampling: each larger class keeps a random part of its rows."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from pydantic import Field
 
 from rebalance.core.plan import Offspring, Plan, class_rng
+from rebalance.core.points import Ints
 from rebalance.core.training_set import TrainingSet
-from rebalance.methods.method import Method, SizeParams
+from rebalance.methods.method import BagParams, Method, SizeParams, reseeded
 
 
-class RandomUnderParams(SizeParams):
+class RandomUnderParams(BagParams, SizeParams):
     replacement: bool = Field(False, description="Draws with replacement. A row's repeats count as new rows.")
 
 
@@ -25,12 +28,39 @@ def random_under(data: TrainingSet, params: RandomUnderParams) -> Plan:
     return Plan(keep, repeats)
 
 
+def covering_bags(data: TrainingSet, params: RandomUnderParams, bags: int) -> Iterator[Plan]:
+    """Each takes the rows that are in the fewest bags so far, so none is taken twice before all are taken once."""
+    if params.replacement:
+        yield from (random_under(data, reseeded(params, bag)) for bag in range(bags))
+        return
+    targets = data.strata.lowered(params.ratio, params.counts, params.classes)
+    draws = [_turns(data.rows_of(label), final, class_rng(params.seed, label)) for label, final in targets.items()]
+    others = ~np.isin(data.labels, list(targets))
+    for _ in range(bags):
+        keep = others.copy()
+        for draw in draws:
+            keep[next(draw)] = True
+        yield Plan(keep)
+
+
+def _turns(rows: Ints, count: int, rng: np.random.Generator) -> Iterator[Ints]:
+    waiting = rng.permutation(rows)
+    while True:
+        taken, waiting = waiting[:count], waiting[count:]
+        if short := count - len(taken):  # A new round, which begins with rows that this bag lacks.
+            first = rng.choice(np.setdiff1d(rows, taken, assume_unique=True), short, replace=False)
+            taken = np.concatenate([taken, first])
+            waiting = rng.permutation(np.setdiff1d(rows, first, assume_unique=True))
+        yield taken
+
+
 METHOD = Method(
     "random-under",
     "under",
     "Drops random majority rows.",
     RandomUnderParams,
     random_under,
+    bags=covering_bags,
     keeps_distributions=True,
     streams=True,
 )

@@ -12,6 +12,7 @@ from rebalance.tables.formats.origin import OutputFormat as OutputFormat
 from rebalance.tables.formats.parquet import write_parquet
 from rebalance.tables.formats.plain import json_bytes, write_json
 from rebalance.tables.formats.portable_types import portable
+from rebalance.tables.formats.xlsx.writing import check_fits_sheet as check_fits_sheet
 from rebalance.tables.formats.xlsx.writing import write_xlsx
 from rebalance.tables.table import Table
 

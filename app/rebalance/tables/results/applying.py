@@ -70,7 +70,12 @@ def apply_plan(frame: Frame, features: Features, plan: Plan, synthesis: Synthesi
     runs, cells = list(_runs(batches, size)), added * len(frame.table.names)
     blocks, labels, changes = zip(*map_blocks(partial(maker.block, batches), runs, cells=cells), strict=True)
     table = Table(frame.table.schema, [*kept.table.blocks, *blocks])
-    return replace(frame, table=table, labels=np.concatenate([kept.labels, *labels])), np.sum(changes, axis=0)
+    weights = kept.weights
+    if weights is not None and labelled.weights is not None:
+        inherited = labelled.weights[sources]
+        weights = np.concatenate([weights, *(inherited[batch.part(0, len(batch)).parent] for batch in batches)])
+    result = replace(frame, table=table, labels=np.concatenate([kept.labels, *labels]), weights=weights)
+    return result, np.sum(changes, axis=0)
 
 
 def _nullable(names: Sequence[str], part: pa.Table, _start: int) -> pa.Table:

@@ -23,7 +23,7 @@ MAX_ROWS, MAX_COLUMNS = 1_048_576, 16_384
 _FORMATS = {datetime.datetime: "yyyy-mm-dd hh:mm:ss", datetime.date: "yyyy-mm-dd", datetime.time: "hh:mm:ss"}
 
 
-def _check_fits(rows: int, columns: int) -> None:
+def check_fits_sheet(rows: int, columns: int) -> None:
     if rows >= MAX_ROWS or columns > MAX_COLUMNS:
         raise TooLargeError(
             "result_too_large",
@@ -54,7 +54,7 @@ def _write_sheet(
 ) -> None:
     import xlsxwriter
 
-    _check_fits(len(table), len(table.names))
+    check_fits_sheet(len(table), len(table.names))
     scratch = current().scratch
     if scratch:
         scratch.mkdir(mode=0o700, exist_ok=True)
