@@ -67,6 +67,7 @@ def find(sample: Sample, simpler: Sequence[Formula]) -> Iterator[Formula]:
 def _rate_factors(sample: Sample, columns: list[RuleColumn]) -> Iterator[Expression]:
     """1 - rate and 1 + rate, for columns that could be a discount or a tax rate."""
     fits = (sample.distinct <= FEW_VALUES) & (sample.low >= 0) & (sample.high <= 100)
+    fits &= (sample.high < 1) | (sample.high > 2 * sample.distinct)  # A small count is no percentage.
     for column in sorted((c for c in columns if fits[c.place]), key=lambda c: sample.high[c.place] >= 1)[:MOST_RATES]:
         rate = column if sample.high[column.place] < 1 else Arithmetic("/", column, HUNDRED)
         yield from (Arithmetic(sign, ONE, rate) for sign in "-+")
