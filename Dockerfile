@@ -5,7 +5,7 @@ FROM ${BASE_IMAGE} AS build
 WORKDIR /source
 COPY pyproject.toml README.md ./
 COPY app app
-RUN python3 -m venv /opt/rebalance && /opt/rebalance/bin/pip install --no-cache-dir '.[dask,delta]'
+RUN python3 -m venv /opt/rebalance && /opt/rebalance/bin/pip install --no-cache-dir '.[approximate,dask,delta,postgres]'
 
 FROM ${BASE_IMAGE}
 # LightGBM needs the OpenMP library.

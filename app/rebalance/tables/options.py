@@ -107,6 +107,7 @@ class TableFields(ReadFields):
     ignore: list[str] | None = Field(None, description="Columns to carry along, with no part in distances.")
     categorical: list[str] | None = Field(None, description="Columns to treat as categories.")
     numeric: list[str] | None = Field(None, description="Columns to treat as numbers, even if stored as text.")
+    text: list[str] | None = Field(None, description="Columns to treat as free text.")
     group: str | None = Field(
         None,
         description="Rows with the same value here stay on one side of a split. By default a column that names a "
@@ -126,7 +127,7 @@ class TableFields(ReadFields):
         return self.numeric or []
 
     def free_columns(self) -> list[str]:
-        free = [*(self.ignore or []), *(self.categorical or [])]
+        free = [*(self.ignore or []), *(self.categorical or []), *(self.text or [])]
         return [*free, self.group] if self.group else free
 
 

@@ -215,6 +215,3 @@ class TextColumn:
     def shows_its_mark(self, numbers: Numbers) -> bool:
         marks = {numbers.decimal * (numbers.kind == "float"), numbers.group} & {".", ","}
         return any(mark in cell for mark in marks for cell in self.cells)
-
-
-Column = TextColumn

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, listed, shown
-from rebalance.tables.cells.column import Column, Reader
+from rebalance.tables.cells.column import Reader, TextColumn
 from rebalance.tables.cells.numbers import Numbers
 from rebalance.tables.cells.spelling import USUAL_MISSING
 from rebalance.tables.cells.typed import TextTable, type_columns
@@ -84,12 +84,13 @@ def _stated_roles(table: Table, target: str, fields: TableFields) -> dict[str, R
         "ignore": fields.ignore or [],
         "categorical": fields.categorical or [],
         "numeric": fields.numeric or [],
+        "text": fields.text or [],
     }
     roles, named_in = {target: Role("target")}, {target: "target"}
     for field, wanted in asked.items():
         for name in (find_column(table.names, each, field) for each in wanted):
             earlier = named_in.setdefault(name, field)
-            if earlier != field and (earlier == "target" or field in ("categorical", "numeric")):
+            if earlier != field and (earlier == "target" or field in KINDS):
                 raise InvalidInputError(
                     "conflicting_roles", f"Column {shown(name)} is named in both {earlier} and {field}."
                 )
@@ -103,9 +104,7 @@ def _stated_roles(table: Table, target: str, fields: TableFields) -> dict[str, R
                     "numeric", stated=True, reader=text_reader(table, name, fields) if is_text(kind) else None
                 )
             else:
-                roles[name] = (
-                    Role("categorical", stated=True) if field == "categorical" else Role("ignored", earlier, True)
-                )
+                roles[name] = Role(field, stated=True) if field in KINDS else Role("ignored", earlier, True)
     return roles
 
 
@@ -120,7 +119,7 @@ def text_reader(table: Table, name: str, fields: TableFields) -> Reader:
     def split(part: pa.Table) -> list[pa.Array]:
         return [decoded(column_of(part, name)).cast(pa.string())]
 
-    column = Column(name, fields, "number", fields.decimal)
+    column = TextColumn(name, fields, "number", fields.decimal)
     column.learn(split(table.sample(64, [name]))[0].drop_null().to_pylist())
     text = TextTable(table.blocks, split, lambda block, row: f"row {table.starts[block] + row + 1:,}")
     spelling = type_columns(text, [column])[1][0]
