@@ -120,7 +120,7 @@ def at_rest(server: RunningServer) -> dict[str, int]:
         "server MiB": process.memory_info().rss >> 20,
         "largest worker MiB": max(worker.memory_info().rss for worker in server.workers()) >> 20,
         "descriptors": sum(each.num_fds() for each in [process, *server.workers()]),
-        "folders": len(list(server.data_dir.glob("*/*"))),
+        "folders": len(server.folders()),
     }
 
 

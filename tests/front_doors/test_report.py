@@ -36,7 +36,7 @@ def test_it_is_drawn_once_on_request_and_deleted_with_the_job(keyed_server):
     http = keyed_server.client
     job = submit(http)
     http.get(f"/v1/jobs/{job}", params={"wait": 150})
-    assert keyed_server.files(job) == {"input", "job.json", "result"}
+    assert keyed_server.files(job) == {"input", "result-1"}
     drawn, listed = keyed_server.metric("rebalance_jobs_total", operation="report"), http.get("/v1/jobs").json()
 
     first, second = (http.get(f"/v1/jobs/{job}/report") for _ in range(2))
@@ -66,7 +66,7 @@ def test_a_job_that_read_a_source_has_one_without_its_rows(keyed_server, tmp_pat
     job = client.submit("resample/smote", source=source, destination=destination, target="churned")
     job.save_report(tmp_path / "report.html")
     assert len(destination.read_text().splitlines()) == 1097
-    assert sections((tmp_path / "report.html").read_text()) == {"warnings", "classes"}
+    assert sections((tmp_path / "report.html").read_text()) == {"warnings", "classes", "rules"}
 
 
 def test_it_draws_the_rows_that_the_job_kept_made_and_removed(report_of):
@@ -74,7 +74,7 @@ def test_it_draws_the_rows_that_the_job_kept_made_and_removed(report_of):
     html, found = report_of("resample/chain", SAMPLE, target="churned", steps=steps, test_size=0.25)
     rows = found["rows"]
     assert dots(html) == (rows["input"] - rows["removed"], rows["added"], rows["removed"])
-    assert sections(html) == {"warnings", "classes", "projection", "new-values", "removed-values"}
+    assert sections(html) == {"warnings", "classes", "rules", "projection", "new-values", "removed-values"}
     assert re.search(r"<span>2025-\d\d-\d\d</span>", html), "A date column is labelled with dates."
 
 

@@ -35,6 +35,12 @@ def submit(client: httpx.Client, content: bytes = TABLE, **fields: Any) -> str:
     return response.json()["id"]
 
 
+def store(client: httpx.Client, content: bytes = TABLE, **options: Any) -> str:
+    return (
+        client.post("/v1/datasets", files={"file": ("train.csv", content)}, **options).raise_for_status().json()["id"]
+    )
+
+
 def state(client: httpx.Client, job_id: str) -> dict[str, Any]:
     return client.get(f"/v1/jobs/{job_id}").raise_for_status().json()
 

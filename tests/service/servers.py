@@ -4,11 +4,12 @@ import json
 import os
 import re
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -61,7 +62,18 @@ class RunningServer:
         return [line for line in lines if wanted.items() <= line.items()]
 
     def files(self, job_id: str) -> set[str]:
-        return {path.name for path in (self.data_dir / "jobs" / job_id).glob("*")}
+        """What a job has in the default storage, and in the folders of the work in hand."""
+        return {name for folder, _, names in os.walk(self.data_dir) if job_id in folder for name in names}
+
+    def folders(self) -> set[str]:
+        """The ids of all that has a folder in either."""
+        found = [*self.data_dir.glob("files/*"), *self.data_dir.glob("replicas/*/work/*")]
+        return {path.name for path in found} - {"marks"}
+
+    def sql(self, statement: str, *values: object) -> list[tuple[Any, ...]]:
+        """On the default database."""
+        with closing(sqlite3.connect(self.data_dir / "records.db", timeout=PATIENCE_SECONDS)) as db, db:
+            return db.execute(statement, values).fetchall()
 
     def metric(self, name: str, **labels: str) -> float:
         families = text_string_to_metric_families(self.client.get("/metrics").text)
@@ -109,6 +121,7 @@ def running_server(folder: Path, *, warm: bool = True, **settings: object) -> It
 
     Its data and output go in `folder`. To restart a server, give the same folder again.
     """
+    folder.mkdir(exist_ok=True)
     variables = environment(**{"workers": 1, "drain_seconds": 0} | settings)
     with (folder / "stdout").open("wb") as stdout, (folder / "stderr").open("wb") as stderr:
         process = subprocess.Popen(serve_command(folder), env=variables, stdout=stdout, stderr=stderr)
@@ -119,7 +132,7 @@ def running_server(folder: Path, *, warm: bool = True, **settings: object) -> It
 
     try:
         url = f"http://127.0.0.1:{until(port)[1]}"
-        key = str(settings.get("api_keys", "")).split(",")[0]
+        key = str(settings.get("api_keys") or settings.get("named_keys", "")).split(",")[0].rpartition(":")[2]
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         with httpx.Client(base_url=url, headers=headers, timeout=PATIENCE_SECONDS, trust_env=False) as client:
             until(lambda: client.get("/readyz" if warm else "/healthz").is_success)

@@ -59,8 +59,8 @@ def test_idempotency_keys_are_each_callers_own(service):
 
 def test_keys_are_in_neither_the_logs_nor_the_files(service):
     ended(service.client, submit(service.client))
-    written = [path.read_text() for path in service.folder.rglob("*") if path.is_file()]
-    assert not any("key-of" in text for text in written)
+    written = [path.read_bytes() for path in service.folder.rglob("*") if path.is_file()]
+    assert not any(b"key-of" in text for text in written)
 
 
 @pytest.mark.parametrize(

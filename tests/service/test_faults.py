@@ -69,7 +69,7 @@ def test_hanging_up_stops_the_work_and_harms_no_other_job(service, client):
             until(lambda: service.metric("rebalance_jobs_running") == 2)
         abandoned = ended(client, newest_job(client)["id"])
         assert abandoned["status"] == "cancelled"
-        assert service.files(abandoned["id"]) == {"job.json"}
+        assert service.files(abandoned["id"]) == set()
         assert sum(map(is_gone, workers)) == 1
     assert {"status": "succeeded", "attempts": 1}.items() <= ended(client, other).items()
 
@@ -116,7 +116,7 @@ def test_a_write_that_finds_no_room_is_a_507(service, client, writer):
     finally:
         for process in processes:
             process.rlimit(psutil.RLIMIT_FSIZE, limits)
-    assert [path for path in service.data_dir.rglob("*") if path.stat().st_size >= 200_000] == []
+    assert list(service.data_dir.glob("replicas/*/work/*")) == []
     assert smote(client).is_success
 
 
@@ -144,5 +144,5 @@ def test_a_job_past_the_memory_limit_is_stopped(tmp_path):
         response = smote(limited.client, gzip.compress(TABLE + b"0.5,0.5,common\n" * 15_000_000, 1))
         assert refusal(response) == (413, "memory_limit")
         assert is_gone(worker)
-        assert limited.files(response.headers["x-rebalance-job"]) == {"job.json"}
+        assert limited.files(response.headers["x-rebalance-job"]) == set()
         assert smote(limited.client).is_success

@@ -5,15 +5,11 @@ from uuid import uuid4
 
 import pytest
 
-from tests.service.calls import ASYNC, SMOTE, TABLE, ended, refusal, result, running, smote, state, submit
+from tests.service.calls import ASYNC, SMOTE, TABLE, ended, refusal, result, running, smote, state, store, submit
 from tests.service.servers import until
 
 # Far more rows than a test waits for.
 ENDLESS = json.dumps({"rare": 150_000_000})
-
-
-def store(server) -> str:
-    return server.post("/v1/datasets", files={"file": ("train.csv", TABLE)}).raise_for_status().json()["id"]
 
 
 def test_a_job_gives_what_a_waiting_call_does(server):
@@ -41,7 +37,7 @@ def test_a_failed_job_keeps_its_error_and_no_data(shared_server, server):
     job = ended(server, submit(server, target="nothing"))
     assert (job["status"], job["error"]["status"], job["diagnostics"]) == ("failed", 422, None)
     assert refusal(server.get(f"/v1/jobs/{job['id']}/result")) == (409, "job_failed")
-    assert shared_server.files(job["id"]) == {"job.json"}
+    assert shared_server.files(job["id"]) == set()
 
 
 def test_queued_jobs_know_their_place_and_can_be_cancelled(shared_server, server):
@@ -63,7 +59,7 @@ def test_a_running_job_reports_progress_and_stops_when_cancelled(shared_server, 
     until(lambda: first < state(server, job_id)["progress"] < 1)
     server.delete(f"/v1/jobs/{job_id}").raise_for_status()
     assert state(server, job_id)["status"] == "cancelled"
-    assert shared_server.files(job_id) == {"job.json"}
+    assert shared_server.files(job_id) == set()
     assert shared_server.metric("rebalance_jobs_running") == 0
 
 
@@ -92,7 +88,7 @@ def test_deleting_an_ended_job_forgets_it(shared_server, server):
     job_id = ended(server, submit(server))["id"]
     assert server.delete(f"/v1/jobs/{job_id}").status_code == 204
     assert refusal(server.get(f"/v1/jobs/{job_id}")) == (404, "unknown_job")
-    assert not (shared_server.data_dir / "jobs" / job_id).exists()
+    assert job_id not in shared_server.folders()
 
 
 def test_an_idempotency_key_stands_for_one_job(server):

@@ -54,6 +54,6 @@ def test_jobs_and_datasets_expire(service):
     job_id = submit(client)
     dataset_id = client.post("/v1/datasets", files={"file": ("a.csv", TABLE)}).json()["id"]
     assert ended(client, job_id)["status"] == "succeeded"
-    until(lambda: not list(service.data_dir.glob("*/*")))
+    until(lambda: not service.folders())
     assert refusal(client.get(f"/v1/jobs/{job_id}")) == (404, "unknown_job")
     assert refusal(client.get(f"/v1/datasets/{dataset_id}")) == (404, "unknown_dataset")

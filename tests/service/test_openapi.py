@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rebalance.operations import OPERATIONS
 from rebalance.settings import Settings
-from tests.service.calls import TABLE, smote
+from tests.service.calls import TABLE, smote, store
 from tests.service.servers import running_server
 
 ROOT = Path(__file__).parents[2]
@@ -29,12 +29,13 @@ USE_GENERATED_CLIENT = """
 import sys
 from generated import Client
 from generated.api.resample import resample_smote
-from generated.models import ResampleSmoteBody
+from generated.models import ResampleSmoteFilesBody, ResampleSmoteJsonBody
 from generated.types import File
 
-body = ResampleSmoteBody(file=File(sys.stdin.buffer.read(), "train.csv"), target="label", k=3)
-table = resample_smote.sync(client=Client(sys.argv[1], httpx_args={"trust_env": False}), body=body)
-sys.stdout.buffer.write(table.payload.read())
+client = Client(sys.argv[1], httpx_args={"trust_env": False})
+form = ResampleSmoteFilesBody(file=File(sys.stdin.buffer.read(), "train.csv"), target="label", k=3)
+for body in (form, ResampleSmoteJsonBody(dataset=sys.argv[2], target="label", k=3)):
+    sys.stdout.buffer.write(resample_smote.sync(client=client, body=body).payload.read())
 """
 
 
@@ -75,12 +76,12 @@ def test_schemathesis_finds_no_fault(tmp_path):
         assert service.logs(event="job_ended", status="succeeded")
 
 
-def test_a_generated_client_uploads_a_file_and_reads_the_result(shared_server, server, tmp_path):
+def test_a_generated_client_sends_a_file_or_json_and_reads_the_result(shared_server, server, tmp_path):
     (tmp_path / "config.json").write_text('{"post_hooks": []}')
     options = ["--path", SPEC, "--meta", "none", "--output-path", "generated", "--config", "config.json"]
     run_python(tmp_path, "-m", "openapi_python_client", "generate", *options)
-    table = run_python(tmp_path, "-c", USE_GENERATED_CLIENT, shared_server.url, stdin=TABLE)
-    assert table == smote(server, k=3).content
+    table = run_python(tmp_path, "-c", USE_GENERATED_CLIENT, shared_server.url, store(server), stdin=TABLE)
+    assert table == smote(server, k=3).content * 2
 
 
 def test_every_setting_is_documented():

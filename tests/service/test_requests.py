@@ -42,7 +42,7 @@ def test_a_waiting_call_leaves_only_its_diagnostics(shared_server, server, rare_
     response = smote(server, counts=json.dumps({"rare": rare_rows}))
     job_id = response.headers["x-rebalance-job"]
     assert response.text.count("rare") == rare_rows
-    until(lambda: shared_server.files(job_id) == {"job.json"})
+    until(lambda: shared_server.files(job_id) == set())
     assert state(server, job_id)["diagnostics"]["class_counts"]["after"]["rare"] == rare_rows
     assert refusal(server.get(f"/v1/jobs/{job_id}/result")) == (410, "result_gone")
 
@@ -69,7 +69,8 @@ def test_inputs_left_empty_count_as_not_given(server):
         ({"data": {"target": "label", "dataset": "a"}, "files": FILE}, (422, "input_required")),
         ({"data": {"target": "label"}, "files": {"file": (None, b"train.csv")}}, (422, "input_required")),
         ({"data": {"target": "label", "file": "@train.csv"}}, (415, "not_a_form")),
-        ({"json": {"target": "label"}}, (415, "not_a_form")),
+        ({"content": b"a,b", "headers": {"Content-Type": "text/csv"}}, (415, "not_a_form")),
+        ({"data": {"target": "x" * (3 << 20)}, "files": FILE}, (422, "invalid_field")),
         ({"files": FILE}, (422, "invalid_field")),
         ({"data": {"target": "label", "k": "few"}, "files": FILE}, (422, "invalid_field")),
         ({"data": {"targte": "label"}, "files": FILE}, (422, "unknown_field")),
@@ -81,9 +82,9 @@ def test_inputs_left_empty_count_as_not_given(server):
     ],
 )
 def test_a_bad_form_is_refused_and_leaves_nothing(shared_server, server, request_parts, expected):
-    before = set((shared_server.data_dir / "jobs").iterdir())
+    before = shared_server.folders()
     assert refusal(server.post(SMOTE, **request_parts)) == expected
-    assert set((shared_server.data_dir / "jobs").iterdir()) == before
+    assert shared_server.folders() == before
 
 
 def test_json_that_escapes_half_a_character_is_bad_input(server):
@@ -94,17 +95,16 @@ def test_a_job_that_fails_names_the_cause_and_leaves_no_data(shared_server, serv
     response = smote(server, target="lable")
     assert refusal(response)[0] == 422
     assert "'label'" in response.json()["detail"]
-    assert shared_server.files(response.headers["x-rebalance-job"]) == {"job.json"}
+    assert shared_server.files(response.headers["x-rebalance-job"]) == set()
 
 
 def test_an_upload_that_is_cut_off_leaves_nothing(shared_server, server):
-    jobs = shared_server.data_dir / "jobs"
-    before = set(jobs.iterdir())
+    before = shared_server.folders()
     head, body = raw_smote(server)
     with shared_server.connect() as connection:
         connection.sendall(head + body[:-100])
-        until(lambda: set(jobs.iterdir()) - before)
-    until(lambda: set(jobs.iterdir()) == before)
+        until(lambda: shared_server.folders() - before)
+    until(lambda: shared_server.folders() == before)
 
 
 def test_an_upload_past_the_limit_is_refused_before_it_is_sent(shared_server, server):
@@ -169,6 +169,6 @@ def test_logs_hold_no_cell_values(shared_server, server):
 
 def test_files_are_private_to_the_user(shared_server, server):
     job_id = ended(server, submit(server))["id"]
-    assert shared_server.files(job_id) == {"input", "result", "job.json"}
+    assert shared_server.files(job_id) == {"input", "result-1"}
     paths = [shared_server.data_dir, *shared_server.data_dir.rglob("*")]
     assert [path for path in paths if path.stat().st_mode & 0o077] == []

@@ -1,15 +1,11 @@
 """What outlives a server, and what does not."""
 
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from tests.service.calls import (
     ASYNC,
-    SMOTE,
-    TABLE,
     raw_smote,
     read_answer,
     refusal,
@@ -20,8 +16,6 @@ from tests.service.calls import (
     submit,
 )
 from tests.service.servers import environment, is_gone, running_server, serve_command, until
-
-SAVED = Path(__file__).parent / "format_1"
 
 
 def test_accepted_jobs_survive_a_killed_server(tmp_path):
@@ -42,8 +36,10 @@ def test_accepted_jobs_survive_a_killed_server(tmp_path):
         assert [result(second.client, job) for job in (done, started, queued)] == [expected] * 3
         assert smote(second.client, headers=keyed).json()["id"] == queued
         # The call that was cut short is gone, and so is the older of the two that were answered.
-        kept = {path.name for path in (second.data_dir / "jobs").iterdir()}
-        assert kept == {done, calls[1], started, queued}
+        kept = {done, calls[1], started, queued}
+        until(lambda: {job["id"] for job in second.client.get("/v1/jobs").json()["jobs"]} == kept)
+        assert state(second.client, calls[1])["diagnostics"]["rows"]["added"] == 20
+        assert second.folders() == {done, started, queued}
 
 
 def test_sigterm_lets_running_jobs_and_waiting_calls_finish(tmp_path):
@@ -56,7 +52,7 @@ def test_sigterm_lets_running_jobs_and_waiting_calls_finish(tmp_path):
             until(lambda: first.logs(event="draining"))
         answer = read_answer(connection)
         assert (answer.status_code, first.process.wait(), is_gone(worker)) == (200, 0, True)
-        assert ("result" in first.files(started), "result" in first.files(queued)) == (True, False)
+        assert ("result-1" in first.files(started), "result-1" in first.files(queued)) == (True, False)
 
     with running_server(tmp_path) as second:
         assert result(second.client, started) == result(second.client, queued) == answer.content
@@ -68,26 +64,19 @@ def test_sigterm_lets_running_jobs_and_waiting_calls_finish(tmp_path):
             second.process.terminate()
             assert refusal(read_answer(connection)) == (503, "shutting_down")
             assert second.process.wait() == 0
-        assert '"status":"queued"' in (second.data_dir / "jobs" / unfinished / "job.json").read_text()
+        assert second.sql("SELECT status, holder FROM jobs WHERE id = ?", unfinished) == [("queued", None)]
 
 
-def test_a_saved_copy_of_the_first_stored_format_opens(tmp_path):
-    shutil.copytree(SAVED, tmp_path / "data")
-    done, interrupted, deadly, from_the_future = sorted(path.name for path in (SAVED / "jobs").iterdir())
-    without_input = done[:-1] + "1"
-    (tmp_path / "data" / "jobs" / without_input).mkdir()
-    record = (SAVED / "jobs" / interrupted / "job.json").read_text().replace(interrupted, without_input)
-    (tmp_path / "data" / "jobs" / without_input / "job.json").write_text(record)
-    [dataset] = (path.name for path in (SAVED / "datasets").iterdir())
-    with running_server(tmp_path, keep_seconds=3e9) as server:
-        client, expected = server.client, smote(server.client, TABLE).content
-        assert result(client, done) == (SAVED / "jobs" / done / "result").read_bytes()
-        assert result(client, interrupted) == expected
-        assert client.post(SMOTE, data={"dataset": dataset, "target": "label"}).content == expected
-        assert state(client, deadly)["error"]["code"] == "worker_crashed"
-        assert state(client, without_input)["error"]["code"] == "job_failed"
-        assert refusal(client.get(f"/v1/jobs/{from_the_future}")) == (404, "unknown_job")
-        assert server.files(from_the_future) == {"job.json"}
+def test_a_call_whose_upload_ends_during_the_drain_is_told_to_come_back(tmp_path):
+    with running_server(tmp_path) as server, server.connect() as late, server.connect() as never:
+        head, body = raw_smote(server.client)
+        for connection in (late, never):
+            connection.sendall(head + body[:-100])
+        until(lambda: len(server.folders()) == 2)
+        server.process.terminate()
+        until(lambda: server.logs(event="draining"))
+        late.sendall(body[-100:])
+        assert refusal(read_answer(late)) == refusal(read_answer(never)) == (503, "shutting_down")
 
 
 @pytest.mark.parametrize(
@@ -96,6 +85,9 @@ def test_a_saved_copy_of_the_first_stored_format_opens(tmp_path):
         ({}, "Another server is using"),
         ({"workers": 0}, "REBALANCE_WORKERS"),
         ({"no_auth": True, "api_keys": "hush"}, "contradict"),
+        ({"named_keys": "hush"}, "name:key"),
+        ({"allowed_callbacks": "http://127.0.0.1/"}, "REBALANCE_WEBHOOK_SECRET"),
+        ({"database_url": "mysql://user:hush@localhost/jobs"}, "postgresql://"),
     ],
 )
 def test_a_server_that_cannot_start_says_why(shared_server, settings, complaint):

@@ -1,6 +1,5 @@
 """Who may call: bearer keys, or without keys anyone but a foreign web page."""
 
-import hashlib
 import hmac
 import secrets
 from ipaddress import ip_address
@@ -12,7 +11,7 @@ from starlette.datastructures import Headers
 from rebalance.errors import shown
 from rebalance.jobs import disk
 from rebalance.jobs.problems import ServiceError
-from rebalance.settings import Settings
+from rebalance.settings import Settings, key_digest
 
 ANYONE = "anyone"
 
@@ -32,31 +31,31 @@ def own_key(data_dir: Path) -> str:
     """The key that the service makes for itself. It is kept, so that it still works after a restart."""
     path = data_dir / "api-key"
     if not path.exists() or not path.read_text().strip():
-        path.write_text(secrets.token_urlsafe(32))
-        disk.flush(path)
+        with disk.replacing(path) as draft:
+            draft.write_text(secrets.token_urlsafe(32))
     return path.read_text().strip()
 
 
 class Access:
     def __init__(self, settings: Settings) -> None:
-        self._key_digests = [_digest(key.encode()) for key in settings.api_keys]
+        self._owners = settings.owners()
         self._on_loopback = is_loopback(settings.host)
         self._allowed_hosts = {host.lower() for host in settings.allowed_hosts}
 
     def owner(self, path: str, headers: Headers) -> str | None:
         """The name that the caller's jobs and datasets are kept under. Raises if the caller is refused."""
-        if not self._key_digests:
+        if not self._owners:
             self._refuse_foreign_pages(headers)
             return ANYONE
         if not needs_key(path):
             return None
         scheme, _, key = headers.get("authorization", "").partition(" ")
         # Digests have one length, and each is compared, so the time taken tells nothing.
-        digest = _digest(key.strip().encode("latin-1"))
-        matches = [hmac.compare_digest(digest, known) for known in self._key_digests]
+        digest = key_digest(key.strip().encode("latin-1"))
+        matches = [hmac.compare_digest(digest, known) for known in self._owners]
         if scheme.lower() != "bearer" or not any(matches):
             raise ServiceError("unauthorized", "Send a valid key, as the header 'Authorization: Bearer <key>'.")
-        return digest
+        return self._owners[digest]
 
     def _refuse_foreign_pages(self, headers: Headers) -> None:
         """Any page in a browser can post to this machine, or point a name of its own at it."""
@@ -69,10 +68,6 @@ class Access:
             return
         if _host_name(origin) not in self._allowed_hosts:
             raise ServiceError("foreign_origin", f"The origin {shown(origin)} is not this service. {fix}")
-
-
-def _digest(key: bytes) -> str:
-    return hashlib.sha256(key).hexdigest()
 
 
 def _host_name(url: str) -> str:

@@ -1,54 +1,70 @@
 """Storing an upload, to use it in several jobs."""
 
 import asyncio
+from contextlib import closing
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
-from rebalance.api import spec
+from rebalance.api import bodies, spec
 from rebalance.api.errors import documented_problems
-from rebalance.api.gate import caller_of
-from rebalance.api.upload import check_before_reading, read_form
+from rebalance.api.gate import caller_of, public_path
+from rebalance.api.listing import PageQuery
+from rebalance.api.upload import check_before_reading, read_body
 from rebalance.errors import InvalidInputError, shown
 from rebalance.jobs import disk
 from rebalance.jobs.job import INPUT
 from rebalance.jobs.problems import ServiceError
-from rebalance.models.jobs import Dataset
+from rebalance.jobs.space import Arrival
+from rebalance.models.jobs import Dataset, DatasetPage
 
-router = APIRouter(tags=["datasets"], responses=documented_problems(404, 422))
+router = APIRouter(tags=["datasets"], responses=documented_problems(404, 422, 503))
 
 
 @router.post(
     "/v1/datasets",
     status_code=201,
     responses=documented_problems(*spec.UPLOAD_PROBLEMS),
-    openapi_extra={"requestBody": spec.form_body({"file": spec.FILE_FIELD}, ["file"])},
+    openapi_extra={"requestBody": bodies.UPLOAD},
 )
 async def create_dataset(request: Request, response: Response) -> Dataset:
     """Store a file. It is not parsed until a job uses it."""
     caller = caller_of(request)
     service = caller.service
-    check_before_reading(request, service)
-    folder = disk.new_folder(service.datasets.root)
+    service.queue.check_open()
+    arrival = Arrival(service.store.space, caller.owner)
+    check_before_reading(request, service.settings, arrival)
+    folder = service.store.replica.new_folder()
     try:
-        form = await read_form(request, folder / INPUT, service.settings)
-        if not form.file_bytes:
+        with closing(arrival):
+            body = await read_body(request, folder / INPUT, service.settings, arrival)
+        if body.values is not None:
+            raise ServiceError("not_a_form", "A dataset is a file. Send it as multipart/form-data, in 'file'.")
+        if not body.file_bytes:
             raise ServiceError("input_required", "The field 'file' is missing or empty.")
-        if form.fields:
-            detail = f"There is no field {shown(form.fields[0][0])}. A dataset takes only 'file'."
+        if body.fields:
+            detail = f"There is no field {shown(body.fields[0][0])}. A dataset takes only 'file'."
             raise InvalidInputError("unknown_field", detail)
-        dataset = await service.datasets.add(folder, caller.owner, form.filename)
-    except BaseException:
+        dataset = await service.datasets.add(folder / INPUT, caller.owner, body.filename)
+    finally:
         await asyncio.to_thread(disk.remove_folders, folder)
-        raise
-    response.headers["Location"] = f"/v1/datasets/{dataset.id}"
+    response.headers["Location"] = public_path(request, f"/v1/datasets/{dataset.id}")
     return dataset
+
+
+@router.get("/v1/datasets")
+async def list_datasets(request: Request, query: Annotated[PageQuery, Query()]) -> DatasetPage:
+    """The caller's datasets, newest first."""
+    caller = caller_of(request)
+    found = await caller.service.store.records.datasets(query.selection(caller))
+    return DatasetPage(datasets=found[: query.limit], next=query.next_after([dataset.id for dataset in found]))
 
 
 @router.get("/v1/datasets/{id}")
 async def get_dataset(request: Request, id: str) -> Dataset:
     """A dataset's name, size and expiry."""
     caller = caller_of(request)
-    return caller.service.datasets.get(id, caller.owner)
+    return await caller.service.datasets.get(id, caller.owner)
 
 
 @router.delete("/v1/datasets/{id}", status_code=204)

@@ -7,6 +7,7 @@ from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.routing import compile_path
+from starlette.types import Scope
 
 from rebalance.errors import shown, unknown_method
 from rebalance.jobs.problems import problem
@@ -33,8 +34,15 @@ def documented_problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"description": f"A problem with status {status}.", "content": content} for status in statuses}
 
 
+def route_path(scope: Scope) -> str:
+    """Uvicorn puts REBALANCE_ROOT_PATH before every path."""
+    return scope["path"].removeprefix(scope["root_path"])
+
+
 async def on_routing_error(request: Request, error: HTTPException) -> Response:
-    path = request.scope["path"]
+    path = route_path(request.scope)
+    if error.status_code == 204:
+        return Response(status_code=204)
     if error.status_code == 405:
         allowed = _allowed_methods(request) or (error.headers or {}).get("Allow", "GET, HEAD")
         detail = f"{shown(path)} takes {allowed}, not {request.method}."
@@ -50,12 +58,15 @@ async def on_routing_error(request: Request, error: HTTPException) -> Response:
 def _allowed_methods(request: Request) -> str:
     """The router names only the first route that fits the path, and a job or dataset has two."""
     for template, operations in request.app.openapi()["paths"].items():
-        if compile_path(template)[0].match(request.scope["path"]):
+        if compile_path(template)[0].match(route_path(request.scope)):
             return ", ".join(method.upper() for method in operations)
     return ""
 
 
 async def on_invalid_parameter(_: Request, error: RequestValidationError) -> Response:
     first = error.errors()[0]
-    detail = f"The parameter {shown(first['loc'][-1])} is {shown(first['input'])}: {first['msg']}."
+    name = shown(first["loc"][1])
+    if first["type"] == "extra_forbidden":
+        return problem_response(problem("unknown_field", f"There is no parameter {name}. /docs lists them.", 422))
+    detail = f"The parameter {name} is {shown(first['input'])}: {first['msg']}."
     return problem_response(problem("invalid_field", detail, 422))

@@ -1,5 +1,6 @@
 """What every request passes through: its id, the access check, errors, the log line and metrics."""
 
+import asyncio
 import logging
 import re
 import secrets
@@ -11,8 +12,9 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rebalance.api.access import Access
-from rebalance.api.errors import problem_response
+from rebalance.api.errors import problem_response, route_path
 from rebalance.jobs import metrics
+from rebalance.jobs.endings import SHUTTING_DOWN
 from rebalance.jobs.logs import log, trace_of
 from rebalance.jobs.problems import problem_of
 from rebalance.jobs.service import Service
@@ -31,6 +33,11 @@ class Caller:
 def caller_of(request: Request) -> Caller:
     """For the routes that need a key."""
     return Caller(request.app.state.service, request.scope["owner"], request.scope["request_id"])
+
+
+def public_path(request: Request, path: str) -> str:
+    """With the prefix that a proxy strips."""
+    return request.scope["root_path"] + path
 
 
 class Gate:
@@ -58,9 +65,13 @@ class Gate:
             await send(message)
 
         try:
-            if owner := self._access.owner(scope["path"], headers):
+            if owner := self._access.owner(route_path(scope), headers):
                 scope["owner"] = owner
             await self._app(scope, receive, send_with_headers)
+        except asyncio.CancelledError:  # The server is leaving, and has waited for this request long enough.
+            if not status:
+                await problem_response(SHUTTING_DOWN)(scope, receive, send_with_headers)
+            raise
         except Exception as error:
             found = problem_of(error)
             code = found.code

@@ -2,16 +2,17 @@
 
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request, Response
-from fastapi.sse import EventSourceResponse
+from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, Response
+from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from rebalance.api import spec
 from rebalance.api.errors import documented_problems
 from rebalance.api.gate import caller_of
-from rebalance.api.results import result_response
-from rebalance.api.views import job_state
+from rebalance.api.listing import JobQuery
+from rebalance.api.results import stored_result
 from rebalance.jobs.job import Job
 from rebalance.jobs.problems import ServiceError
 from rebalance.jobs.service import Service
@@ -19,30 +20,24 @@ from rebalance.models.jobs import JobPage, JobState
 
 MAX_WAIT_SECONDS = 300
 EVENT_SECONDS = 0.1
+LAST_EVENT = "end"
 
-router = APIRouter(tags=["jobs"], responses=documented_problems(404, 422))
+router = APIRouter(tags=["jobs"], responses=documented_problems(404, 422, 503))
 
 
-def own_job(request: Request, job_id: str) -> tuple[Service, Job]:
+async def own_job(request: Request, job_id: str) -> tuple[Service, Job]:
     caller = caller_of(request)
-    return caller.service, caller.service.jobs.get(job_id, caller.owner)
+    return caller.service, await caller.service.store.get(job_id, caller.owner)
 
 
 @router.get("/v1/jobs")
-async def list_jobs(
-    request: Request,
-    limit: Annotated[int, Query(ge=1, le=200)] = 50,
-    after: Annotated[str, Query(description="The `next` of the page before.")] = "",
-) -> JobPage:
+async def list_jobs(request: Request, query: Annotated[JobQuery, Query()]) -> JobPage:
     """The caller's jobs, newest first, without their diagnostics."""
     caller = caller_of(request)
-    service = caller.service
-    ids = [job_id for job_id in service.jobs.newest_first(caller.owner) if not after or job_id < after]
-    page = JobPage(jobs=[], next=ids[limit - 1] if len(ids) > limit else None)
-    for job_id in ids[:limit]:
-        with suppress(ServiceError):  # It expired just now.
-            page.jobs.append(job_state(service, service.jobs.get(job_id, caller.owner)))
-    return page
+    selection = replace(query.selection(caller), statuses=query.status, operation=query.operation)
+    found = await caller.service.store.page(selection)
+    states = await caller.service.states(found[: query.limit])
+    return JobPage(jobs=list(states), next=query.next_after([job.id for job in found]))
 
 
 @router.get("/v1/jobs/{id}")
@@ -55,33 +50,32 @@ async def get_job(
     ] = 0,
 ) -> JobState:
     """A job's status and progress, and once it has ended its diagnostics or error."""
-    service, job = own_job(request, id)
-    if wait:
-        await service.queue.wait(job, min(wait, MAX_WAIT_SECONDS))
-    return job_state(service, job)
+    service, job = await own_job(request, id)
+    [state] = await service.states([await service.wait(job, min(wait, MAX_WAIT_SECONDS))])
+    return state
 
 
 @router.delete("/v1/jobs/{id}", status_code=204)
 async def delete_job(request: Request, id: str) -> None:
     """Cancel a job and delete its files. A job that has already ended is forgotten altogether."""
-    service, job = own_job(request, id)
-    if job.ended:
-        await service.queue.wait(job)  # Its record may still be on its way to the disk.
-        await service.jobs.remove(job.id)
-    else:
-        await service.queue.cancel(job)
+    service, job = await own_job(request, id)
+    # It may also end by itself while it is being cancelled.
+    if job.ended or (job := await service.cancel(job)).status != "cancelled":
+        await service.store.remove(job)
+    elif job.durable:
+        await service.store.clear(job.id)
 
 
 @router.get("/v1/jobs/{id}/result", **spec.describe_result())
 async def get_result(request: Request, id: str) -> Response:
     """What a waiting call would have answered. `Range` fetches a part of it."""
-    service, job = own_job(request, id)
+    service, job = await own_job(request, id)
     require_result(job)
-    return await result_response(service, job)
+    return await stored_result(request, service, job)
 
 
 def require_result(job: Job) -> None:
-    """Raise unless the job's input and result are both in its folder."""
+    """Raise unless the job's input and result are both stored."""
     if job.error:
         raise ServiceError("job_failed", f"The job failed ({job.error.code}): {job.error.detail}")
     if job.status == "cancelled":
@@ -94,19 +88,23 @@ def require_result(job: Job) -> None:
         )
 
 
-async def _followed(request: Request, id: str) -> Job:
-    """A dependency, so that an unknown job is refused before the stream begins."""
-    return own_job(request, id)[1]
+async def _followed(request: Request, id: str, last_event_id: Annotated[str, Header()] = "") -> Job:
+    """A dependency, so that it can answer before the stream begins."""
+    _, job = await own_job(request, id)
+    if job.ended and last_event_id == LAST_EVENT:
+        raise HTTPException(204)  # An EventSource connects again and again until it is told this.
+    return job
 
 
-@router.get("/v1/jobs/{id}/events", response_class=EventSourceResponse)
-async def get_events(request: Request, job: Annotated[Job, Depends(_followed)]) -> AsyncIterator[JobState]:
+@router.get("/v1/jobs/{id}/events", response_class=EventSourceResponse, responses=spec.EVENT_RESPONSES)
+async def get_events(request: Request, job: Annotated[Job, Depends(_followed)]) -> AsyncIterator[ServerSentEvent]:
     """Server-sent events: the job as JSON each time it changes, until it ends."""
     service, sent = caller_of(request).service, None
-    while True:
-        is_last = job.ended or (service.queue.draining and job.status == "queued")
-        if (state := job_state(service, job)) != sent:
-            yield (sent := state)
-        if is_last:
-            return
-        await service.queue.wait(job, EVENT_SECONDS)
+    with suppress(ServiceError):  # The job or the database is gone. A client that connects again is told which.
+        while True:
+            [state] = await service.states([job])
+            if state != sent:
+                yield ServerSentEvent(data=(sent := state), id=LAST_EVENT if state.finished_at else None)
+            if sent.finished_at or job.error or (service.queue.draining and job.id not in service.queue.tickets):
+                return
+            job = await service.wait(job, EVENT_SECONDS)

@@ -4,18 +4,17 @@ import asyncio
 import os
 import signal
 import socket
-from contextlib import ExitStack
 
 import uvicorn
-from filelock import FileLock, Timeout
 
 from rebalance.api.access import is_loopback, own_key
 from rebalance.api.app import create_app
+from rebalance.api.connections import impatient_protocol
 from rebalance.errors import RebalanceError
-from rebalance.jobs import disk
 from rebalance.jobs.engine import Engine
 from rebalance.jobs.logs import configure_logs, log
 from rebalance.jobs.pool import LocalPool
+from rebalance.jobs.replica import holding_a_place
 from rebalance.jobs.service import Service
 from rebalance.settings import Settings
 
@@ -31,6 +30,8 @@ class Server(uvicorn.Server):
             create_app(service),
             lifespan="off",
             ws="none",
+            http=impatient_protocol(service.settings.stall_seconds),
+            root_path=service.settings.root_path,
             log_config=None,
             access_log=False,
             proxy_headers=False,
@@ -43,6 +44,8 @@ class Server(uvicorn.Server):
 
     async def serve(self, sockets: list[socket.socket] | None = None) -> None:
         async with self._service.running():
+            assert sockets
+            _announce(sockets[0], self._service.settings)
             await super().serve(sockets)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
@@ -53,16 +56,13 @@ class Server(uvicorn.Server):
 def serve(settings: Settings) -> None:
     os.umask(0o077)
     configure_logs(settings.log_level)
-    with ExitStack() as held:
-        try:
-            held.enter_context(FileLock(disk.private_folder(settings.data_dir) / "lock", timeout=0))
-        except Timeout:
-            detail = f"Another server is using {settings.data_dir}. Give this one its own --data-dir."
-            raise RebalanceError("data_dir_in_use", detail) from None
-        service = Service(settings, _engine(settings))
-        listener = held.enter_context(_listen(settings))
-        _announce(listener, settings)
-        if not (settings.api_keys or settings.no_auth or is_loopback(settings.host)):
+    needs_own_key = not (settings.owners() or settings.no_auth or is_loopback(settings.host))
+    if needs_own_key and settings.database_url:
+        detail = "Replicas cannot each make their own key. Set REBALANCE_API_KEYS or REBALANCE_NAMED_KEYS."
+        raise RebalanceError("invalid_setting", detail)
+    with holding_a_place(settings) as replica, _listen(settings) as listener:
+        service = Service(settings, _engine(settings), replica)
+        if needs_own_key:
             settings.api_keys = [own_key(settings.data_dir)]
             print(f"No key is set, so the service made one: {settings.api_keys[0]}", flush=True)
 

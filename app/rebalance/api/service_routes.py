@@ -44,8 +44,10 @@ async def get_health() -> Health:
 
 @router.get("/readyz", responses=documented_problems(503))
 async def get_readiness(request: Request) -> Health:
-    """Answers 200 once the workers are warm. Jobs sent before then are queued."""
-    if not request.app.state.service.engine.ready:
+    """Answers 200 once the workers are warm, and while the database answers. Jobs sent before then are queued."""
+    service = request.app.state.service
+    service.queue.check_open()
+    if not service.engine.ready:
         raise ServiceError("warming_up", "The workers are warming up.")
     return Health(status="ready")
 

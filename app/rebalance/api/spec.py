@@ -1,26 +1,18 @@
-"""Describes the routes for OpenAPI. An operation's form comes from its parameter model."""
+"""Describes the routes for OpenAPI."""
 
 from typing import Any
 
 from fastapi import Response
 
 from rebalance.api.access import needs_key
+from rebalance.api.bodies import BINARY, Schema, operation_body
 from rebalance.api.errors import documented_problems
-from rebalance.api.transfers import transfer_fields
-from rebalance.fields import Shape, field_shapes
-from rebalance.jobs.job import Transfer
 from rebalance.models.jobs import JobState, Problem
 from rebalance.operations import Diagnostics
 from rebalance.operations.operation import Operation
 
-Schema = dict[str, Any]
-
 UPLOAD_PROBLEMS = (400, 408, 413, 415, 507)
 JOB_PROBLEMS = (404, 409, 422, 429, 500, 502, 503, 504)
-
-BINARY = {"type": "string", "format": "binary"}
-FILE_FIELD = BINARY | {"description": "The table. Its format is told from its content."}
-DATASET_FIELD = {"type": "string", "description": "The id of a stored upload, in place of `file`."}
 
 # The generic type comes first because client generators take the first one that they know.
 TABLE_CONTENT: Schema = {
@@ -38,13 +30,25 @@ RESAMPLED_ROWS = {
     },
     "required": ["diagnostics", "rows"],
 }
+_JOB_AS_TEXT = {
+    "type": "string",
+    "contentMediaType": "application/json",
+    "contentSchema": {"$ref": "#/components/schemas/JobState"},
+}
+EVENT_RESPONSES: dict[int | str, Schema] = {
+    200: {"content": {"text/event-stream": {"itemSchema": {"properties": {"data": _JOB_AS_TEXT}}}}},
+    204: {"description": "`Last-Event-ID` says that the caller has had the last event."},
+}
 
 
 def _header(description: str) -> Schema:
     return {"description": description, "schema": {"type": "string"}}
 
 
-JOB_HEADER = {"X-Rebalance-Job": _header("The job's id.")}
+JOB_HEADER = {
+    "X-Rebalance-Job": _header("The job's id."),
+    "X-Rebalance-Lineage": _header("The version, and the input's SHA-256."),
+}
 TABLE_HEADERS = JOB_HEADER | {"X-Rebalance-Diagnostics": _header("The main diagnostics, as a line of JSON.")}
 REQUEST_HEADERS = [
     {"name": "Prefer", "in": "header"} | _header("`respond-async` answers 202 at once, with the job."),
@@ -73,73 +77,21 @@ def describe_operation(operation: Operation) -> dict[str, Any]:
         "tags": ["resample" if operation.family else "evaluate"],
         "response_class": Response,
         "responses": {200: done, 202: accepted} | documented_problems(*UPLOAD_PROBLEMS, *JOB_PROBLEMS),
-        "openapi_extra": {"parameters": REQUEST_HEADERS, "requestBody": _operation_form(operation)},
+        "openapi_extra": {"parameters": REQUEST_HEADERS, "requestBody": operation_body(operation)},
     }
 
 
 def describe_result() -> dict[str, Any]:
     whole = {"description": "The result.", "content": TABLE_CONTENT, "headers": TABLE_HEADERS}
+    unchanged = {"description": "`If-None-Match` or `If-Modified-Since` says that the caller has it."}
     part = {
         "description": "The part that `Range` named.",
         "content": {"application/octet-stream": {"schema": BINARY}, "*/*": {}},
     }
     return {
         "response_class": Response,
-        "responses": {200: whole, 206: part} | documented_problems(409, 410, 416),
+        "responses": {200: whole, 206: part, 304: unchanged} | documented_problems(409, 410, 412, 416, 500),
     }
-
-
-def form_body(fields: Schema, required: list[str]) -> Schema:
-    schema = {"type": "object", "properties": fields, "required": required, "additionalProperties": False}
-    return {"required": True, "content": {"multipart/form-data": {"schema": schema}}}
-
-
-def _operation_form(operation: Operation) -> Schema:
-    model = operation.params.model_json_schema()
-    fields = {
-        name: _form_field(_inline(model["properties"][name], model.get("$defs", {})), shape)
-        for name, shape in field_shapes(operation.params).items()
-    }
-    transfer = Transfer.model_json_schema()["properties"]
-    fields |= {name: _form_field(transfer[name], "single") for name in transfer_fields(operation)}
-    fields = {"dataset": DATASET_FIELD} | fields
-    # Swagger UI fills a field that has no example with "string" or 0, and then sends that.
-    blank = {name: {"example": [] if field.get("type") == "array" else ""} | field for name, field in fields.items()}
-    return form_body({"file": FILE_FIELD} | blank, model.get("required", []))
-
-
-def _form_field(schema: Schema, shape: Shape) -> Schema:
-    """A model's field as a form spells it: never null, and as JSON text where it has structure."""
-    options = [option for option in schema.get("anyOf", []) if option.get("type") != "null"]
-    field = {key: value for key, value in schema.items() if key not in ("anyOf", "title") and value is not None}
-    if options:
-        field = (options[0] if len(options) == 1 else {"anyOf": options}) | field
-    if shape == "json":
-        # Not `contentMediaType`, which makes Swagger UI ask for a file.
-        description = field.pop("description", "")
-        return {"type": "string", "format": "json", "contentSchema": field, "description": description}
-    if shape == "repeated" and "anyOf" in field.get("items", {}):
-        field["items"] = {"type": "string"}
-    return field
-
-
-def _inline(schema: Any, definitions: Schema, within: tuple[str, ...] = ()) -> Any:
-    """A schema with its references replaced by what they name."""
-    if isinstance(schema, list):
-        return [_inline(item, definitions, within) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    # A discriminator names definitions, which are no longer there.
-    rest = {
-        key: _inline(value, definitions, within)
-        for key, value in schema.items()
-        if key not in ("$ref", "discriminator")
-    }
-    name = schema.get("$ref", "").rpartition("/")[2]
-    if not name or name in within:
-        return rest
-    named = _inline(definitions[name], definitions, (*within, name))
-    return {key: value for key, value in named.items() if key != "title"} | rest
 
 
 def complete(spec: Schema) -> Schema:

@@ -3,7 +3,6 @@
 from typing import Any
 
 from rebalance.errors import InvalidInputError
-from rebalance.fields import parse_text
 from rebalance.jobs.job import Transfer
 from rebalance.jobs.storage.destinations import check_destination, check_writable, is_folder
 from rebalance.jobs.storage.places import Storage
@@ -18,9 +17,7 @@ def transfer_fields(operation: Operation) -> list[str]:
     return ["source"] if operation.response else list(Transfer.model_fields)
 
 
-def parse_transfer(fields: list[tuple[str, str]], operation: Operation) -> Transfer | None:
-    given = [(name, text) for name, text in fields if text and name in transfer_fields(operation)]
-    transfer = parse_text(Transfer, given)
+def valid_transfer(transfer: Transfer) -> Transfer | None:
     if transfer.overwrite and not transfer.destination:
         raise InvalidInputError("invalid_field", "The field 'overwrite' needs a 'destination'.")
     if transfer.destination_format and not is_folder(transfer.destination or ""):

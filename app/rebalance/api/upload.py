@@ -1,10 +1,11 @@
-"""Reads a form as it arrives. Its file goes straight to where it will be used."""
+"""Reads a body as it arrives. Its file goes straight to where it will be used."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 from urllib.parse import parse_qsl
 
 from fastapi import Request
@@ -14,7 +15,7 @@ from python_multipart.multipart import parse_options_header
 
 from rebalance.errors import InvalidInputError, shown
 from rebalance.jobs.problems import ServiceError
-from rebalance.jobs.service import Service
+from rebalance.jobs.space import Arrival
 from rebalance.settings import MIB, Settings
 
 # All of a form but its file. It is enough to name every column of the widest table.
@@ -24,36 +25,41 @@ MAX_FIELD_BYTES = 4 * MIB
 @dataclass
 class RequestBody:
     fields: list[tuple[str, str]] = field(default_factory=list)
+    values: dict[str, Any] | None = None  # in place of `fields`, if it is JSON
     has_file: bool = False
     filename: str | None = None
     file_bytes: int = 0
 
 
-def check_before_reading(request: Request, service: Service) -> None:
+def check_before_reading(request: Request, settings: Settings, arrival: Arrival) -> None:
     length = int(request.headers.get("content-length", 0))
-    limit = service.settings.max_upload_bytes
+    limit = settings.max_upload_bytes
     # The length includes the fields, so a file just over the limit is caught only as it arrives.
     if length > limit + min(limit, MAX_FIELD_BYTES):
         raise _too_large(limit)
-    service.check_disk(length)
+    arrival.check(length)
 
 
-async def read_form(request: Request, destination: Path, settings: Settings) -> RequestBody:
+async def read_body(request: Request, destination: Path, settings: Settings, arrival: Arrival) -> RequestBody:
     media_type, options = parse_options_header(request.headers.get("content-type"))
     try:
         if media_type == b"multipart/form-data" and options.get(b"boundary"):
-            return await _read_multipart(request, options[b"boundary"], destination, settings)
-        if media_type == b"application/x-www-form-urlencoded":
-            return await _read_urlencoded(request, settings)
+            return await _read_multipart(request, options[b"boundary"], _Parts(destination, arrival), settings)
+        if media_type == b"application/x-www-form-urlencoded":  # What most clients send when a form has no file.
+            return _urlencoded((await _read_whole(request, settings)).decode())
+        if media_type.lower() == b"application/json":
+            return RequestBody(values=_json_object(await _read_whole(request, settings)))
     except FormParserError:
         raise ServiceError("malformed_request", "The body is not a well-formed multipart form.") from None
     except UnicodeDecodeError:
         raise InvalidInputError("invalid_field", "A field's name or value is not UTF-8 text.") from None
-    raise ServiceError("not_a_form", "Send multipart/form-data with a boundary, as curl does with -F file=@train.csv.")
+    raise ServiceError(
+        "not_a_form",
+        "Send JSON, or multipart/form-data with a boundary, as curl does with -F file=@train.csv.",
+    )
 
 
-async def _read_multipart(request: Request, boundary: bytes, destination: Path, settings: Settings) -> RequestBody:
-    parts = _Parts(destination)
+async def _read_multipart(request: Request, boundary: bytes, parts: "_Parts", settings: Settings) -> RequestBody:
     parser = MultipartParser(
         boundary,
         {
@@ -81,13 +87,40 @@ async def _read_multipart(request: Request, boundary: bytes, destination: Path, 
     return parts.form
 
 
-async def _read_urlencoded(request: Request, settings: Settings) -> RequestBody:
-    """What most clients send when a form has no file, as with `dataset`."""
+async def _read_whole(request: Request, settings: Settings) -> bytearray:
     body = bytearray()
     async for chunk in _chunks(request, settings):
         body += chunk
         _check_field_bytes(len(body))
-    return RequestBody(parse_qsl(body.decode(), keep_blank_values=True, errors="strict"))
+    return body
+
+
+def _urlencoded(text: str) -> RequestBody:
+    if text.lstrip().startswith("{"):
+        raise ServiceError("not_a_form", "The body is JSON. Say so with 'Content-Type: application/json'.")
+    return RequestBody(parse_qsl(text, keep_blank_values=True, errors="strict"))
+
+
+def _json_object(body: bytearray) -> dict[str, Any]:
+    try:
+        values = json.loads(body, object_pairs_hook=_without_repeats)
+        json.dumps(values, ensure_ascii=False).encode()  # JSON can escape half of a character, which nothing can store.
+    except UnicodeEncodeError:
+        raise InvalidInputError("invalid_field", "A JSON field holds an escape that is no character.") from None
+    except (ValueError, RecursionError) as error:
+        raise ServiceError("malformed_request", f"The body is not well-formed JSON: {error}.") from None
+    if not isinstance(values, dict):
+        raise ServiceError("malformed_request", "The body must be a JSON object, with the fields as its keys.")
+    return values
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in values:
+            raise InvalidInputError("invalid_field", f"The key {shown(name)} is given more than once. Give a list.")
+        values[name] = value
+    return values
 
 
 async def _chunks(request: Request, settings: Settings) -> AsyncIterator[bytes]:
@@ -108,10 +141,11 @@ async def _chunks(request: Request, settings: Settings) -> AsyncIterator[bytes]:
 class _Parts:
     """The multipart parser's callbacks."""
 
-    def __init__(self, destination: Path) -> None:
+    def __init__(self, destination: Path, arrival: Arrival) -> None:
         self.form = RequestBody()
         self.complete = False
         self._destination = destination
+        self._arrival = arrival
         self._header_name = self._header_value = self._disposition = b""
         self._name = ""
         self._value = bytearray()
@@ -141,6 +175,7 @@ class _Parts:
 
     def on_data(self, data: bytes, start: int, end: int) -> None:
         if self._file:
+            self._arrival.admit(end - start)
             self.form.file_bytes += self._file.write(memoryview(data)[start:end])
         else:
             self._value += data[start:end]

@@ -1,79 +1,55 @@
 """Uploads that are stored once and used by many jobs."""
 
 import asyncio
-from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import Literal
 
 from rebalance.errors import shown
-from rebalance.jobs import disk
+from rebalance.jobs import ids
 from rebalance.jobs.job import INPUT, now
 from rebalance.jobs.problems import ServiceError
+from rebalance.jobs.store import JobStore
 from rebalance.models.jobs import Dataset
-from rebalance.settings import Settings
-
-RECORD = "dataset.json"
-
-
-class StoredDataset(Dataset):
-    format: Literal[1] = 1
-    owner: str
 
 
 class DatasetStore:
-    def __init__(self, settings: Settings) -> None:
-        self.root = disk.private_folder(settings.data_dir.absolute() / "datasets")
-        self._lifetime = timedelta(seconds=settings.keep_seconds)
+    def __init__(self, store: JobStore, keep_seconds: float) -> None:
+        self._store = store
+        self._lifetime = timedelta(seconds=keep_seconds)
 
-    def recover(self) -> None:
-        """Remove the uploads that an earlier run was cut short in."""
-        disk.remove_folders(*(path for path in disk.id_folders(self.root) if not (path / RECORD).exists()))
-
-    async def add(self, folder: Path, owner: str, filename: str | None) -> Dataset:
-        created = now()
-        dataset = StoredDataset(
-            id=folder.name,
-            owner=owner,
-            filename=filename,
-            size=(folder / INPUT).stat().st_size,
-            created_at=created,
-            expires_at=created + self._lifetime,
-        )
-        await asyncio.to_thread(disk.flush, folder / INPUT, self.root)
-        await asyncio.to_thread(disk.write_record, folder / RECORD, dataset)
+    async def add(self, upload: Path, owner: str, filename: str | None) -> Dataset:
+        store, id = self._store, ids.new_id()
+        created, size = now(), upload.stat().st_size
+        dataset = Dataset(id=id, filename=filename, size=size, created_at=created, expires_at=created + self._lifetime)
+        await store.store_folder(id, owner, size, lambda name: store.files.put(name, upload))
+        await store.records.add_dataset(dataset, owner)
+        await store.refresh()
         return dataset
 
-    def get(self, dataset_id: str, owner: str) -> Dataset:
-        dataset = self._read(dataset_id) if disk.ID.fullmatch(dataset_id) else None
-        if dataset is None or dataset.owner != owner or dataset.expires_at <= now():
-            raise _unknown(dataset_id)
+    async def get(self, id: str, owner: str) -> Dataset:
+        dataset = await self._store.records.dataset(id, owner) if ids.ID.fullmatch(id) else None
+        if dataset is None:
+            raise _unknown(id)
         return dataset
 
-    async def lend(self, dataset: Dataset, destination: Path) -> None:
-        """Give a job its own name for the data, so that deleting the dataset does not harm it."""
+    def copy(self, dataset: Dataset, name: str) -> None:
+        """A job gets the data under a name of its own, so that deleting the dataset does not harm it."""
         try:
-            await asyncio.to_thread(disk.share, self.root / dataset.id / INPUT, destination)
+            self._store.files.copy(f"{dataset.id}/{INPUT}", name)
         except FileNotFoundError:
             raise _unknown(dataset.id) from None
 
+    async def fetch(self, dataset: Dataset, owner: str, local: Path) -> None:
+        try:
+            await asyncio.to_thread(self._store.fetch_input, dataset.id, dataset.size, local)
+        except ServiceError:
+            await self.get(dataset.id, owner)  # If it has just been deleted, that is the thing to say.
+            raise
+
     async def remove(self, dataset: Dataset) -> None:
-        await asyncio.to_thread(disk.remove_folders, self.root / dataset.id)
-
-    async def remove_expired(self) -> None:
-        await asyncio.to_thread(self._remove_expired)
-
-    def _remove_expired(self) -> None:
-        for folder in disk.id_folders(self.root):
-            dataset = self._read(folder.name)
-            if dataset and dataset.expires_at <= now():
-                disk.remove_folders(folder)
-
-    def _read(self, dataset_id: str) -> StoredDataset | None:
-        with suppress(FileNotFoundError, ValueError):
-            return StoredDataset.model_validate_json((self.root / dataset_id / RECORD).read_bytes())
-        return None
+        await self._store.records.remove_dataset(dataset.id)
+        await self._store.clear(dataset.id)
 
 
-def _unknown(dataset_id: str) -> ServiceError:
-    return ServiceError("unknown_dataset", f"There is no dataset {shown(dataset_id)}. It may have expired.")
+def _unknown(id: str) -> ServiceError:
+    return ServiceError("unknown_dataset", f"There is no dataset {shown(id)}. It may have expired.")

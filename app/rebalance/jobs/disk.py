@@ -1,18 +1,17 @@
-"""Folders named by unguessable ids, and writes that survive a crash."""
+"""Private folders, the reserve of free disk, and writes that survive a crash."""
 
 import asyncio
 import os
-import re
 import secrets
 import shutil
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel
 
-ID = re.compile(r"[0-9a-f]{46}")
+from rebalance.jobs.problems import ServiceError
 
 Value = TypeVar("Value")
 
@@ -22,23 +21,24 @@ def private_folder(path: Path) -> Path:
     return path
 
 
-def new_folder(parent: Path) -> Path:
-    """Its name is an id: the time, so that ids sort by age, and then 128 random bits."""
-    folder = parent / f"{time.time_ns() // 1000:014x}{secrets.token_hex(16)}"
-    folder.mkdir(mode=0o700)
-    return folder
+def require_room(folder: Path, incoming_bytes: int, reserve: int) -> None:
+    free = shutil.disk_usage(folder).free
+    if free - incoming_bytes < reserve:
+        raise ServiceError(
+            "disk_full",
+            f"The service's disk has {free:,} bytes free and keeps {reserve:,} in reserve "
+            "(REBALANCE_MIN_FREE_DISK_BYTES). Delete jobs or datasets, or try later.",
+        )
 
 
-def id_folders(parent: Path) -> list[Path]:
-    """The folders that `new_folder` made, oldest first. Anything else is not ours to touch."""
-    return sorted(path for path in parent.iterdir() if ID.fullmatch(path.name))
-
-
-def share(source: Path, destination: Path) -> None:
+def share(source: Path, destination: Path, reserve: int) -> None:
     """Give a file a second name, so that deleting the first does not harm it."""
     try:
         destination.hardlink_to(source)
-    except OSError:  # Some volumes have no hard links.
+    except FileNotFoundError:
+        raise
+    except OSError:  # It is on another volume, or on one that has no hard links.
+        require_room(destination.parent, source.stat().st_size, reserve)
         shutil.copyfile(source, destination)
 
 
@@ -57,13 +57,22 @@ def flush(*paths: Path) -> None:
             os.close(descriptor)
 
 
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives a name to write to. Even after a power cut, `path` is then wholly the old file or the new."""
+    draft = path.with_name(f".{secrets.token_hex(8)}.draft")
+    try:
+        yield draft
+        flush(draft)
+        draft.replace(path)
+        flush(path.parent)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 def write_record(path: Path, record: BaseModel) -> None:
-    """Replace a record so that, even after a power cut, it is wholly the old or the new one."""
-    draft = path.with_suffix(".draft")
-    draft.write_bytes(record.model_dump_json().encode())
-    flush(draft)
-    draft.replace(path)
-    flush(path.parent)
+    with replacing(path) as draft:
+        draft.write_bytes(record.model_dump_json().encode())
 
 
 async def off_loop_if(slow: bool, work: Callable[..., Value], *arguments: object) -> Value:

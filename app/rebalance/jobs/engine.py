@@ -1,20 +1,23 @@
 """The seam between the queue and whatever runs its jobs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
 from rebalance.core.runtime import Runtime
 from rebalance.jobs import disk
+from rebalance.jobs.files import Files
 from rebalance.jobs.job import INPUT, RESULT, SCRATCH, ResultFile, Transfer
+from rebalance.jobs.lineage import LINEAGE, execute_traced
 from rebalance.jobs.logs import trace_of
 from rebalance.jobs.problems import problem_of
+from rebalance.jobs.space import Allowance, DiskWatch
 from rebalance.jobs.storage.places import Storage
 from rebalance.jobs.storage.transfer import discard_unfinished, run_transfer
-from rebalance.models.jobs import Problem
-from rebalance.operations import JOB_KINDS, diagnostics_header, execute
+from rebalance.models.jobs import Lineage, Problem
+from rebalance.operations import JOB_KINDS, diagnostics_header
 
 OnProgress = Callable[[str, float], None]
 
@@ -29,12 +32,16 @@ class Task:
     durable: bool
     transfer: Transfer | None
     storage: Storage
+    allowance: Allowance = field(default_factory=Allowance)
+    # Where a later try, on any replica, looks for what this one has published.
+    files: Files | None = None
 
 
 @dataclass(frozen=True)
 class Outcome:
     result: ResultFile | None = None
     diagnostics: dict[str, Any] | None = None
+    lineage: Lineage | None = None
     error: Problem | None = None
     # For the log, when the error is a fault of ours.
     trace: dict[str, Any] | None = None
@@ -68,15 +75,17 @@ def run_task(task: Task, runtime: Runtime) -> Outcome:
     folder = Path(task.folder)
     result = folder / RESULT
     runtime.scratch = folder / SCRATCH
-    operate = partial(execute, task.operation, task.params, runtime=runtime)
+    runtime.on_progress = watch = DiskWatch(folder, task.allowance, runtime.on_progress)
+    operate = partial(execute_traced, task.operation, task.params, runtime=runtime)
     try:
         if task.transfer:
             version = task.params.get("table_version")
-            answer = run_transfer(operate, folder, task.transfer, version, task.storage, runtime)
+            answer = run_transfer(operate, folder, task.transfer, version, task.storage, runtime, task.files)
         else:
             answer = operate(folder / INPUT, result)
-        if task.durable:
-            disk.flush(result)
+        if not (task.transfer and task.transfer.destination):  # What is published has succeeded.
+            watch.check()
+        lineage = answer.diagnostics.pop(LINEAGE, None)
         is_table = JOB_KINDS[task.operation].response is None
         described = ResultFile(
             media_type=answer.media_type,
@@ -84,9 +93,10 @@ def run_task(task: Task, runtime: Runtime) -> Outcome:
             size=result.stat().st_size,
             diagnostics_header=diagnostics_header(answer.diagnostics) if is_table else None,
         )
-        return Outcome(described, answer.diagnostics)
+        return Outcome(described, answer.diagnostics, lineage and Lineage(**lineage))
     except Exception as error:
-        return failure(error)
+        # A reader may have taken the watch's refusal for a fault in the file.
+        return failure(watch.refusal or error)
     finally:
         if runtime.scratch.exists():
             disk.remove_folders(runtime.scratch)

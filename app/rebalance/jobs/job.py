@@ -1,18 +1,20 @@
 """What is recorded of a job, and the names of the files in its folder."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 from rebalance.fields import Fields
-from rebalance.models.jobs import Problem, Status
+from rebalance.models.jobs import Callback, JobState, Lineage, Problem, Status
 
 INPUT = "input"
 RESULT = "result"
 SCRATCH = "scratch"
-RECORD = "job.json"
+KEPT_REPORT = "report.html"
 RECEIPT = "receipt.json"
+
+UNFINISHED = ("queued", "running")
 
 
 def now() -> datetime:
@@ -24,6 +26,8 @@ class ResultFile(BaseModel):
     extension: str
     size: int
     diagnostics_header: str | None
+    # Each try stores its own, so that one that ends late cannot replace the one that counted.
+    name: str = RESULT
 
 
 class Idempotency(BaseModel):
@@ -51,9 +55,8 @@ class Transfer(Fields):
 
 
 class Job(BaseModel):
-    """The stored format. A change that older records cannot be read under needs a new `format`."""
+    """It is stored as JSON. A change that older records cannot be read under needs a migration."""
 
-    format: Literal[1] = 1
     id: str
     owner: str
     request_id: str
@@ -61,8 +64,11 @@ class Job(BaseModel):
     params: dict[str, Any]
     transfer: Transfer | None = None
     idempotency: Idempotency | None = None
-    # It got a 202, so it outlives the server. Otherwise its caller is waiting on the line.
+    input_bytes: int = 0
+    # It is stored, and any replica may run it. Otherwise it is a waiting call, which lives with its connection.
     durable: bool
+    # Its caller did not ask for a 202.
+    awaited: bool = False
     # It may not take the last worker.
     large: bool
 
@@ -75,11 +81,23 @@ class Job(BaseModel):
     finished_at: datetime | None = None
     progress: float = 0
     stage: str | None = None
+    cancel_asked: bool = False
 
     result: ResultFile | None = None
     diagnostics: dict[str, Any] | None = None
+    lineage: Lineage | None = None
     error: Problem | None = None
+    callback: Callback | None = None
 
     @property
     def ended(self) -> bool:
-        return self.status not in ("queued", "running")
+        return self.status not in UNFINISHED
+
+    def state(self, keep_seconds: float, queue_position: int | None = None) -> JobState:
+        """As its caller sees it."""
+        expires_at = self.finished_at + timedelta(seconds=keep_seconds) if self.finished_at else None
+        return JobState(**dict(self), queue_position=queue_position, expires_at=expires_at)
+
+    def file(self, name: str) -> str:
+        """The name under which one of its files is stored."""
+        return f"{self.id}/{name}"

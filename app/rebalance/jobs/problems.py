@@ -13,6 +13,7 @@ STATUS_BY_CODE = {
     "foreign_origin": 403,
     "source_not_allowed": 403,
     "destination_not_allowed": 403,
+    "callback_not_allowed": 403,
     "storage_denied": 403,
     "not_found": 404,
     "unknown_method": 404,
@@ -25,6 +26,7 @@ STATUS_BY_CODE = {
     "job_cancelled": 409,
     "destination_exists": 409,
     "result_gone": 410,
+    "precondition_failed": 412,
     "upload_too_large": 413,
     "fields_too_large": 413,
     "memory_limit": 413,
@@ -35,17 +37,27 @@ STATUS_BY_CODE = {
     "queue_full": 429,
     "internal_error": 500,
     "worker_crashed": 500,
+    "record_damaged": 500,
+    "result_damaged": 500,
+    "input_lost": 500,
     "storage_failed": 502,
     "warming_up": 503,
     "shutting_down": 503,
+    "database_unavailable": 503,
+    "storage_unavailable": 503,
     "time_limit": 504,
     "disk_full": 507,
+    "quota_exceeded": 507,
 }
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class ServiceError(RebalanceError):
     """A refusal by the service itself. Its code is in `STATUS_BY_CODE`."""
+
+
+class OutageError(ServiceError):
+    """The database or the storage does not answer. It may in a moment."""
 
 
 def problem(code: str, detail: str, status: int | None = None) -> Problem:

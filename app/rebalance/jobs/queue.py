@@ -1,47 +1,28 @@
-"""Takes jobs from acceptance to their end: order, retries, time limits, cancelling and draining."""
+"""Takes jobs from acceptance to their end: turns, leases, retries, cancelling and draining.
+
+A stored job waits in the database until a replica with a free worker claims it. A waiting call is held from the start
+by the replica that has its connection. Both take their turn here, and run in the same way.
+"""
 
 import asyncio
 import logging
 import time
-from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Literal
+from collections import Counter
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
 
-from rebalance.jobs import metrics
-from rebalance.jobs.engine import Engine, Outcome, Task, WorkerLostError, clear_attempt, failure
-from rebalance.jobs.job import INPUT, Job, now
-from rebalance.jobs.logs import log
-from rebalance.jobs.problems import ServiceError, problem
-from rebalance.jobs.storage.places import Storage
+from rebalance.jobs import disk, metrics
+from rebalance.jobs.attempts import Attempts, StopReason, Ticket, patiently
+from rebalance.jobs.endings import SHUTTING_DOWN, after_server_death, conclude, report_end
+from rebalance.jobs.engine import Engine, Outcome
+from rebalance.jobs.job import Job, now
+from rebalance.jobs.logs import log, trace_of
+from rebalance.jobs.problems import OutageError, ServiceError
+from rebalance.jobs.records import Lane
+from rebalance.jobs.shares import Turns
 from rebalance.jobs.store import JobStore
 from rebalance.settings import Settings
-
-# Generous, since a server is mostly killed for reasons that are not the job's.
-MAX_SERVER_DEATHS = 10
-SHUTTING_DOWN = problem("shutting_down", "The service is shutting down. Send the request again.")
-
-StopReason = Literal["cancel", "make_way", "shutdown"]
-
-
-@dataclass(eq=False)
-class Ticket:
-    """A job that has not ended, and the means to wait for it or stop it."""
-
-    job: Job
-    # Set when this run of the server will do no more for the job.
-    settled: asyncio.Event = field(default_factory=asyncio.Event)
-    stop_reason: StopReason | None = None
-    deadline: asyncio.Timeout | None = None
-
-    def stop(self, reason: StopReason) -> None:
-        if self.stop_reason != "cancel":
-            self.stop_reason = reason
-        # Bringing the deadline forward interrupts the engine, and never a write to the store.
-        if self.deadline and not self.deadline.expired():
-            self.deadline.reschedule(0)
-
-    def on_progress(self, stage: str, fraction: float) -> None:
-        self.job.stage, self.job.progress = stage, round(fraction, 4)
 
 
 class JobQueue:
@@ -49,104 +30,119 @@ class JobQueue:
         self._store = store
         self._engine = engine
         self._settings = settings
-        self._storage = Storage.of(settings)
-        self._tickets: dict[str, Ticket] = {}
-        self._waiting: list[Ticket] = []
+        self._attempts = Attempts(store, engine, settings)
+        self._turns = Turns()
+        self.tickets: dict[str, Ticket] = {}
+        self.waiting_calls: dict[str, Job] = {}
         self._running: list[Ticket] = []
-        self._being_stored = 0
+        # Each has a worker set aside for it.
+        self._claims: dict[asyncio.Task[None], Lane] = {}
+        self._being_stored = Counter[str]()
         self._most_workers = 0
         self._tasks: set[asyncio.Task[None]] = set()
-        self.draining = False
-        metrics.JOBS_QUEUED.set_function(lambda: len(self._waiting))
+        self.draining = self._leaving = False
+        store.calls.on_cancel = self.cancel_if_held
+        metrics.JOBS_QUEUED.set_function(self._queued)
         metrics.JOBS_RUNNING.set_function(lambda: len(self._running))
         metrics.WORKERS_READY.set_function(lambda: engine.capacity)
 
-    async def recover(self) -> None:
-        """Take up the jobs that an earlier run of the server accepted and did not finish."""
-        for job in self._store.recover():
-            ticket = self._tickets[job.id] = Ticket(job)
-            job.server_deaths += job.status == "running"
-            clear_attempt(self._store.folder(job))
-            if not (self._store.folder(job) / INPUT).exists():
-                detail = "The job failed or was cancelled, and the service stopped before it could record which."
-                await self._end(ticket, Outcome(error=problem("job_failed", detail)))
-            elif job.server_deaths < MAX_SERVER_DEATHS:
-                await self._put_back(ticket)
-            else:
-                detail = f"The service died {job.server_deaths} times while it ran this job."
-                await self._end(ticket, Outcome(error=problem("worker_crashed", detail)))
+    def check_open(self) -> None:
+        if self.draining:
+            raise ServiceError(SHUTTING_DOWN.code, SHUTTING_DOWN.detail)
+        self._store.require_database()
 
-    def check_room(self) -> None:
-        queued = len(self._waiting) + self._being_stored
-        if queued >= self._settings.max_queued_jobs:
-            raise ServiceError(
-                "queue_full",
-                f"The queue is full, with {queued} waiting (REBALANCE_MAX_QUEUED_JOBS). Try later.",
-            )
+    def check_room(self, owner: str) -> None:
+        self.check_open()
+        if (queued := self._queued(owner) + self._being_stored[owner]) >= self._settings.max_queued_jobs:
+            detail = f"This key's share of the queue is full, with {queued} waiting (REBALANCE_MAX_QUEUED_JOBS)."
+            raise ServiceError("queue_full", f"{detail} Try later.")
 
-    async def submit(self, job: Job) -> None:
-        self.check_room()
-        self._being_stored += 1
+    @contextmanager
+    def place_for(self, owner: str) -> Iterator[None]:
+        """Keep a place while a job is being stored."""
+        self.check_room(owner)
+        self._being_stored[owner] += 1
         try:
-            await self._store.add(job)
+            yield
         finally:
-            self._being_stored -= 1
-        self._tickets[job.id] = ticket = Ticket(job)
-        self._waiting.append(ticket)
+            self._being_stored[owner] -= 1
+
+    def add_call(self, call: Job) -> asyncio.Event:
+        """Its input is in the replica's work folder, under its id. The event is set once it has ended."""
+        self.check_room(call.owner)
+        self.tickets[call.id], self.waiting_calls[call.id] = Ticket(call), call
+        self._store.calls.begin(call)
         self.dispatch()
+        return self.tickets[call.id].settled
 
-    def position(self, job: Job) -> int | None:
-        ticket = self._tickets.get(job.id)
-        return self._waiting.index(ticket) + 1 if ticket and ticket in self._waiting else None
-
-    async def wait(self, job: Job, seconds: float | None = None) -> None:
-        """Return when the job has ended, the server is leaving it for its next run, or the time is up."""
-        if ticket := self._tickets.get(job.id):
-            with suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    await ticket.settled.wait()
-
-    async def cancel(self, job: Job) -> None:
-        ticket = self._tickets.get(job.id)
-        if ticket is None:
-            return
-        ticket.stop("cancel")
-        if ticket in self._waiting:
-            self._waiting.remove(ticket)
-            await self._end(ticket, None)
-        await ticket.settled.wait()
-
-    async def drain(self) -> None:
-        """Give running jobs and waiting calls time to finish. Other jobs stay stored for the next run."""
-        self.draining = True
+    async def claim_what_may_start(self) -> None:
         self.dispatch()
-        deadline = time.monotonic() + self._settings.drain_seconds
-        while time.monotonic() < deadline and (self._tasks or self._startable()):
-            await asyncio.sleep(0.05)
-        for ticket in self._tickets.values():
-            ticket.stop("shutdown")
-        while calls := [ticket for ticket in self._waiting if not ticket.job.durable]:
-            self._waiting.remove(calls[0])
-            await self._end(calls[0], Outcome(error=SHUTTING_DOWN))
-        await asyncio.gather(*self._tasks)
+        if self._claims:
+            await asyncio.wait(self._claims)
 
     def dispatch(self) -> None:
-        """Start jobs in order of arrival, except that large ones leave one worker for small ones."""
-        capacity = self._engine.capacity
-        for ticket in self._startable():
-            if len(self._running) >= capacity:
-                break
-            if ticket.job.large and sum(other.job.large for other in self._running) >= max(capacity - 1, 1):
-                continue
-            self._waiting.remove(ticket)
-            self._running.append(ticket)
-            task = asyncio.create_task(self._run(ticket))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
-        if self.draining:
-            for ticket in self._waiting:
-                if ticket.job.durable:
-                    ticket.settled.set()
+        overview = self._store.overview
+        while self.waiting_calls or overview.lanes:
+            claimed = [(lane.owner, lane.large) for lane in self._claims.values()]
+            lanes = [lane for lane in overview.lanes if lane.count > claimed.count((lane.owner, lane.large))]
+            waiting: list[Job | Lane] = [*self.waiting_calls.values(), *([] if self.draining else lanes)]
+            running: list[Job | Lane] = [*(ticket.job for ticket in self._running), *self._claims.values()]
+            match self._turns.take(waiting, running, overview.running_elsewhere, self._engine.capacity):
+                case Lane() as lane:
+                    self._claims[self._spawn(self._claim(lane))] = lane
+                case Job() as call:
+                    del self.waiting_calls[call.id]
+                    call.status, call.started_at, call.attempts = "running", now(), call.attempts + 1
+                    self._start(self.tickets[call.id])
+                case None:
+                    return
+
+    def cancel_if_held(self, id: str) -> None:
+        if ticket := self.tickets.get(id):
+            self._stop(ticket, "cancel")
+
+    async def ask_to_cancel(self, job: Job) -> None:
+        is_own_call = not job.durable and job.id in self.tickets
+        if not is_own_call and (queued := await self._store.records.ask_to_cancel(job.id, self._store.lease)):
+            self._spawn(self._settle(self._hold(queued), None))
+        self.cancel_if_held(job.id)
+
+    async def renew_leases(self) -> None:
+        """One heartbeat writes progress, keeps the leases, and learns of cancels."""
+        held, started = [ticket for ticket in self.tickets.values() if ticket.job.durable], time.monotonic()
+        for ticket in held:
+            # Only the records fence a late result. A destination does not, so its job must not run on unheld.
+            transfer = ticket.job.transfer
+            if transfer and transfer.destination and started - ticket.renewed_at > self._store.lease.seconds:
+                ticket.stop("lost")
+        if not held:
+            return
+        found = await self._store.records.renew([ticket.job for ticket in held], self._store.lease)
+        for ticket in held:
+            ticket.renewed_at = started
+            if (cancel_asked := found.get((ticket.job.id, ticket.job.attempts))) is not False:
+                ticket.stop("cancel" if cancel_asked else "lost")
+
+    async def take_over(self, restarted: bool = False) -> None:
+        # After an outage every lease has run out, and the holders need a moment to renew theirs.
+        if not restarted and time.monotonic() - self._store.reachable_since < self._store.lease.seconds / 3:
+            return
+        for job in await self._store.records.take_over(self._store.lease, restarted):
+            if job.id not in self.tickets or self.tickets[job.id].job.attempts != job.attempts:
+                log("job_taken_over", logging.WARNING, job=job.id)
+                self._spawn(self._recover(self._hold(job)))
+
+    async def drain(self) -> None:
+        """Give running jobs and waiting calls time to finish. Other jobs are left to another replica or run."""
+        self.draining = True
+        deadline = time.monotonic() + self._settings.drain_seconds
+        while time.monotonic() < deadline and (self._tasks or self.waiting_calls):
+            await asyncio.sleep(0.05)
+        self._leaving = True
+        for ticket in list(self.tickets.values()):
+            self._stop(ticket, "shutdown")
+        while self._tasks:
+            await asyncio.wait(self._tasks)
 
     def make_way_for_small_jobs(self) -> None:
         """A small file can make a long job. If such jobs hold every worker, the newest starts over."""
@@ -160,98 +156,95 @@ class JobQueue:
             newest = self._running[-1]
             newest.stop(newest.stop_reason or "make_way")
 
-    def _startable(self) -> list[Ticket]:
-        if not self.draining:
-            return list(self._waiting)
-        return [ticket for ticket in self._waiting if not ticket.job.durable and not ticket.stop_reason]
+    def _queued(self, owner: str | None = None) -> int:
+        overview = self._store.overview
+        counts = [(call.owner, 1) for call in self.waiting_calls.values()]
+        counts += [*((lane.owner, lane.count) for lane in overview.lanes), *overview.queued_elsewhere.items()]
+        return sum(count for whose, count in counts if owner in (None, whose))
 
-    async def _run(self, ticket: Ticket) -> None:
-        job = ticket.job
-        job.status, job.started_at = "running", now()
-        job.attempts += 1
-        await self._store.checkpoint(job)
-        outcome = None if ticket.stop_reason else await self._attempt(ticket)
-        if outcome is None or outcome.error:
-            with suppress(OSError):
-                await asyncio.to_thread(clear_attempt, self._store.folder(job))
-        if outcome is None and ticket.stop_reason != "cancel":
-            await self._put_back(ticket)
-        else:
-            self._running.remove(ticket)
-            self.dispatch()
-            await self._end(ticket, None if ticket.stop_reason == "cancel" else outcome)
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._forget)
+        return task
 
-    async def _attempt(self, ticket: Ticket) -> Outcome | None:
-        """One try on a worker. None means that it was cut short, and the job has not failed."""
-        job, seconds = ticket.job, self._settings.max_job_seconds
-        task = Task(job.operation, job.params, str(self._store.folder(job)), job.durable, job.transfer, self._storage)
-        started = time.perf_counter()
+    def _forget(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log("queue_failed", logging.ERROR, **trace_of(error))
+
+    def _hold(self, job: Job) -> Ticket:
+        if earlier := self.tickets.get(job.id):
+            earlier.stop("lost")
+        self.tickets[job.id] = ticket = Ticket(job)
+        if job.cancel_asked or self._leaving:
+            ticket.stop("cancel" if job.cancel_asked else "shutdown")
+        return ticket
+
+    def _stop(self, ticket: Ticket, reason: StopReason) -> None:
+        ticket.stop(reason)
+        if self.waiting_calls.pop(ticket.job.id, None):
+            self._spawn(self._settle(ticket, None))
+
+    def _start(self, ticket: Ticket) -> None:
+        self._running.append(ticket)
+        self._spawn(self._run(ticket))
+
+    async def _claim(self, lane: Lane) -> None:
+        job = None
         try:
-            async with asyncio.timeout(seconds) as ticket.deadline:
-                return await self._engine.run(task, ticket.on_progress)
-        except TimeoutError:
-            detail = f"The job ran for over {seconds:g} seconds. Ask for less, or raise REBALANCE_MAX_JOB_SECONDS."
-            return None if ticket.stop_reason else Outcome(error=problem("time_limit", detail))
-        except WorkerLostError as error:
-            job.worker_deaths += 1
-            if job.worker_deaths < self._settings.max_attempts:
-                return None
-            detail = f"The job's worker died on each of {job.worker_deaths} tries. The last one {error}."
-            return Outcome(error=problem("worker_crashed", detail))
-        except Exception as error:
-            return failure(error)
+            with suppress(OutageError):
+                job = await self._store.records.claim(lane, self._store.lease)
         finally:
-            ticket.deadline = None
-            metrics.JOB_SECONDS.labels(job.operation).observe(time.perf_counter() - started)
-
-    async def _put_back(self, ticket: Ticket) -> None:
-        job = ticket.job
-        job.status, job.started_at, job.progress, job.stage = "queued", None, 0, None
-        await self._store.checkpoint(job)
-        if ticket in self._running:
-            self._running.remove(ticket)
-        if ticket.stop_reason == "cancel":
-            await self._end(ticket, None)
-        elif ticket.stop_reason == "shutdown" and not job.durable:
-            await self._end(ticket, Outcome(error=SHUTTING_DOWN))
-        else:
-            ticket.stop_reason = None
-            self._waiting.append(ticket)
-            self._waiting.sort(key=lambda other: other.job.id)
+            del self._claims[asyncio.current_task()]  # type: ignore[arg-type]
+            for seen in self._store.overview.lanes:
+                if (seen.owner, seen.large) == (lane.owner, lane.large):
+                    seen.count = seen.count - 1 if job else 0
+        if job:
+            self._start(self._hold(job))
         self.dispatch()
 
-    async def _end(self, ticket: Ticket, outcome: Outcome | None) -> None:
-        """Without an outcome, the job was cancelled."""
-        job = ticket.job
-        job.finished_at, job.stage = now(), None
-        if outcome is None:
-            job.status = "cancelled"
-        elif outcome.error:
-            job.status, job.error = "failed", outcome.error
-        else:
-            job.status, job.progress = "succeeded", 1
-            job.result, job.diagnostics = outcome.result, outcome.diagnostics
+    async def _run(self, ticket: Ticket) -> None:
+        await self._settle(ticket, await self._attempts.run(ticket, lambda: self._free_worker(ticket)))
+
+    def _free_worker(self, ticket: Ticket) -> None:
+        if ticket in self._running:
+            self._running.remove(ticket)
+        self.dispatch()
+
+    async def _recover(self, ticket: Ticket) -> None:
+        await asyncio.to_thread(self._attempts.tidy_after_others, ticket.job)
+        await self._settle(ticket, after_server_death(ticket.job))
+
+    async def _settle(self, ticket: Ticket, outcome: Outcome | None) -> None:
+        job, counted = ticket.job, True
+        conclude(job, outcome, ticket.stop_reason)
+        if not job.durable and not job.ended:
+            ticket.stop_reason, self.waiting_calls[job.id] = None, job
+            return self._free_worker(ticket)
         try:
-            # A waiting call's result has yet to be sent, and whoever sends it closes the job.
-            if job.durable or job.status != "succeeded":
-                await self._store.close(job)
+            if job.durable:
+                counted = await self._release(ticket)
+            else:
+                self._free_worker(ticket)
+                await self._store.calls.end(job)
+                if job.status != "succeeded":  # Otherwise whoever sends the result removes it.
+                    await asyncio.to_thread(disk.remove_folders, self._store.replica.work / job.id)
         finally:
-            del self._tickets[job.id]
+            if self.tickets.get(job.id) is ticket:
+                del self.tickets[job.id]
             ticket.settled.set()
-        _report_end(job, outcome)
+            self._free_worker(ticket)
+        if counted and job.ended:
+            report_end(job, outcome)
 
-
-def _report_end(job: Job, outcome: Outcome | None) -> None:
-    metrics.JOBS.labels(job.operation, job.status).inc()
-    trace = outcome.trace if outcome else None
-    log(
-        "job_ended",
-        logging.ERROR if trace else logging.INFO,
-        request_id=job.request_id,
-        job=job.id,
-        operation=job.operation,
-        status=job.status,
-        code=job.error.code if job.error else None,
-        attempts=job.attempts,
-        **trace or {},
-    )
+    async def _release(self, ticket: Ticket) -> bool:
+        job, store = ticket.job, self._store
+        with suppress(OutageError):  # The server is leaving, and the job is taken over once its lease ends.
+            if not await patiently(lambda: store.records.release(job, store.lease), lambda: self._leaving):
+                log("late_try_dropped", logging.WARNING, job=job.id, attempt=job.attempts)
+                if job.result:
+                    await asyncio.to_thread(store.files.remove, job.file(job.result.name))
+                return False
+            await (store.clear(job.id) if job.status in ("failed", "cancelled") else store.refresh())
+            return True
+        return False

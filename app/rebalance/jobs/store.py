@@ -1,148 +1,129 @@
-"""The jobs' folders. Memory holds only a small index of them."""
+"""Jobs as a whole: their records, their files, and what this replica last saw of everyone's."""
 
 import asyncio
-import json
 import logging
-import math
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from rebalance.errors import shown
-from rebalance.jobs import disk
-from rebalance.jobs.job import INPUT, RECORD, RESULT, Job
+from rebalance.jobs import ids
+from rebalance.jobs.calls import WRITTEN_WITHIN_SECONDS, CallLog
+from rebalance.jobs.files import Files
+from rebalance.jobs.job import INPUT, Job
 from rebalance.jobs.logs import log
-from rebalance.jobs.problems import ServiceError
-from rebalance.settings import MIB, Settings
+from rebalance.jobs.problems import OutageError, ServiceError
+from rebalance.jobs.records import Lease, Overview, Records, Selection
+from rebalance.jobs.replica import Replica
+from rebalance.jobs.space import Space
+from rebalance.settings import Settings
 
-
-@dataclass(slots=True)
-class Entry:
-    owner: str
-    durable: bool
-    idempotency_key: str | None
-    expires: float = math.inf
-    # The job itself until its last record is written, which on a full disk is never.
-    job: Job | None = None
+LOOK_AGAIN_SECONDS = 0.1
 
 
 class JobStore:
-    def __init__(self, settings: Settings) -> None:
-        self.root = disk.private_folder(settings.data_dir.absolute() / "jobs")
+    def __init__(self, records: Records, files: Files, replica: Replica, settings: Settings) -> None:
+        self.records = records
+        self.files = files
+        self.replica = replica
+        self.lease = Lease(replica.name, settings.lease_seconds)
+        self.calls = CallLog(records, self.lease, replica.home)
+        self.space = Space(settings, replica.work)
+        self.overview = Overview()
+        self.reachable_since = time.monotonic()
+        self._outage: OutageError | None = None
         self._settings = settings
-        self._index: dict[str, Entry] = {}
-        self._by_idempotency_key: dict[str, str] = {}
+        self._refreshing = asyncio.Lock()
 
-    def folder(self, job: Job) -> Path:
-        return self.root / job.id
+    async def refresh(self) -> None:
+        async with self._refreshing:
+            try:
+                self.overview = await self.records.overview(self.lease)
+            except OutageError as error:
+                if self._outage is None:
+                    log("database_lost", logging.ERROR, exception=type(error.__cause__).__name__)
+                self._outage, self.reachable_since = error, time.monotonic()
+                return
+        if self._outage:
+            log("database_back")
+        self._outage, self.space.stored = None, self.overview.stored_bytes
 
-    def recover(self) -> list[Job]:
-        """Index what earlier runs left, and return the jobs that they did not finish."""
-        unfinished = []
-        for folder in disk.id_folders(self.root):
-            job = _read_or_clear(folder)
-            if job is None:
-                continue
-            self._enter(job)
-            if job.ended:
-                self._start_expiry(job)
-                self._index[job.id].job = None
-            else:
-                unfinished.append(job)
-        return unfinished
+    def require_database(self) -> None:
+        if self._outage:
+            raise OutageError(self._outage.code, self._outage.detail)
 
-    async def add(self, job: Job) -> None:
-        if job.durable:
-            await asyncio.to_thread(disk.flush, self.folder(job) / INPUT, self.root)
-            await asyncio.to_thread(disk.write_record, self.folder(job) / RECORD, job)
-        self._enter(job)
+    def kept_since(self) -> float:
+        return time.time() - self._settings.keep_seconds
 
-    async def checkpoint(self, job: Job) -> None:
-        """Record a durable job's state. Should that fail, the earlier record still has it run again."""
-        if job.durable:
-            with suppress(OSError):
-                await asyncio.to_thread(disk.write_record, self.folder(job) / RECORD, job)
-
-    async def close(self, job: Job) -> None:
-        """Record how a job ended, and remove the data that nobody can ask for any more."""
-        entry = self._index.get(job.id)
-        if entry is None:  # It was deleted while its result was being sent.
-            return
-        self._start_expiry(job)
-        slow = job.durable or job.large or job.result is None or job.result.size > 4 * MIB
+    async def store_folder(self, id: str, owner: str, size: int, store_input: Callable[[str], None]) -> None:
+        """The step before a record is added. `store_input` is given the name to store the input under."""
+        await self.records.charge(id, owner, size, self.space.quota)
         try:
-            await disk.off_loop_if(slow, self._write_last_record, job)
-            entry.job = None
-        except OSError as error:
-            log("record_not_written", logging.WARNING, job=job.id, errno=error.errno)
+            if size:
+                await asyncio.to_thread(store_input, f"{id}/{INPUT}")
+        except Exception:
+            await self.records.charge(id, owner, 0, None)
+            raise
 
-    def get(self, job_id: str, owner: str) -> Job:
-        entry = self._index.get(job_id)
-        if entry and entry.owner == owner and entry.expires > time.time():
+    def fetch_input(self, id: str, size: int, local: Path) -> None:
+        if size:
             with suppress(FileNotFoundError):
-                return entry.job or Job.model_validate_json((self.root / job_id / RECORD).read_bytes())
-        raise ServiceError("unknown_job", f"There is no job {shown(job_id)}. It may have expired.")
-
-    def by_idempotency_key(self, key: str, owner: str) -> Job | None:
-        with suppress(KeyError, ServiceError):
-            return self.get(self._by_idempotency_key[key], owner)
-        return None
-
-    def newest_first(self, owner: str) -> list[str]:
-        moment = time.time()
-        own = (name for name, entry in self._index.items() if entry.owner == owner and entry.expires > moment)
-        return sorted(own, reverse=True)
-
-    async def remove(self, *job_ids: str) -> None:
-        for job_id in self._index.keys() & job_ids:
-            key = self._index.pop(job_id).idempotency_key
-            if key and self._by_idempotency_key.get(key) == job_id:
-                del self._by_idempotency_key[key]
-        await asyncio.to_thread(disk.remove_folders, *(self.root / job_id for job_id in job_ids))
-
-    async def remove_expired(self) -> None:
-        moment = time.time()
-        expired = {name for name, entry in self._index.items() if entry.expires <= moment}
-        # Waiting calls can come by the hundred a second, so their records are bounded in number too.
-        calls = [name for name, entry in self._index.items() if not entry.durable and entry.job is None]
-        surplus = max(len(calls) - self._settings.max_kept_calls, 0)
-        await self.remove(*expired.union(calls[:surplus]))
-
-    def _enter(self, job: Job) -> None:
-        key = job.idempotency.key if job.idempotency else None
-        self._index[job.id] = Entry(job.owner, job.durable, key, job=job)
-        if key:
-            self._by_idempotency_key[key] = job.id
-
-    def _start_expiry(self, job: Job) -> None:
-        finished = job.finished_at or job.created_at
-        self._index[job.id].expires = finished.timestamp() + self._settings.keep_seconds
-
-    def _write_last_record(self, job: Job) -> None:
-        self._remove_data(job)  # First, since on a full disk that makes room for the record.
-        record = self.folder(job) / RECORD
-        if job.durable:
-            disk.write_record(record, job)
+                self.files.fetch(f"{id}/{INPUT}", local)
         else:
-            record.write_bytes(job.model_dump_json().encode())
+            local.touch()
+        if not local.exists() or local.stat().st_size != size:
+            raise ServiceError("input_lost", "The stored input is missing or cut short. Send it again.")
 
-    def _remove_data(self, job: Job) -> None:
-        if not (job.durable and job.status == "succeeded"):
-            folder = self.folder(job)
-            (folder / INPUT).unlink(missing_ok=True)
-            (folder / RESULT).unlink(missing_ok=True)
+    async def get(self, id: str, owner: str) -> Job:
+        job = await self._find(id) if ids.ID.fullmatch(id) else None
+        if job is None or job.owner != owner or self._has_expired(job):
+            raise ServiceError("unknown_job", f"There is no job {shown(id)}. It may have expired.")
+        return job
 
+    async def by_idempotency_key(self, keys: Sequence[str]) -> Job | None:
+        await self.calls.write()
+        job = await self.records.job_by_key(keys)
+        if job and self._has_expired(job):
+            await self.remove(job)
+            return None
+        return job
 
-def _read_or_clear(folder: Path) -> Job | None:
-    try:
-        return Job.model_validate(json.loads((folder / RECORD).read_bytes()))
-    except ValidationError:
-        # Most likely a newer version's, which will want it back.
-        log("record_not_understood", logging.WARNING, job=folder.name)
-    except (FileNotFoundError, ValueError):
-        # An upload or a waiting call that was cut short: nobody was promised anything.
-        disk.remove_folders(folder)
-    return None
+    async def page(self, selection: Selection) -> list[Job]:
+        await self.calls.write(everything=True)
+        return await self.records.jobs(selection)
+
+    async def remove(self, job: Job) -> None:
+        """Of a job that has ended."""
+        await self.calls.write()
+        await self.records.remove_job(job.id)
+        if job.durable:
+            await self.clear(job.id)
+
+    async def clear(self, *folder_ids: str) -> None:
+        """Delete folders that the records have discarded. What an outage leaves, a later sweep finds."""
+        with suppress(OutageError):
+            await self._clear(folder_ids)
+
+    async def sweep(self) -> None:
+        while await self.records.remove_expired(self.kept_since(), self._settings.max_kept_calls):
+            pass
+        while discarded := await self.records.discarded_folders():
+            await self._clear(discarded)
+
+    async def _clear(self, folder_ids: Sequence[str]) -> None:
+        for id in folder_ids:
+            await asyncio.to_thread(self.files.remove, id)
+        await self.records.forget_folders(folder_ids)
+        await self.refresh()
+
+    async def _find(self, id: str) -> Job | None:
+        while not (job := self.calls.get(id) or await self.records.job(id)):
+            # It may be a call that another replica has only just answered. Their clocks may differ a little.
+            if not self._settings.database_url or abs(ids.age_seconds(id)) > WRITTEN_WITHIN_SECONDS:
+                return None
+            await asyncio.sleep(LOOK_AGAIN_SECONDS)
+        return job
+
+    def _has_expired(self, job: Job) -> bool:
+        return job.finished_at is not None and job.finished_at.timestamp() <= self.kept_since()

@@ -18,23 +18,43 @@ class Problem(BaseModel):
     detail: str = Field(description="What was found, and what fixes it.")
 
 
+class Callback(BaseModel):
+    url: str
+    status: Literal["pending", "delivered", "failed"] = "pending"
+    attempts: int = Field(0, description="How often it has been sent.")
+    last_attempt_at: datetime | None = None
+    last_error: str | None = Field(None, description="Why the last try failed.")
+    next_attempt_at: datetime | None = None
+
+
+class Lineage(BaseModel):
+    """With this version, the same input and these fields make the same result."""
+
+    input_sha256: str
+    version: str
+    fields: dict[str, Any] = Field(description="Those that were sent, and the seed. They serve as a JSON body.")
+    defaults: dict[str, Any] = Field(description="What the other fields default to in that version.")
+
+
 class JobSummary(BaseModel):
     id: str
     operation: str
     status: Status
     progress: float = Field(description="The share of the work that is done, from 0 to 1.")
     stage: str | None = Field(description="What a running job is doing.")
-    queue_position: int | None = Field(description="1 for the queued job that has waited longest.")
+    queue_position: int | None = Field(description="1 for the caller's queued job that has waited longest.")
     attempts: int = Field(description="How often the job has been started.")
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
     expires_at: datetime | None
     error: Problem | None
+    callback: Callback | None = Field(None, description="The delivery to `callback_url`, if one was given.")
 
 
 class JobState(JobSummary):
     diagnostics: dict[str, Any] | None = Field(description="Set once the job has succeeded.")
+    lineage: Lineage | None = Field(None, description="Set once the job has succeeded.")
 
 
 class JobPage(BaseModel):
@@ -63,3 +83,8 @@ class Dataset(BaseModel):
     size: int = Field(description="In bytes.")
     created_at: datetime
     expires_at: datetime
+
+
+class DatasetPage(BaseModel):
+    datasets: list[Dataset]
+    next: str | None = Field(description="Send it as `after` for the next page. Null on the last.")

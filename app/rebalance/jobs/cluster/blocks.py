@@ -13,7 +13,7 @@ from distributed import Client, KilledWorker, Security
 from filelock import FileLock
 
 from rebalance.core.runtime import Runtime, run_block, running
-from rebalance.evaluation.models import load_libraries
+from rebalance.evaluation.trials.classifiers import load_libraries
 from rebalance.jobs.cluster.connection import BLOCKS, configure_dask
 from rebalance.jobs.engine import Outcome, Task, clear_attempt, run_task
 from rebalance.jobs.job import SCRATCH

@@ -34,12 +34,19 @@ class Storage:
     s3_endpoint: str | None
     s3_region: str | None
     s3_attempts: int = S3_ATTEMPTS
+    storage_url: str | None = None  # Like `data_dir`, it holds every key's files.
 
     @classmethod
     def of(cls, settings: Settings) -> "Storage":
         prefixes = tuple(settings.allowed_sources), tuple(settings.allowed_destinations)
-        data_dir = settings.data_dir.absolute()
-        return cls(*prefixes, data_dir, settings.s3_endpoint, settings.s3_region, settings.s3_attempts)
+        return cls(
+            *prefixes,
+            settings.data_dir.absolute(),
+            settings.s3_endpoint,
+            settings.s3_region,
+            settings.s3_attempts,
+            settings.storage_url,
+        )
 
     def __post_init__(self) -> None:
         for prefix in (*self.sources, *self.destinations):
@@ -63,12 +70,13 @@ def locate(text: str, use: Use, storage: Storage) -> Place:
         raise InvalidInputError("invalid_field", f"The field {use!r} is {shown(text, 200)}: {error}.") from None
     # Whole names are compared, so /data/in does not allow /data/inbox. A key never matches a path, which has a root.
     allowed = any(path.is_relative_to(real_path(prefix)) for prefix in prefixes)
-    own = PurePosixPath(os.path.realpath(storage.data_dir))
-    if not allowed or path.is_relative_to(own) or own.is_relative_to(path):
+    own = [PurePosixPath(os.path.realpath(storage.data_dir))]
+    own += [real_path(storage.storage_url)] if storage.storage_url else []
+    if not allowed or any(path.is_relative_to(folder) or folder.is_relative_to(path) for folder in own):
         raise ServiceError(
             f"{use}_not_allowed",
             f"The {use} {shown(text, 200)} is not allowed. With its links followed, it must be under a prefix in "
-            f"{setting}, and apart from the service's data folder.",
+            f"{setting}, and apart from the service's own data.",
         )
     if path.is_absolute():
         return LocalPlace(Path(path))

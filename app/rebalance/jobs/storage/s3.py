@@ -104,6 +104,11 @@ class S3Place:
                 self.path.parts[0], self.key, copy, Config=config, Callback=lambda _: current().check_in()
             )
 
+    def copy_from(self, other: "S3Place") -> None:
+        """Within the store, with no download."""
+        with _as_os_errors():
+            self.client.copy({"Bucket": other.path.parts[0], "Key": other.key}, self.path.parts[0], self.key)
+
     def write(self, content: bytes) -> None:
         self._call("put_object", Key=self.key, Body=content)
 

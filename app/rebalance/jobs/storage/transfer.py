@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from rebalance.core.runtime import Runtime, running, stage, warnings_so_far
 from rebalance.errors import RebalanceError
 from rebalance.jobs import disk
+from rebalance.jobs.files import Files
 from rebalance.jobs.job import INPUT, RECEIPT, RESULT, SCRATCH, Transfer
 from rebalance.jobs.logs import log
 from rebalance.jobs.storage import delta_commits, publishing
@@ -43,10 +44,14 @@ def run_transfer(
     version: int | None,
     storage: Storage,
     runtime: Runtime,
+    files: Files | None,
 ) -> Answer:
-    """`operate` takes an input and a result path. With a destination, the job's result is the diagnostics."""
+    """`operate` takes an input and a result path. With a destination, the job's result is the diagnostics.
+
+    The receipt is also kept in `files`, for a try on another replica.
+    """
     source, scratch = folder / INPUT, folder / SCRATCH
-    if receipt := _already_published(folder, storage):
+    if transfer.destination and (receipt := _already_published(folder, storage, files)):
         return _answer(folder, receipt)
     scratch.mkdir(exist_ok=True)
     with running(runtime), stage("read", until=0):
@@ -61,15 +66,26 @@ def run_transfer(
         return operate(source, folder / RESULT)
 
     diagnostics = operate(source, scratch / "table").diagnostics
+    # A replica that was only paused may have finished meanwhile.
+    if files and (receipt := _already_published(folder, storage, files)):
+        return _answer(folder, receipt)
     with running(runtime), stage("write", until=1):
         # Again, since much may have happened there while the job ran.
         destination = check_destination(transfer, storage)
         result, receipt = _prepared(scratch / "table", diagnostics, destination, storage)
         disk.write_record(folder / RECEIPT, receipt)
+        if files:
+            files.put(f"{folder.name}/{RECEIPT}", folder / RECEIPT)
         runtime.check_in()
     with running(runtime), reaching("destination", destination.text):
         _publish(result, receipt, destination, transfer.overwrite, folder.name)
     return _answer(folder, receipt)
+
+
+def fetch_receipt(folder: Path, files: Files) -> None:
+    (folder / RECEIPT).unlink(missing_ok=True)
+    with suppress(FileNotFoundError):
+        files.fetch(f"{folder.name}/{RECEIPT}", folder / RECEIPT)
 
 
 def discard_unfinished(folder: Path) -> None:
@@ -131,7 +147,9 @@ def _receipt(folder: Path) -> Receipt | None:
     return None
 
 
-def _already_published(folder: Path, storage: Storage) -> Receipt | None:
+def _already_published(folder: Path, storage: Storage, files: Files | None) -> Receipt | None:
+    if files:
+        fetch_receipt(folder, files)
     receipt = _receipt(folder)
     if receipt is None:
         return None

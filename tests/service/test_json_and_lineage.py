@@ -1,0 +1,106 @@
+"""JSON bodies, and making a result again from its lineage."""
+
+import hashlib
+import json
+import subprocess
+from uuid import uuid4
+
+import pytest
+from jsonschema import Draft202012Validator
+
+from rebalance import __version__
+from rebalance.jobs.lineage import input_digest
+from rebalance.operations import OPERATIONS
+from tests.service.calls import ASYNC, SMOTE, TABLE, ended, refusal, result, smote, state, store, table
+
+JSON = {"Content-Type": "application/json"}
+STEPS = [{"method": "smote", "ratio": 0.5}, {"method": "kernel-undersample", "epsilon": 0.5}]
+
+
+@pytest.fixture(scope="module")
+def dataset(server):
+    return store(server)
+
+
+@pytest.mark.parametrize(
+    ("operation", "fields"),
+    [
+        ("resample/smote", {"k": 3, "counts": {"rare": 25}, "ignore": ["y"], "provenance": True, "ratio": None}),
+        ("resample/chain", {"steps": STEPS}),
+        ("threshold", {"score": ["x"], "positive": "rare"}),
+    ],
+)
+def test_a_json_body_gives_what_the_form_does_and_its_lineage_makes_it_again(server, dataset, operation, fields):
+    def content(response):
+        return response.json() | {"timings": None} if operation == "threshold" else response.raise_for_status().content
+
+    url, body = f"/v1/{operation}", {"dataset": dataset, "target": "label"} | fields
+    schema = server.get("/openapi.json").json()["paths"][url]["post"]["requestBody"]["content"]["application/json"]
+    assert Draft202012Validator(schema["schema"]).is_valid(body)
+    assert not Draft202012Validator(schema["schema"]).is_valid(body | {"ignore": 3.5, "target": {}})
+
+    form = {name: json.dumps(value) if name in ("counts", "steps") else value for name, value in body.items()}
+    answer = server.post(url, json=body)
+    assert content(answer) == content(server.post(url, data=form))
+    lineage = state(server, answer.headers["x-rebalance-job"])["lineage"]
+    assert (lineage["input_sha256"], lineage["version"]) == (hashlib.sha256(TABLE).hexdigest(), __version__)
+    assert lineage["input_sha256"] in answer.headers["x-rebalance-lineage"]
+    assert content(server.post(url, json={"dataset": dataset} | lineage["fields"])) == content(answer)
+
+
+def test_lineage_has_the_fields_that_were_not_sent(server):
+    large = table(common=100_000)
+    lineage = state(server, smote(server, large, n=1).headers["x-rebalance-job"])["lineage"]
+    assert lineage["input_sha256"] == hashlib.sha256(large).hexdigest()
+    assert (lineage["fields"]["n"], lineage["fields"]["seed"], lineage["defaults"]["scale"]) == (1, 0, "standard")
+
+
+def test_a_folders_digest_is_what_the_documented_command_gives(tmp_path):
+    for name in ("b.parquet", "a=1/part.parquet", "a=10/part.parquet"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(name)
+    command = "find * -type f | LC_ALL=C sort | xargs sha256sum | sha256sum"
+    assert subprocess.check_output(command, shell=True, cwd=tmp_path, text=True).split()[0] == input_digest(tmp_path)
+
+
+def test_every_operation_takes_the_same_fields_as_json_and_as_a_form(server):
+    paths = server.get("/openapi.json").json()["paths"]
+    for name in OPERATIONS:
+        bodies = paths[f"/v1/{name}"]["post"]["requestBody"]["content"]
+        form, as_json = (bodies[kind]["schema"]["properties"] for kind in ("multipart/form-data", "application/json"))
+        assert form.keys() - {"file"} == as_json.keys() >= {"dataset", "source", "callback_url"}
+
+
+def test_json_and_a_form_are_one_request_to_an_idempotency_key(server, dataset):
+    fields, headers = {"dataset": dataset, "target": "label", "k": 3}, ASYNC | {"Idempotency-Key": str(uuid4())}
+    job_id = server.post(SMOTE, json=fields, headers=headers).json()["id"]
+    assert server.post(SMOTE, data=fields, headers=headers).json()["id"] == job_id
+    assert result(server, job_id) == smote(server, k=3).content
+    assert ended(server, job_id)["lineage"]["input_sha256"] == hashlib.sha256(TABLE).hexdigest()
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (b'{"target": "label"}', (422, "input_required")),
+        (b'{"target": "label", "file": "a,b"}', (422, "input_required")),
+        (b'{"target": "label", "dataset": 7}', (422, "invalid_field")),
+        (b'{"target": "label", "dataset": "a", "k": "few"}', (422, "invalid_field")),
+        (b'{"target": "label", "dataset": "a", "ratio": NaN}', (422, "invalid_field")),
+        (b'{"target": "label", "dataset": "a", "k": 1, "k": 2}', (422, "invalid_field")),
+        (b'{"target": "label", "source": "/\\ud800"}', (422, "invalid_field")),
+        (b'{"target": "label", "dataset": "a", "params": {"k": 3}}', (422, "unknown_field")),
+        (b'{"target": "label", "dataset": "\\u0000"}', (404, "unknown_dataset")),
+        (b'{"target": ', (400, "malformed_request")),
+        (b"[]", (400, "malformed_request")),
+        pytest.param(b"[" * 100_000, (400, "malformed_request"), id="deep"),
+    ],
+)
+def test_a_bad_json_body_is_refused(server, body, expected):
+    assert refusal(server.post(SMOTE, content=body, headers=JSON)) == expected
+
+
+def test_json_sent_as_a_form_is_told_the_header(server):
+    response = server.post(SMOTE, content=b'{"k": 3}', headers={"Content-Type": "application/x-www-form-urlencoded"})
+    assert refusal(response) == (415, "not_a_form")
+    assert "application/json" in response.json()["detail"]
