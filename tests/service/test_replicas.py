@@ -160,5 +160,17 @@ def test_a_replica_with_other_storage_does_not_start(pair, shared, tmp_path):
     assert "same REBALANCE_STORAGE_URL" in ran.stderr
 
 
+def test_replicas_may_share_one_data_folder(tmp_path, postgres):
+    url = postgres.new_database()
+    with running_server(tmp_path, database_url=url) as one, one.frozen_workers():
+        held, queued = running(one.client, submit(one.client)), submit(one.client)
+        (tmp_path / "other").mkdir()
+        (tmp_path / "other" / "data").symlink_to(one.data_dir)
+        with running_server(tmp_path / "other", database_url=url) as other:
+            assert result(other.client, queued) == smote(other.client).content
+            assert {"status": "running", "attempts": 1}.items() <= state(other.client, held).items()
+            assert one.files(held) == {"input"}
+
+
 def test_no_job_is_lost_while_replicas_are_killed_and_paused_and_the_database_restarts(tmp_path, postgres):
     assert run_chaos(tmp_path, postgres, jobs=60, replicas=2, rounds=1, lease_seconds=3).faults == {}
