@@ -26,10 +26,13 @@ class ReportRequest(Fields):
     operation: str
     fields: dict[str, Any]
     diagnostics: dict[str, Any]
+    filename: str | None = None
 
 
-def report_fields(operation: str, fields: dict[str, Any], diagnostics: dict[str, Any]) -> dict[str, Any]:
-    return dict(ReportRequest(operation=operation, fields=fields, diagnostics=diagnostics))
+def report_fields(
+    operation: str, fields: dict[str, Any], diagnostics: dict[str, Any], filename: str | None = None
+) -> dict[str, Any]:
+    return dict(ReportRequest(operation=operation, fields=fields, diagnostics=diagnostics, filename=filename))
 
 
 def _report(source: Path, job: ReportRequest) -> str:
