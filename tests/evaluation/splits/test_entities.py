@@ -88,3 +88,11 @@ def test_with_time_a_found_group_leaves_no_row_out():
     assert result.diagnostics["split"]["left_out"] == 0
     assert max(train["day"].to_pylist()) < min(test["day"].to_pylist())
     assert "'patient_id'" in result.warnings["group_found"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_one_common_value_that_tells_the_label_makes_no_entity(seed):
+    rng = np.random.default_rng(seed)
+    days = np.where(rng.random(3000) < 0.2, -1, rng.integers(10**5, size=3000))
+    data = {"since": days, "x": rng.normal(size=3000), "y": (days > 0) & (rng.random(3000) < 0.4)}
+    assert resample("random-under", data).diagnostics["group"] is None

@@ -33,6 +33,7 @@ FEWEST_NAMED, FEWEST_UNNAMED = 5, 20
 MOST_SHARE = 0.3
 # How much of the way from chance to always an unnamed entity's rows must share their label, and how surely.
 LEAST_AGREEMENT, LEAST_Z = 0.4, 4
+MOST_PAIRS = 8  # of one value, or a common one such as -1 would speak for the column
 RUNS, RUN_ROWS, OUTER_COLUMNS = 32, 256, 50
 
 
@@ -43,7 +44,6 @@ class _Pairs:
     rows: Ints
     same: Ints
     next: Ints
-    sizes: Ints  # of each value, in their order
 
     @classmethod
     def of(cls, values: pa.Array) -> "_Pairs":
@@ -53,15 +53,10 @@ class _Pairs:
         order = shuffled[np.argsort(ranks[shuffled].astype(np.min_scalar_type(len(ranks))), kind="stable")]
         ranks = ranks[order]
         sizes, paired = np.bincount(ranks), np.flatnonzero(ranks[1:] == ranks[:-1])
+        paired = paired[paired - (np.cumsum(sizes) - sizes)[ranks[paired]] < MOST_PAIRS]
         following = (ranks[paired] + 1) % len(sizes)
         drawn = np.cumsum(sizes)[following] - 1 - rng.integers(sizes[following])
-        return cls(order[paired], order[paired + 1], order[drawn], sizes)
-
-    @property
-    def has_density(self) -> bool:
-        """Whether a common value has common neighbours, as a measurement's has and a name's has not."""
-        sizes = np.log(self.sizes) - np.log(self.sizes).mean()
-        return bool(sizes[1:] @ sizes[:-1] > max(0.15, 3 / np.sqrt(len(sizes))) * (sizes @ sizes) + 1e-9)
+        return cls(order[paired], order[paired + 1], order[drawn])
 
     def agreement(self, labels: Ints, counted: Mask | slice = slice(None)) -> float:
         """Cohen's κ of one value's rows, where chance is what they share with the next value's. 0 if it may be luck.
@@ -91,7 +86,7 @@ def find_entity(frame: Frame, roles: dict[str, Role]) -> str | None:
     agreements = {}
     for name in unnamed:
         pairs = _Pairs.of(decoded(column_of(sample, name)))
-        if pairs.agreement(labels) >= LEAST_AGREEMENT and not pairs.has_density:
+        if pairs.agreement(labels) >= LEAST_AGREEMENT:
             agreements[name] = pairs.agreement(labels, _differ_otherwise(frame, roles, rows, pairs))
     best = max(agreements, key=lambda name: agreements[name], default=None)
     return best if best is not None and agreements[best] >= LEAST_AGREEMENT else None
@@ -127,8 +122,15 @@ def _named_entities(frame: Frame, name: str) -> int:
 def _has_many_repeated_values(name: str, glanced: pa.Array) -> bool:
     if pa.types.is_floating(glanced.type) or any(map(_CATEGORY.fullmatch, name_words(name))):
         return False
-    sizes = np.bincount(as_levels(glanced.drop_null()).indices.to_numpy())
-    return bool(len(sizes) >= FEWEST_UNNAMED and sizes.max() <= MOST_SHARE * len(glanced))
+    counted = decoded(glanced).drop_null().value_counts()
+    sizes = counted.field(1).to_numpy()[pc.sort_indices(counted.field(0)).to_numpy()]
+    return len(sizes) >= FEWEST_UNNAMED and sizes.max() <= MOST_SHARE * len(glanced) and not _has_density(sizes)
+
+
+def _has_density(sizes: Ints) -> bool:
+    """Whether a common value has common neighbours, as a measurement's has and a name's has not."""
+    logs = np.log(sizes) - np.log(sizes).mean()
+    return bool(logs[1:] @ logs[:-1] > max(0.15, 3 / np.sqrt(len(logs))) * (logs @ logs) + 1e-9)
 
 
 def _runs(rows: int) -> Ints:

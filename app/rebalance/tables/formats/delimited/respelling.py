@@ -65,8 +65,8 @@ class Speller:
         # Many rows come from one line, which is split only once.
         sources = column_of(part, RECORD).dictionary_encode()
         lines, line_of = sources.dictionary, sources.indices.to_numpy()
-        written = written_cells(lines, self.layout)
-        texts = cells_of(self.layout, pa.Table.from_arrays([lines], [RECORD])).columns(range(len(self.readers)))
+        bounds, every = cells_of(self.layout, pa.Table.from_arrays([lines], [RECORD])), range(len(self.readers))
+        written, texts = bounds.columns(every, as_written=True), bounds.columns(every)
         # Stacking saves a sixth of a small request. Spellings that read alike are equal, but not their reprs.
         styles = [
             (reader, repr(reader.spelling), quoted, missing, kind)
