@@ -5,6 +5,9 @@ import stat
 from dataclasses import replace
 from pathlib import Path
 
+import duckdb
+import pandas as pd
+import polars
 import pyarrow as pa
 import pyarrow.fs as pafs
 import pyarrow.parquet as pq
@@ -14,7 +17,7 @@ from rebalance.core.runtime import Runtime
 from rebalance.jobs.engine import Task, clear_attempt, run_task
 from rebalance.jobs.job import Transfer
 from rebalance.jobs.storage.places import Storage
-from rebalance.jobs.storage.s3 import Upload
+from rebalance.jobs.storage.s3 import MultipartUpload
 from tests.large.transfers import BUCKET, SMALL, post, saved
 from tests.service.calls import ASYNC, ended, refusal
 
@@ -51,6 +54,25 @@ def test_the_result_is_written_there_and_replaced_only_when_asked(site, out):
     assert contents(filesystem) == first
     site.smote(destination=destination, overwrite=True, seed=1).raise_for_status()
     assert contents(filesystem) == {"a.parquet": site.smote(seed=1).content} != first
+
+
+def test_bags_go_to_a_subfolder_each_that_others_can_read(site, tmp_path):
+    def draw(**fields):
+        files = {"file": saved(tmp_path / "small.parquet").read_bytes()}
+        return post(site.server, "resample/random-under", files=files, bags=3, **fields).raise_for_status()
+
+    folder = site.destinations / tmp_path.name
+    draw(destination=f"{folder}/")
+    assert sorted(path.name for path in folder.iterdir() if path.is_dir()) == ["_bag=0", "_bag=1", "_bag=2"]
+    expected = pq.read_table(pa.BufferReader(draw().content)).to_pylist()
+    ours = post(site.server, "resample/class-weight", source=folder, ignore="_bag").raise_for_status()
+    read_back = {
+        "ours": pq.read_table(pa.BufferReader(ours.content)).select(list(expected[0])).to_pylist(),
+        "duckdb": duckdb.sql(f"FROM '{folder}/**/*.parquet'").df().to_dict("records"),
+        "polars": polars.read_parquet(f"{folder}/").to_dicts(),
+        "pandas": pd.read_parquet(folder, ignore_prefixes=[".", "_SUCCESS", "_rebalance"]).to_dict("records"),
+    }
+    assert [name for name, rows in read_back.items() if rows != expected] == []
 
 
 def test_a_folder_is_partitioned_like_its_source_and_replaced_whole(site, out, tmp_path):
@@ -149,7 +171,7 @@ def test_a_try_that_dies_while_publishing_leaves_nothing_and_can_be_repeated(tas
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(Path, "chmod", die)
-        patch.setattr(Upload, "complete", die)
+        patch.setattr(MultipartUpload, "complete", die)
         run_task(task, Runtime())
     assert not {"a.parquet", "a/_SUCCESS"} & contents(out[1]).keys()
     clear_attempt(Path(task.folder))

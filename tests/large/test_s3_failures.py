@@ -145,7 +145,7 @@ def test_what_a_killed_worker_left_open_is_aborted(lake, kind, monkeypatch):
 
     task = lake.task(**kind)
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(s3.Upload, "complete", die)
+        patch.setattr(s3.MultipartUpload, "complete", die)
         run_task(task, Runtime())
     assert lake.open_uploads()
     clear_attempt(Path(task.folder))

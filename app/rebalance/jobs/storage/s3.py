@@ -123,7 +123,7 @@ class S3Place:
 
     def check_writable(self) -> None:
         """An upload that is begun and given up needs the right to write, and leaves nothing."""
-        Upload.begin(self).abort()
+        MultipartUpload.begin(self).abort()
 
     def abort_uploads(self, is_ours: Callable[[str], bool]) -> None:
         """Give up the open uploads, of this key or under it, that a killed worker left."""
@@ -131,7 +131,7 @@ class S3Place:
             for page in list(self._pages("list_multipart_uploads", Prefix=self.key)):
                 for each in page.get("Uploads", []):
                     if is_ours(each["Key"]):
-                        Upload(self.at(PurePath(self.path.parts[0], each["Key"])), each["UploadId"]).abort()
+                        MultipartUpload(self.at(PurePath(self.path.parts[0], each["Key"])), each["UploadId"]).abort()
 
     @property
     def _prefix(self) -> str:
@@ -147,7 +147,7 @@ class S3Place:
 
 
 @dataclass(frozen=True)
-class Upload:
+class MultipartUpload:
     """A multipart upload, of which nothing shows until it is completed."""
 
     place: S3Place
@@ -155,7 +155,7 @@ class Upload:
     etags: dict[int, str] = field(default_factory=dict)
 
     @classmethod
-    def begin(cls, place: S3Place) -> "Upload":
+    def begin(cls, place: S3Place) -> "MultipartUpload":
         return cls(place, place._call("create_multipart_upload", Key=place.key)["UploadId"])
 
     def send(self, file: Path, start: int, length: int) -> None:
@@ -179,10 +179,10 @@ class Upload:
 @contextmanager
 def uploading(files: Mapping[S3Place, Path]) -> Iterator[None]:
     """Send every byte, run the block, and only then let the files show. Any failure aborts the uploads."""
-    uploads: dict[S3Place, Upload] = {}
+    uploads: dict[S3Place, MultipartUpload] = {}
 
     def begin(place: S3Place) -> None:
-        uploads[place] = Upload.begin(place)
+        uploads[place] = MultipartUpload.begin(place)
 
     def send(place: S3Place, start: int, length: int) -> None:
         uploads[place].send(files[place], start, length)
@@ -198,7 +198,7 @@ def uploading(files: Mapping[S3Place, Path]) -> Iterator[None]:
         _side_by_side(complete, [(place,) for place in files], may_cancel=False)
     except Exception:
         with suppress(OSError):  # The first failure is the one to report.
-            _side_by_side(Upload.abort, [(upload,) for upload in uploads.values()], may_cancel=False)
+            _side_by_side(MultipartUpload.abort, [(upload,) for upload in uploads.values()], may_cancel=False)
         raise
 
 

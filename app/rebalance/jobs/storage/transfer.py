@@ -24,6 +24,7 @@ from rebalance.operations import Answer
 from rebalance.tables.formats.lakes.marks import FINISHED
 from rebalance.tables.formats.parquet_folder import write_parquet_folder
 from rebalance.tables.formats.plain import json_bytes
+from rebalance.tables.results.added_columns import BAG
 
 
 class Receipt(BaseModel):
@@ -102,6 +103,8 @@ def _prepared(
 ) -> tuple[Path, Receipt]:
     """The result in the form that its destination takes."""
     result, partitions = table.with_name("parts"), diagnostics.get("input", {}).get("partitions", [])
+    if diagnostics.get("bags"):  # Each is read by a model of its own.
+        partitions = [BAG, *partitions]
     answer = diagnostics | {"destination": destination.text}
     known_by: dict[str, Any] = {}
     if destination.kind == "delta":
