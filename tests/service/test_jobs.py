@@ -126,6 +126,12 @@ def test_deleting_a_dataset_does_not_harm_a_job_that_uses_it(shared_server, serv
     assert refusal(server.post(SMOTE, data=form)) == (404, "unknown_dataset")
 
 
+def test_a_report_names_the_file_that_was_uploaded(server):
+    of_dataset = server.post(SMOTE, json={"dataset": store(server), "target": "label"}, headers=ASYNC).json()["id"]
+    for job_id in (submit(server), of_dataset):
+        assert "train.csv" in server.get(f"/v1/jobs/{ended(server, job_id)['id']}/report").text
+
+
 def test_a_dataset_id_is_not_a_path(server):
     form = {"dataset": f"../datasets/{store(server)}", "target": "label"}
     assert refusal(server.post(SMOTE, data=form)) == (404, "unknown_dataset")

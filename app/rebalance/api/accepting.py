@@ -5,7 +5,7 @@ import hashlib
 import io
 import json
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from fastapi import Request
 
@@ -86,14 +86,16 @@ def _new_job(id: str, caller: Caller, operation: Operation, order: Order, awaite
 
 
 async def _check_input(job: Job, body: RequestBody, order: Order, service: Service) -> Dataset | None:
-    """Refuse now what would fail later, and note how large the job is."""
+    """Refuse now what would fail later, and note the input's name and size."""
     if body.has_file + bool(order.dataset) + bool(order.transfer and order.transfer.source) != 1:
         raise ServiceError("input_required", "Give exactly one of the fields 'file', 'dataset' and 'source'.")
     if order.callback_url:
         service.callbacks.check(order.callback_url)
     dataset = await service.datasets.get(order.dataset, job.owner) if order.dataset else None
     size = job.input_bytes = dataset.size if dataset else body.file_bytes
+    job.filename = dataset.filename if dataset else body.filename
     if order.transfer:
+        job.filename = job.filename or PurePosixPath(order.transfer.source or "").name or None
         size += await asyncio.to_thread(check_transfer, order.transfer, service.settings)
     job.large |= size > service.settings.small_job_bytes
     return dataset

@@ -65,6 +65,7 @@ class Job(BaseModel):
     transfer: Transfer | None = None
     idempotency: Idempotency | None = None
     input_bytes: int = 0
+    filename: str | None = None  # for the report
     # It is stored, and any replica may run it. Otherwise it is a waiting call, which lives with its connection.
     durable: bool
     # Its caller did not ask for a 202.

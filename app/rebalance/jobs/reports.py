@@ -42,7 +42,7 @@ class Reports:
             owner=job.owner,
             request_id=request_id,
             operation=REPORT.name,
-            params=report_fields(job.operation, job.params, job.diagnostics or {}),
+            params=report_fields(job.operation, job.params, job.diagnostics or {}, job.filename),
             durable=False,
             large=job.large,
         )
