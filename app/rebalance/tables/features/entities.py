@@ -95,7 +95,7 @@ def find_entity(frame: Frame, roles: dict[str, Role]) -> str | None:
 def _may_name_entities(role: Role, kind: pa.DataType) -> bool:
     """A column that the user leaves out of the features may still be what joins rows."""
     kind = value_type(kind)
-    is_free = role.reason == "ignore" or (role.is_feature and not role.stated)
+    is_free = role.reason == "ignore" or (is_scalar(role) and not role.stated)
     is_key = pa.types.is_integer(kind) or is_text(kind) or pa.types.is_float64(kind) or pa.types.is_decimal128(kind)
     return is_free and is_key
 

@@ -42,6 +42,8 @@ def find_leaks(frame: Frame, roles: dict[str, Role]) -> dict[str, str]:
     for name, column in zip(suspects, values, strict=True):
         if _emptiness_predicts(np.isnan(column), labels, weights):
             leaks[name] = BY_EMPTINESS
+        elif roles[name].kind == "text":
+            continue  # Telling the label is what a text is there for.
         elif _values_predict(_bins(column, labels) if roles[name].kind == "numeric" else column, labels, weights):
             leaks[name] = BY_VALUE
     return leaks
@@ -56,7 +58,7 @@ def without_leaks(roles: dict[str, Role]) -> dict[str, Role]:
 
 
 def _is_open_to_models(role: Role) -> bool:
-    return is_scalar(role) or role.reason == "identifier"
+    return is_scalar(role) or role.kind == "text" or role.reason == "identifier"
 
 
 def _sample(frame: Frame, roles: dict[str, Role], names: list[str], most: int) -> tuple[Floats, Ints, Floats]:
