@@ -70,6 +70,9 @@ class Points:
         """The same points, laid out as the compiled loops expect."""
         return Points(np.ascontiguousarray(self.numbers), np.ascontiguousarray(self.codes), self.weight)
 
+    def clipped(self, limit: float) -> "Points":
+        return Points(self.numbers.clip(-limit, limit), self.codes, self.weight)
+
     def by_column(self) -> tuple[Floats, NDArray[np.int32]]:
         """The numbers and the codes as columns × rows, for loops that run down a column in vector lanes."""
         return np.ascontiguousarray(self.numbers.T), np.ascontiguousarray(self.codes.T)
