@@ -10,6 +10,9 @@ from rebalance.core.strata import SIZEABLE, Strata
 from rebalance.core.training_set import TrainingSet
 from rebalance.errors import listed, shown
 from rebalance.models.answers import DuplicateRows
+from rebalance.tables.features.repeats import find_repeats
+from rebalance.tables.frame import NO_LABEL, Frame
+from rebalance.tables.kinds.kind import Role
 
 MOST_TYPED = 2_000
 # By how many of a row's five nearest neighbours are of its own class (Napierala and Stefanowski, 2016).
@@ -28,20 +31,32 @@ def minority_types(data: TrainingSet, minority: int, seed: int) -> dict[str, int
 
 
 def find_duplicates(data: TrainingSet, minority: int, input_rows: Ints) -> DuplicateRows:
-    twins = identical_rows(data)
-    one_label = np.empty(int(twins.max()) + 1, data.labels.dtype)
-    one_label[twins] = data.labels
+    return _duplicates(identical_rows(data), data.labels, minority, input_rows)
+
+
+def find_near_duplicates(frame: Frame, roles: dict[str, Role], minority: int) -> dict[str, DuplicateRows]:
+    """For each column of texts or vectors, the rows that are the same in it or nearly so."""
+    labelled = frame.labelled()
+    return {
+        name: _duplicates(repeats.near, labelled.labels, minority, np.flatnonzero(frame.labels != NO_LABEL))
+        for name, repeats in find_repeats(labelled.table, roles).items()
+    }
+
+
+def _duplicates(twins: Ints, labels: Ints, minority: int, input_rows: Ints) -> DuplicateRows:
+    one_label = np.empty(int(twins.max()) + 1, labels.dtype)
+    one_label[twins] = labels
     in_conflict = np.zeros(len(one_label), bool)
-    in_conflict[twins[data.labels != one_label[twins]]] = True
+    in_conflict[twins[labels != one_label[twins]]] = True
     examples = []
     for twin in np.flatnonzero(in_conflict)[:5]:
         rows = np.flatnonzero(twins == twin)
-        examples.append(sorted(input_rows[rows[np.unique(data.labels[rows], return_index=True)[1]]].tolist()))
-    labels = data.labels[in_conflict[twins]]
+        examples.append(sorted(input_rows[rows[np.unique(labels[rows], return_index=True)[1]]].tolist()))
+    conflicting = labels[in_conflict[twins]]
     return DuplicateRows(
-        rows=len(data) - len(one_label),
-        conflicting_rows=len(labels),
-        conflicting_minority_rows=int((labels == minority).sum()),
+        rows=len(twins) - np.count_nonzero(np.bincount(twins)),
+        conflicting_rows=len(conflicting),
+        conflicting_minority_rows=int((conflicting == minority).sum()),
         examples=examples,
     )
 
@@ -71,6 +86,22 @@ def advise(classes: Strata, minority: int, types: dict[str, int], duplicates: Du
         "Split before you resample (test_size does), or the scores will be too good. To measure what helps your "
         "model, use compare; to have it chosen and applied, use auto."
     )
+    return advice
+
+
+def advise_on_near_duplicates(found: dict[str, DuplicateRows], rows: int) -> list[str]:
+    advice = []
+    for name, near in found.items():
+        if near.conflicting_rows:
+            advice.append(
+                f"{near.conflicting_rows:,} rows have the same {shown(name)} as a row of another class, or nearly so. "
+                "Check their labels."
+            )
+        if near.rows > 0.01 * rows:
+            advice.append(
+                f"{near.rows:,} rows repeat an earlier one's {shown(name)}, or nearly so. test_size and compare keep "
+                "each set on one side of a split, and thin drops such rows first."
+            )
     return advice
 
 

@@ -1,4 +1,4 @@
-"""What a split must respect: groups and identical rows stay together, and time runs forward."""
+"""What a split must respect: groups and repeats stay together, and time runs forward."""
 
 from dataclasses import dataclass
 
@@ -7,12 +7,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rebalance.core.folds import identical_rows, joined_units
-from rebalance.core.points import Ints, Points
+from rebalance.core.near_repeats import Repeats
+from rebalance.core.points import Ints, Mask, Points
 from rebalance.core.runtime import warn
+from rebalance.core.strata import SIZEABLE
 from rebalance.core.training_set import TrainingSet
 from rebalance.errors import InvalidInputError, shown
 from rebalance.evaluation.splits.time_hints import warn_if_in_time_order
 from rebalance.tables.features.encoding import encode
+from rebalance.tables.features.repeats import find_repeats
 from rebalance.tables.features.roles import group_of
 from rebalance.tables.frame import Frame
 from rebalance.tables.kinds.category import levels_and_places, lower_case
@@ -24,6 +27,8 @@ from rebalance.tables.time_order import times
 # With no more distinct rows than this, a repeat is another observation and not a copy.
 COARSE = 20
 CHANCE_SAMPLE = 50_000
+# A set of repeats with more than this share of a class would leave too little of it on the other side of a split.
+MOST_OF_A_CLASS = 0.5
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,7 @@ class Ties:
     """What a split must respect, for each labelled row."""
 
     groups: Ints
-    units: Ints  # the groups, joined by identical rows
+    units: Ints  # the groups, joined by identical rows, and by texts and vectors that are nearly the same
     times: Ints | None
 
 
@@ -51,7 +56,38 @@ def find_ties(frame: Frame, roles: dict[str, Role], fields: TableFields) -> Ties
                 f"Identical rows link most values of {shown(group)}, so only the groups are kept together.",
             )
             units = groups
+    for name, repeats in find_repeats(frame.table, roles).items():
+        units = _with_repeats(units, name, repeats, frame.labels)
     return Ties(groups, units, _time_ranks(frame, fields) if fields.time_column else None)
+
+
+def _with_repeats(units: Ints, name: str, repeats: Repeats, labels: Ints) -> Ints:
+    """A set that is too large is a template, so only its exact repeats count; or else it is a placeholder."""
+    alone = np.arange(len(units))
+    if repeats.same.max() < min(COARSE, len(units) / 4):  # The levels of a category.
+        return units
+    sets, loosened = repeats.near, np.zeros(len(units), bool)
+    for finer in (repeats.same, alone):
+        large = _too_large(sets, labels)
+        sets, loosened = np.where(large, sets.max() + 1 + finer, sets), loosened | large
+    joined = joined_units(units, sets)
+    # Sets may also be chained by way of groups or of another column.
+    chained = _too_large(joined, labels) & ~_too_large(units, labels)
+    if count := int((loosened | chained).sum()):
+        warn(
+            "repeats_split",
+            f"{count:,} rows are so alike in {shown(name)} that keeping them together would put most of a class on "
+            "one side of a split. They are split, so scores may be too good for rows of a new sort.",
+        )
+    return joined_units(units, np.where(chained, sets.max() + 1 + alone, sets)) if chained.any() else joined
+
+
+def _too_large(sets: Ints, labels: Ints) -> Mask:
+    """The rows of such sets. A class of a few rows is too small to score anyway."""
+    counts = np.bincount(labels)
+    pairs, sizes = np.unique(sets.astype(np.int64) * len(counts) + labels, return_counts=True)
+    large = sizes > np.maximum(MOST_OF_A_CLASS * counts[pairs % len(counts)], SIZEABLE)
+    return np.isin(sets, pairs[large] // len(counts))
 
 
 def _twins(frame: Frame, roles: dict[str, Role]) -> Ints:

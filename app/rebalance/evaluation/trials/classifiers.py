@@ -12,11 +12,19 @@ from rebalance.core.boosting import boosted_classifier
 from rebalance.core.neighbors import neighbors_among
 from rebalance.core.points import Floats, Ints, Points
 from rebalance.core.runtime import one_thread
+from rebalance.tables.features.encoding import Features
+from rebalance.tables.kinds import KINDS
+from rebalance.tables.kinds.kind import Matrix
 
 ModelName = Literal["boosting", "logistic", "svm", "forest", "knn"]
+Pair = tuple[Matrix, Matrix]  # to train on, and to test on
 MOST_LEVELS = 64  # of a category column; the rarer ones count as one
 MOST_CELLS, FEWEST_ROWS = 500_000, 2_000
 NEIGHBORS = 5
+# Of sparse columns, a model gets the commonest: so many weights over all classes, since its time grows with them.
+MOST_WEIGHTS, FEWEST_SPARSE = 100_000, 5_000
+# Trees learn little from a rare column, so they get the most telling ones, and the main directions of all.
+TELLING, DIRECTIONS = 256, 32
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,7 @@ class ModelInput:
     # For the caller's own estimator: the training and test columns, and each label's value, as the table has them.
     columns: Callable[[], list[pa.Table]]
     class_values: Callable[[], NDArray[Any]]
+    features: Features | None = None  # where the points come from a table
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,7 @@ class Model:
 def load_libraries() -> None:
     """Before any thread needs them: scikit-learn's modules cannot be imported from two threads at once."""
     import sklearn.ensemble
+    import sklearn.feature_selection
     import sklearn.linear_model
     import sklearn.svm  # noqa: F401
 
@@ -69,14 +79,51 @@ def _levels(fold: ModelInput) -> tuple[Ints, Ints]:
     return train, test
 
 
-def one_hot(fold: ModelInput) -> tuple[Floats, Floats]:
+def _numbers(fold: ModelInput, of_sparse: Callable[[ModelInput, Matrix, Matrix], Pair]) -> list[Pair]:
+    """The training and the test numbers, in runs of columns."""
+    train, test = [fold.train.numbers], [fold.test.numbers]
+    if fold.features and not all(KINDS[kind].is_scalar for kind in fold.features.encoders):
+        train, test = map(fold.features.for_models, train + test, fold.columns())
+    pairs = zip(train, test, strict=True)
+    return [pair if isinstance(pair[0], np.ndarray) else of_sparse(fold, *pair) for pair in pairs]
+
+
+def _commonest(fold: ModelInput, train: Matrix, test: Matrix) -> Pair:
+    counts = np.bincount(train.indices, minlength=1)
+    seen, most = np.flatnonzero(counts), max(MOST_WEIGHTS // int(fold.labels.max() or 1), FEWEST_SPARSE)
+    kept = np.sort(seen[np.argsort(-counts[seen], kind="stable")[:most]]) if len(seen) else [0]
+    return train[:, kept], test[:, kept]
+
+
+def _condensed(fold: ModelInput, train: Matrix, test: Matrix) -> Pair:
+    from sklearn.feature_selection import chi2
+    from sklearn.utils.extmath import randomized_svd
+
+    train, test = _commonest(fold, train, test)
+    with one_thread():
+        telling = np.argsort(-chi2(abs(train), fold.labels)[0], kind="stable")[:TELLING]
+        directions = randomized_svd(train, DIRECTIONS, n_iter=2, random_state=fold.seed)[2].T
+    train, test = (np.hstack([part[:, telling].toarray(), part @ directions]) for part in (train, test))
+    return train, test
+
+
+def _side_by_side(pairs: list[Pair]) -> Pair:
+    """Sparse if any part is."""
+    from scipy import sparse
+
+    if all(isinstance(train, np.ndarray) for train, _ in pairs):
+        train, test = map(np.hstack, zip(*pairs, strict=True))
+    else:
+        train, test = (sparse.hstack(list(map(sparse.csr_matrix, each)), "csr") for each in zip(*pairs, strict=True))
+    return train, test
+
+
+def one_hot(fold: ModelInput, of_sparse: Callable[[ModelInput, Matrix, Matrix], Pair] = _condensed) -> Pair:
+    """Dense, unless `of_sparse` leaves sparse columns so."""
     seen, asked = _levels(fold)
-    widths = seen.max(axis=0) + 1
-
-    def encoded(points: Points, levels: Ints) -> Floats:
-        return np.hstack([points.numbers, *(levels[:, [i]] == np.arange(width) for i, width in enumerate(widths))])
-
-    return encoded(fold.train, seen), encoded(fold.test, asked)
+    levels = [np.arange(width) for width in seen.max(axis=0) + 1]
+    marks = [(seen[:, [i]] == own, asked[:, [i]] == own) for i, own in enumerate(levels)]
+    return _side_by_side([*_numbers(fold, of_sparse), *marks])
 
 
 def _fitted(estimator: Any, fold: ModelInput, train: NDArray[Any], test: NDArray[Any]) -> Prediction:
@@ -86,8 +133,7 @@ def _fitted(estimator: Any, fold: ModelInput, train: NDArray[Any], test: NDArray
 
 
 def _boosting(fold: ModelInput) -> Prediction:
-    numbers = fold.train.numbers, fold.test.numbers
-    train, test = (np.hstack(parts) for parts in zip(numbers, _levels(fold), strict=True))
+    train, test = _side_by_side([*_numbers(fold, _condensed), _levels(fold)])
     model = boosted_classifier(train, fold.train.codes.shape[1], fold.labels, fold.weights, fold.seed)
     return Prediction.likeliest(model(test))
 
@@ -95,7 +141,7 @@ def _boosting(fold: ModelInput) -> Prediction:
 def _logistic(fold: ModelInput) -> Prediction:
     from sklearn.linear_model import LogisticRegression
 
-    return _fitted(LogisticRegression(max_iter=1000), fold, *one_hot(fold))
+    return _fitted(LogisticRegression(max_iter=1000), fold, *one_hot(fold, _commonest))
 
 
 def _forest(fold: ModelInput) -> Prediction:
@@ -107,7 +153,7 @@ def _forest(fold: ModelInput) -> Prediction:
 def _svm(fold: ModelInput) -> Prediction:
     from sklearn.svm import SVC
 
-    train, test = one_hot(fold)
+    train, test = one_hot(fold, _commonest)
     with one_thread():
         svm = SVC().fit(train, fold.labels, sample_weight=fold.weights)
         return from_margins(fold, svm.decision_function(train), svm.decision_function(test))

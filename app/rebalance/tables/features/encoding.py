@@ -18,9 +18,10 @@ from rebalance.tables.blocks import Block
 from rebalance.tables.frame import Frame
 from rebalance.tables.kinds import KINDS
 from rebalance.tables.kinds.category import CategoryFeature
-from rebalance.tables.kinds.kind import Encoder, Role
+from rebalance.tables.kinds.kind import Encoder, Matrix, Role
 from rebalance.tables.numbers.reading import NumericFeature, Scale
 from rebalance.tables.parts import take_rows
+from rebalance.tables.table import Table
 
 # The points of so small a table are kept, and not made again for each pass: a tenth off SMOTE on adult.
 KEPT_CELLS = 1 << 23
@@ -66,6 +67,12 @@ class Features:
         for out, column, first in zip(codes, own, self._first_codes, strict=False):
             np.add(column, first, out=out)
         return Points(numbers.T, codes.T, self.weight)
+
+    def for_models(self, numbers: Matrix, part: pa.Table) -> list[Matrix]:
+        """The `numbers` of these rows' points, as each kind gives its own to a model."""
+        edges = pairwise(accumulate((len(each.deviations) for each in self.encoders.values()), initial=0))
+        own = zip(self.encoders.values(), edges, strict=True)
+        return [form for encoder, (first, stop) in own for form in encoder.for_models(numbers[:, first:stop], part)]
 
     def by_kind(self, rows: NewRows) -> Iterator[NewRows]:
         """For each encoder, the rows with its own share of their coordinates and donors."""
@@ -114,8 +121,14 @@ def fit_features(frame: Frame, roles: dict[str, Role], scale: Scale) -> Features
             role = Role("ignored", "empty" if facts[name]["missing"] == len(frame.labels) else "constant")
         reason = {"reason": role.reason} if role.reason else {}
         columns[name] = {"role": role.kind, "type": str(frame.table.types[name]), **facts[name], **reason}
-    deviations = [deviation for encoder in encoders.values() for deviation in encoder.deviations]
-    return Features(encoders, (median(deviations) if deviations else 0) or 1.0, columns)
+    spreads = [spread for encoder in encoders.values() for spread in encoder.spreads]
+    return Features(encoders, (median(spreads) if spreads else 0) or 1.0, columns)
+
+
+def counted_columns(table: Table, roles: dict[str, Role]) -> int:
+    """The features, where work is capped by rows × columns."""
+    counters = {name: KINDS[role.kind].counts_as for name, role in roles.items() if role.is_feature}
+    return sum(count(table, name) if count else 1 for name, count in counters.items())
 
 
 def encode(frame: Frame, roles: dict[str, Role], scale: Scale) -> TrainingSet:

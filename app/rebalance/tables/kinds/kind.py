@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from rebalance.core.near_repeats import Repeats
 from rebalance.core.plan import NewRows
 from rebalance.core.points import Floats, Ints
 from rebalance.tables.cells.column import Reader
@@ -16,6 +17,7 @@ from rebalance.tables.table import Table
 
 # Gives the cells of new rows, by column. The rows hold the coordinates and donors of this kind alone.
 CellMaker = Callable[[NewRows], Mapping[str, pa.Array]]
+Matrix = Any  # rows × columns: a NumPy array, or SciPy's CSR
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,11 @@ class Encoder:
         return []
 
     @property
+    def spreads(self) -> list[float]:
+        """Of each column that has axes, over all of them together."""
+        return self.deviations
+
+    @property
     def levels(self) -> list[int]:
         """How many codes each column of `codes` has."""
         return []
@@ -65,6 +72,14 @@ class Encoder:
 
     def codes(self, part: pa.Table) -> list[Ints]:
         """Columns in which only equality counts, each numbered from 0."""
+        return []
+
+    def for_models(self, numbers: Matrix, part: pa.Table) -> list[Matrix]:
+        """What a model that weighs columns for itself gets in place of these rows' `numbers`."""
+        return [numbers]
+
+    def fingerprints(self, part: pa.Table) -> list[Ints]:
+        """A hash of each cell, for the columns whose cells are not one plain value."""
         return []
 
     def cell_maker(self, sources: Sources) -> CellMaker:
@@ -79,3 +94,6 @@ class Kind:
     fit: Callable[[Frame, dict[str, Role], Scale], Encoder]  # to labelled rows, given the roles of its own columns
     # Its columns may be identifiers or leaks. Other kinds are asked first, since they are the more particular.
     is_scalar: bool = False
+    repeats: Callable[[Table, str], Repeats] | None = None  # Rows that nearly share such a cell are not split up.
+    check: Callable[[Table, str], None] | None = None  # Warns of the cells that cannot be used.
+    counts_as: Callable[[Table, str], int] | None = None  # so many columns, where work is capped by cells
