@@ -45,6 +45,7 @@ def _among(new: Ints, grown: Mask, features: Features, names: list[str], labelle
 
 def _hashes(part: pa.Table, labels: Ints, features: Features) -> Ints:
     codes = [feature.codes(part) for feature in features.categories]
+    codes += [each for encoder in features.encoders.values() for each in encoder.fingerprints(part)]
     return row_hashes(np.vstack([labels, *codes, unscaled_numbers(part, features.numeric)], dtype=np.float64))
 
 
