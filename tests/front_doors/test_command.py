@@ -195,3 +195,16 @@ print(bool(compiles.buffer))
 """
     ran = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2)]
     assert ran[1] == "False\n"
+
+
+def test_a_flag_that_takes_one_value_refuses_a_second():
+    ran = rebalance(*SMOTE, "--k", 3, "--k", 4, "-o", "out.csv")
+    assert (ran.exit_code, files()) == (2, set())
+    assert "'k' is given more than once" in ran.stderr
+
+
+def test_the_summary_and_report_tell_of_bags_columns_left_out_and_the_file():
+    ran = rebalance("resample", "random-under", *SMOTE[2:], "--bags", 2, "-o", "out.csv", "--report", "report.html")
+    assert "each of the 2 bags" in ran.stdout
+    assert "Left out: customer_id (identifier)" in ran.stdout
+    assert "<title>churn.csv: " in Path("report.html").read_text()

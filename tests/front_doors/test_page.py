@@ -105,14 +105,14 @@ def test_cancel_stops_the_job(page, keyed_server):
         until(lambda: [job for job in keyed_server.client.get("/v1/jobs").json()["jobs"] if job["status"] == "running"])
         page.click("#cancel")
         expect(page.locator("#notice")).to_have_text("Cancelled.")
-    assert newest_job(keyed_server.client)["status"] == "cancelled"
+        until(lambda: newest_job(keyed_server.client)["status"] == "cancelled")
     expect(page.locator("#result")).to_be_hidden()
 
 
 def test_compare_shows_error_bars(page, shared_server):
     open_sample(page, shared_server.url)
     page.select_option("#method", "compare")
-    page.get_by_label("model").select_option("logistic")
+    page.get_by_label("model", exact=True).select_option("logistic")
     page.get_by_label("random-under").check()
     page.click("#run")
     answer = json.loads(downloaded(page).read_bytes())
@@ -146,4 +146,4 @@ def test_every_field_of_every_method_has_a_control(page, shared_server, server):
     for method in server.get("/v1/methods").json()["methods"]:
         page.select_option("#method", f"resample/{method['name']}")
         controls = page.eval_on_selector_all("main [name]", "all => all.map(each => each.name)")
-        assert {*controls, "numeric", "categorical", "ignore"} == set(method["params"]["properties"])
+        assert {*controls, "table_version"} == set(method["params"]["properties"])

@@ -48,7 +48,7 @@ def _flag(name: str, schema: dict[str, Any], shape: Shape, required: bool) -> Pa
     flag = name.replace("_", "-")
     spellings = [f"--{flag}", *(f"--{alias}" for alias, meant in ALIASES.items() if meant == name and alias.isascii())]
     help_text = schema.get("description", "") + (" May be repeated." if shape == "repeated" else "")
-    kind: Any = list[str] if shape == "repeated" else str
+    kind: Any = list[str]  # Also for a single value, so that a second is refused and does not replace the first.
     metavar: str | None = "JSON" if shape == "json" else "|".join(map(_metavar, options))
     if options[0].get("type") == "boolean":
         kind, spellings, metavar = bool, [f"--{flag}/--no-{flag}"], None

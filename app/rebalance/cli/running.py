@@ -73,14 +73,16 @@ def run(operation: Operation, pairs: list[tuple[str, str]], call: Invocation) ->
         writable(call.report, folder / "report", call.overwrite) as report,
     ):
         source = readable(call.file, folder / "input")
+        filename = None if is_stream(call.file) else call.file.name
         with progress_bar(hidden=call.quiet) as on_progress:
-            work = partial(_on_service, call.url) if call.url else partial(_here, folder / "scratch")
+            work = partial(_on_service, call.url) if call.url else partial(_here, folder / "scratch", filename)
             found = work(operation.name, fields, source, result, call.report and report, on_progress)
     _print_outcome(operation, found, call, out)
 
 
 def _here(
     scratch: Path,
+    filename: str | None,
     name: str,
     fields: Json,
     source: Path,
@@ -91,7 +93,7 @@ def _here(
     runtime = partial(Runtime, scratch=scratch, on_progress=on_progress)
     found = execute(name, fields, source, result, runtime()).diagnostics
     if report:
-        execute(REPORT.name, report_fields(name, fields, found), source, report, runtime())
+        execute(REPORT.name, report_fields(name, fields, found, filename), source, report, runtime())
     return found
 
 

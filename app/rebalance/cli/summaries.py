@@ -4,11 +4,10 @@ from typing import Any
 
 from rebalance.cli.terminal import Terminal
 from rebalance.operations import OPERATIONS
-from rebalance.report.wording import COMPARED_METRICS, effect_rows, figure, outer_classes, settings, with_spread
+from rebalance.report import wording
+from rebalance.report.wording import Found, figure
 
-MOST_CLASSES, MOST_WARNINGS = 20, 10
-
-Found = dict[str, Any]
+MOST_CLASSES, MOST_COLUMNS, MOST_WARNINGS = 20, 10, 10
 
 
 def print_methods() -> None:
@@ -33,10 +32,21 @@ def print_warnings(terminal: Terminal, found: Found) -> None:
 
 def _classes(terminal: Terminal, columns: dict[str, dict[str, Any]]) -> None:
     counts = next(iter(columns.values()))
-    rows = [[name, *(each.get(name, 0) for each in columns.values())] for name in outer_classes(counts, MOST_CLASSES)]
+    rows = [
+        [name, *(each.get(name, 0) for each in columns.values())]
+        for name in wording.outer_classes(counts, MOST_CLASSES)
+    ]
     if len(counts) > len(rows):
         rows.insert(len(rows) // 2, [f"… {len(counts) - len(rows):,} more"])
     terminal.table(["class", *columns], rows)
+
+
+def _left_out(terminal: Terminal, found: Found) -> None:
+    reasons = wording.columns_left_out(found)
+    for name, reason in reasons[:MOST_COLUMNS]:
+        terminal.line(f"Left out: {name} ({reason})")
+    if further := reasons[MOST_COLUMNS:]:
+        terminal.line(f"… and {len(further):,} more columns, which --json lists.")
 
 
 def _resample(terminal: Terminal, found: Found) -> None:
@@ -51,8 +61,11 @@ def _resample(terminal: Terminal, found: Found) -> None:
     if rules := found.get("rules"):
         terminal.line(f"New rows obey {rules['count']:,} rules, and {rules['copy_share']:.1%} of them copy a real row")
     if effect := found.get("effect"):
-        terminal.table([f"held out, {effect['model']}", "before", "after", ""], effect_rows(effect))
-    terminal.line(f"Settings: {settings(found['params'])}")
+        terminal.table([f"held out, {effect['model']}", "before", "after", ""], wording.effect_rows(effect))
+    if found.get("bags"):
+        terminal.line(wording.bag_rule(found))
+    _left_out(terminal, found)
+    terminal.line(f"Settings: {wording.settings(found['params'])}")
 
 
 def _preview(terminal: Terminal, found: Found) -> None:
@@ -76,15 +89,19 @@ def _diagnose(terminal: Terminal, found: Found) -> None:
     _classes(terminal, {"rows": found["class_counts"]["before"], "weight": weights})
     terminal.line(f"Separability μ: {figure(found['mu'])}, with the {found['kernel']['name']} kernel")
     terminal.line("Minority rows: " + ", ".join(f"{rows:,} {kind}" for kind, rows in found["minority_types"].items()))
+    _left_out(terminal, found)
     for advice in found["advice"]:
         terminal.line(f"- {advice}")
 
 
 def _compare(terminal: Terminal, found: Found) -> None:
-    metrics = list(dict.fromkeys([found["recommendation"]["metric"], *COMPARED_METRICS]))[:3]
-    rows = [[each["title"], *(with_spread(each["scores"][name]) for name in metrics)] for each in found["results"]]
+    metrics = wording.compared_metrics(found)[:3]
+    rows = [
+        [each["title"], *(wording.with_spread(each["scores"][name]) for name in metrics)] for each in found["results"]
+    ]
     terminal.line(f"Mean ± standard deviation over {found['folds']} folds", "bold")
     terminal.table(["method", *metrics], rows)
+    _left_out(terminal, found)
     terminal.line(found["recommendation"]["message"])
 
 

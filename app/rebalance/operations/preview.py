@@ -30,13 +30,20 @@ TARGET_NAME = re.compile(r"(?i)(class|label|target|y|outcome|churn(ed)?|(is_?)?f
 
 class PreviewRequest(ReadFields):
     target: str | None = Field(None, description="The label column, if known. It helps to find the header.")
-    categorical: list[str] | None = Field(None, description="Columns that may hold text among their numbers.")
+    categorical: list[str] | None = Field(None, description="Columns to treat as categories, whatever they hold.")
+    ignore: list[str] | None = Field(None, description="Columns to carry along, whatever they hold.")
+    numeric: list[str] | None = Field(None, description="Columns to treat as numbers, even if stored as text.")
+    text: list[str] | None = Field(None, description="Columns to treat as free text.")
 
     def key_column(self) -> str | None:
         return self.target
 
     def free_columns(self) -> list[str]:
-        return [*([self.target] if self.target else []), *(self.categorical or [])]
+        free = [*(self.categorical or []), *(self.ignore or []), *(self.text or [])]
+        return [self.target, *free] if self.target else free
+
+    def numeric_columns(self) -> list[str]:
+        return self.numeric or []
 
 
 def _preview(source: Source, request: PreviewRequest) -> Preview:

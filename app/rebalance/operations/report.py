@@ -37,7 +37,11 @@ def report_fields(
 
 def _report(source: Path, job: ReportRequest) -> str:
     kind, _, method = job.operation.partition("/")
-    return render(job.operation, job.diagnostics, _pictures(source, method, job) if kind == "resample" else Pictures())
+    pictures = _pictures(source, method, job) if kind == "resample" else Pictures()
+    target = job.fields.get("target") or []
+    return render(
+        job.operation, job.diagnostics, pictures, job.filename, [target] if isinstance(target, str) else target
+    )
 
 
 def _pictures(source: Path, method: str, job: ReportRequest) -> Pictures:

@@ -1,36 +1,12 @@
 """The charts that are drawn from a job's diagnostics alone. Each is None where the job has nothing for it."""
 
 from dataclasses import dataclass
-from math import ceil, floor, log10
-from typing import Any
+from math import inf
 
-from rebalance.report.wording import COMPARED_METRICS, figure, outer_classes, settings
+from rebalance.report.axes import SHARES, UNBOUNDED, Axis, bounds_of
+from rebalance.report.wording import Found, outer_classes, settings
 
-MOST_CLASSES, MOST_ENTRIES = 30, 50
-
-Found = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Axis:
-    low: float
-    high: float
-    step: float
-
-    @classmethod
-    def around(cls, values: list[float]) -> "Axis":
-        """From a round number to a round number, in about five steps."""
-        low, high = min(values), max(values)
-        rough = (high - low or 0.1) / 5
-        step = next(step for times in (1, 2, 5, 10) if (step := times * 10.0 ** floor(log10(rough))) >= rough)
-        first = floor(low / step)
-        return cls(first * step, max(ceil(high / step), first + 1) * step, step)
-
-    def share(self, value: float) -> float:
-        return (value - self.low) / (self.high - self.low)
-
-    def ticks(self) -> list[float]:
-        return [self.low + steps * self.step for steps in range(round((self.high - self.low) / self.step) + 1)]
+MOST_CLASSES = 30
 
 
 @dataclass(frozen=True)
@@ -65,7 +41,7 @@ def kernel_strips(found: Found) -> KernelStrips | None:
         families.setdefault(kernel["name"] + degree, []).append(kernel["mu"])
     parameters = {name: value for name, value in found["kernel"].items() if name not in ("name", "normalizer")}
     chosen = " with ".join(filter(None, [found["kernel"]["name"], settings(parameters)]))
-    return KernelStrips(families, chosen, Axis.around([kernel["mu"] for kernel in tried]))
+    return KernelStrips(families, chosen, Axis.around([kernel["mu"] for kernel in tried], (0, inf)))
 
 
 @dataclass(frozen=True)
@@ -89,7 +65,8 @@ def epsilon_curves(found: Found) -> list[Curve]:
             }
             lines = {title: [(trial["epsilon"], trial[name]) for trial in trials] for name, title in titles.items()}
             return [
-                Curve("ε", title, xy, chosen, whole, Axis.around([y for _, y in xy])) for title, xy in lines.items()
+                Curve("ε", title, xy, chosen, whole, Axis.around([y for _, y in xy], SHARES))
+                for title, xy in lines.items()
             ]
     return []
 
@@ -99,40 +76,7 @@ def threshold_curve(found: Found) -> Curve | None:
     if not points:
         return None
     chosen = found["threshold"][found["positive"]] if isinstance(found["threshold"], dict) else found["threshold"]
-    x, y = Axis.around([chosen, *(x for x, _ in points)]), Axis.around([y for _, y in points])
+    scores = [chosen, *(x for x, _ in points)]
+    x = Axis.around(scores, SHARES if all(0 <= score <= 1 for score in scores) else UNBOUNDED)
+    y = Axis.around([y for _, y in points], bounds_of(found["chosen_by"]))
     return Curve("threshold", found["chosen_by"], points, chosen, x, y)
-
-
-@dataclass(frozen=True)
-class ChartEntry:
-    title: str
-    score: dict[str, float]
-    others: list[str]
-    is_chosen: bool
-
-
-@dataclass(frozen=True)
-class Leaderboard:
-    metric: str
-    other_names: list[str]
-    entries: list[ChartEntry]
-    axis: Axis
-
-
-def standings(found: Found) -> Leaderboard | None:
-    """Of compare, or of the search that auto made."""
-    if "recommendation" in found:
-        metric, chosen = found["recommendation"]["metric"], found["recommendation"]["title"]
-        names = [name for name in COMPARED_METRICS if name != metric]
-        rows = [
-            (each["title"], each["scores"][metric], [figure(each["scores"][name]["mean"]) for name in names])
-            for each in found["results"]
-        ]
-    elif board := found.get("details", {}).get("leaderboard"):
-        metric, chosen, names = found["params"]["metric"], found["details"]["winner"]["title"], ["folds"]
-        rows = [(each["title"], each["score"], [str(each["folds"])]) for each in board]
-    else:
-        return None
-    entries = [ChartEntry(title, score, others, title == chosen) for title, score, others in rows[:MOST_ENTRIES]]
-    ends = [each.score["mean"] + side * each.score["std"] for each in entries for side in (-1, 1)]
-    return Leaderboard(metric, names, entries, Axis.around(ends))

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from math import inf
 
 import numpy as np
 import pyarrow as pa
 
 from rebalance.report.changes import Changes, Fate
-from rebalance.report.wording import cut
+from rebalance.report.wording import distinct_figures
 from rebalance.tables.features.encoding import Features
 from rebalance.tables.formats.plain import as_text
 from rebalance.tables.numbers.reading import NumericFeature, unscaled_numbers
@@ -76,12 +77,16 @@ def _histogram(feature: NumericFeature, kept: pa.Table, changed: pa.Table) -> Hi
 
     heights = np.array([shares(values[: len(kept)]), shares(values[len(kept) :])])
     kept_heights, changed_heights = (heights / heights.max()).round(3).tolist()
-    low_text, high_text = (_end_label(feature.numbers(both)[row : row + 1]) for row in ends)
-    return Histogram(feature.name, kept_heights, changed_heights, low_text, high_text)
+    low_text, high_text = _end_labels(feature.numbers(both).take(ends))
+    below, above = "≤ " * bool(values[ranked[0]] < low), "≥ " * bool(values[ranked[-1]] > high)
+    return Histogram(feature.name, kept_heights, changed_heights, below + low_text, above + high_text)
 
 
-def _end_label(cell: pa.Array) -> str:
-    return f"{cell[0].as_py():.5g}" if pa.types.is_floating(cell.type) else cut(as_text(cell)[0].as_py(), 20)
+def _end_labels(cells: pa.Array) -> list[str]:
+    if not pa.types.is_floating(cells.type):
+        return list(as_text(cells).to_pylist())
+    low, high = cells.to_pylist()
+    return [distinct_figures([end], min(high / 1000 - low / 1000 or inf, abs(end) / 1000))[0] for end in (low, high)]
 
 
 def _levels(name: str, kept: pa.Table, changed: pa.Table) -> Levels:

@@ -12,11 +12,18 @@ from rebalance.core.metrics import LOWER_IS_BETTER
 from rebalance.report import charts, projection, wording
 from rebalance.report.distributions import Distributions
 from rebalance.report.projection import Projection
+from rebalance.report.standings import standings
 
 if TYPE_CHECKING:
     from jinja2 import Template
 
 TEMPLATES = Path(__file__).with_name("templates")
+MEANINGS = {
+    "g_mean": "Decisions: how much of each class is found",
+    "pr_auc": "Ranking: how pure the top of the list is",
+    "roc_auc": "Ranking, over the whole list",
+    "brier": "The error of the probabilities",
+}
 
 
 @dataclass(frozen=True)
@@ -53,23 +60,29 @@ def _template() -> "Template":
         "settings": wording.settings,
         "with_spread": wording.with_spread,
         "effect_rows": wording.effect_rows,
-        "cut": wording.cut,
+        "gains_and_costs": wording.gains_and_costs,
+        "bag_rule": wording.bag_rule,
+        "shortened": wording.shortened,
         "count": "{:,}".format,
         "percent": lambda share: f"{100 * share:.2f}%",
     }
     return environment.get_template("report.html")
 
 
-def render(operation: str, found: dict[str, Any], pictures: Pictures) -> str:
+def render(operation: str, found: dict[str, Any], pictures: Pictures, filename: str | None, targets: list[str]) -> str:
     return _template().render(
         operation=operation,
+        filename=filename,
+        targets=targets,
         found=found,
         pictures=pictures,
         classes=charts.class_bars(found),
         kernels=charts.kernel_strips(found),
         epsilon=charts.epsilon_curves(found),
         thresholds=charts.threshold_curve(found),
-        standings=charts.standings(found),
+        standings=standings(found),
+        left_out=wording.columns_left_out(found),
+        meanings=MEANINGS,
         canvas=f"0 0 {projection.WIDTH} {projection.HEIGHT}",
         lower_is_better=LOWER_IS_BETTER,
         style=_style(),

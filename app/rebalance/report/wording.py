@@ -1,25 +1,47 @@
-"""Figures and settings as people read them, in the report and in the terminal."""
+"""Figures, labels and settings as people read them, in the report and in the terminal."""
 
 import json
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rebalance.core.metrics import LOWER_IS_BETTER
 
+Found = dict[str, Any]
+
+# Shown beside the metric that ranks, where a comparison has them.
 COMPARED_METRICS = ("g_mean", "roc_auc", "pr_auc", "f1")
+LABEL_LETTERS = 80
 
 
 def figure(value: float | str | None) -> str:
     """JSON spells an infinite value as text."""
     if not isinstance(value, int | float):
         return value or "–"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}" if abs(value) >= 0.001 else f"{value:.2g}"
+    if not 0.01 <= abs(value) < 1e9:
+        return f"{value:.3g}"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}"
+
+
+def distinct_figures(values: Sequence[float], within: float) -> list[str]:
+    """With the fewest digits that put each so near to its value."""
+    digits = next((n for n in range(1, 17) if all(abs(float(f"{v:.{n}g}") - v) <= within for v in values)), 17)
+    if 1e-3 <= max(map(abs, values)) < 1e7:
+        return [f"{float(f'{value:.{digits}g}'):,.15g}" for value in values]
+    return [f"{value:.{digits - 1}e}".replace("e+0", "e+").replace("e-0", "e-") if value else "0" for value in values]
 
 
 def with_spread(score: dict[str, float]) -> str:
-    return f"{score['mean']:.3f} ± {score['std']:.3f}"
+    mean, std = score["mean"], score["std"]
+    return f"{mean:.3f} ± {std:.3f}" if not mean or 0.01 <= abs(mean) < 1000 else f"{figure(mean)} ± {figure(std)}"
 
 
-def effect_rows(effect: dict[str, Any]) -> list[tuple[str, str, str, str]]:
+def compared_metrics(found: Found) -> list[str]:
+    """Of a comparison. The one that ranks comes first."""
+    scored = found["results"][0]["scores"]
+    return list(dict.fromkeys([found["recommendation"]["metric"], *(n for n in COMPARED_METRICS if n in scored)]))
+
+
+def effect_rows(effect: Found) -> list[tuple[str, str, str, str]]:
     """Each metric, before and after, and which way it went."""
     rows = []
     for name, before in effect["before"].items():
@@ -29,18 +51,53 @@ def effect_rows(effect: dict[str, Any]) -> list[tuple[str, str, str, str]]:
     return rows
 
 
-def settings(values: dict[str, Any]) -> str:
+def gains_and_costs(effect: Found) -> str:
+    def went(way: str) -> str:
+        return ", ".join(name for name, _, _, verdict in effect_rows(effect) if verdict == way) or "none"
+
+    return f"Gains: {went('better')}. Costs: {went('worse')}."
+
+
+def bag_rule(found: Found) -> str:
+    """How the models of a job's bags decide together."""
+    start = f"Train a model on each of the {found['bags']:,} bags, and average their probabilities."
+    match found.get("threshold"):
+        case dict() as by_class:
+            return f"{start} Predict the class with the greatest mean ÷ threshold: {settings(by_class)}."
+        case float() as threshold:
+            return f"{start} Predict the minority above {figure(threshold)}."
+    return start
+
+
+def columns_left_out(found: Found) -> list[tuple[str, str]]:
+    """Each column that had no say in distances or in scores, and why."""
+    columns = found["columns"] if isinstance(found.get("columns"), dict) else {}
+    reasons = {name: each.get("reason") or "ignored" for name, each in columns.items() if each["role"] == "ignored"}
+    if group := found.get("group"):
+        reasons[group] = "the group: splits keep each one's rows together"
+    for name in found.get("label_leaks", []):
+        reasons[name] = "gives the label away, so no score rests on it"
+    return list(reasons.items())
+
+
+def settings(values: Found) -> str:
     return ", ".join(f"{name}={_setting(value)}" for name, value in values.items() if value is not None)
 
 
 def _setting(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.6g}"
-    return cut(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), 200)
+    return _cut(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), 200)
 
 
-def cut(text: str, limit: int = 60) -> str:
+def _cut(text: str, limit: int = LABEL_LETTERS) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def shortened(label: str, peers: Iterable[str]) -> str:
+    """A long label loses its end, unless it would then look like one of its peers."""
+    short = _cut(label)
+    return label if short == label or any(peer != label and _cut(peer) == short for peer in peers) else short
 
 
 def outer_classes(counts: dict[str, int], most: int) -> list[str]:

@@ -12,9 +12,25 @@ export function element(tag, properties = {}, ...children) {
 
 export const option = (value, text = value) => element("option", { value }, text);
 
+export const quiet = (text) => element("p", { className: "quiet" }, text);
+
+export function show(visible, ...ids) {
+  for (const id of ids) byId(id).hidden = !visible;
+}
+
+// Text that is the same is left alone, or a screen reader would read it out again.
 export function say(id, text) {
-  byId(id).textContent = text;
-  byId(id).hidden = !text;
+  if (byId(id).textContent !== (text || "")) byId(id).textContent = text || "";
+  show(text, id);
+}
+
+const filledFrom = new Map();
+
+// Makes an element's children anew only when one of `sources` has changed, so that focus and typing are not lost.
+export function fill(id, sources, make) {
+  if (filledFrom.get(id)?.every((source, place) => source === sources[place])) return;
+  filledFrom.set(id, sources);
+  byId(id).replaceChildren(...make());
 }
 
 export function saveAs(name, content) {

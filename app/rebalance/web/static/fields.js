@@ -1,34 +1,26 @@
-// Form controls, made from the fields in the service's own OpenAPI spec.
+// Form controls, made from the fields in the service's own OpenAPI spec. Each shows the field that it is named for.
 
 import { element, option } from "./dom.js";
+import { setFields, targets, valuesOf } from "./request.js";
+import { state } from "./state.js";
 
-const COLUMN_FIELDS = ["group", "time_column"];
+const COLUMN_FIELDS = ["group", "time_column", "cost_column"];
 
-export function fieldsOf(spec, operation) {
-  return spec.paths[`/v1/${operation}`].post.requestBody.content["multipart/form-data"].schema.properties;
-}
-
-// `values` are [name, text] pairs to start from. `choices` turns a list field into checkboxes.
-export function showFields(container, fields, values = [], choices = {}) {
-  const made = fields.map(([name, schema]) => {
-    const given = values.filter(([other]) => other === name).map(([, text]) => text);
-    const id = `${container.id}-${name}`;
-    if (choices[name]) return checkboxes(name, choices[name], given);
-    const help = element("small", { id: `${id}-help` }, schema.description ?? "");
-    const input = Object.assign(control(name, schema), { id, name, value: given.join("\n") });
-    input.setAttribute("aria-describedby", help.id);
-    const className = input.tagName === "TEXTAREA" ? "field wide" : "field";
-    return element("div", { className }, element("label", { htmlFor: id }, name), input, help);
-  });
-  container.replaceChildren(...made);
+export function field(name, schema) {
+  const id = `field-${name}`;
+  const help = element("small", { id: `${id}-help` }, schema.description ?? "");
+  const input = Object.assign(control(name, schema), { id, name });
+  input.setAttribute("aria-describedby", help.id);
+  const className = input.tagName === "TEXTAREA" ? "field wide" : "field";
+  return element("div", { className }, element("label", { htmlFor: id }, name), input, help);
 }
 
 function control(name, schema) {
-  const fallback = String(schema.default ?? "");
-  const values = schema.type === "boolean" ? ["true", "false"] : schema.enum;
+  const fallback = String(schema["x-default"] ?? "");
+  const values = schema.type === "boolean" ? ["true", "false"] : (schema.enum ?? (schema.const && [schema.const]));
   if (values) {
-    const others = values.filter((value) => String(value) !== fallback).map((value) => option(value));
-    return element("select", {}, option("", fallback || "automatic"), ...others);
+    const choices = values.filter((value) => String(value) !== fallback).map((value) => option(value));
+    return element("select", {}, option("", fallback || "automatic"), ...choices);
   }
   if (schema.type === "array" || schema.format === "json") {
     const isList = schema.type === "array";
@@ -41,21 +33,36 @@ function control(name, schema) {
   return input;
 }
 
-function checkboxes(name, choices, given) {
-  const boxes = choices.map((value) =>
-    element("label", {}, element("input", { type: "checkbox", name, value, checked: given.includes(value) }), value),
-  );
-  const help = element("small", {}, "With no box ticked, the usual few. Not resampling is always scored too.");
+export function checkboxes(name, choices, help, legend = name) {
+  const boxes = choices.map((value) => element("label", {}, element("input", { type: "checkbox", name, value }), value));
   const list = element("div", { className: "choices" }, ...boxes);
-  return element("fieldset", { className: "field wide" }, element("legend", {}, name), list, help);
+  return element("fieldset", { className: "field wide" }, element("legend", {}, legend), list, element("small", {}, help));
 }
 
-// The [name, text] pairs of the controls that are filled in.
-export function valuesIn(container) {
-  return [...container.querySelectorAll("[name]")]
-    .filter((input) => input.type !== "checkbox" || input.checked)
-    .flatMap((input) => {
-      const texts = input.hasAttribute("data-list") ? input.value.split("\n") : [input.value];
-      return texts.filter((text) => text !== "").map((text) => [input.name, text]);
-    });
+const ticked = (name) => (name === "target" && state.preview ? targets() : valuesOf(name));
+
+function textsIn(input) {
+  if (input.type === "checkbox") {
+    const others = ticked(input.name).filter((value) => value !== input.value);
+    return input.checked ? [...others, input.value] : others;
+  }
+  return (input.hasAttribute("data-list") ? input.value.split("\n") : [input.value]).filter((text) => text !== "");
+}
+
+export const takeValue = (input) => setFields({ [input.name]: textsIn(input) });
+
+export function showValues() {
+  for (const input of document.querySelectorAll("main [name]")) {
+    const texts = valuesOf(input.name);
+    if (input.type === "checkbox") input.checked = ticked(input.name).includes(input.value);
+    else if (textsIn(input).join("\n") !== texts.join("\n")) input.value = texts.join("\n");
+    if (input.selectedIndex < 0) input.value = ""; // The default was asked for by name.
+  }
+}
+
+// Opens whatever hides a field's control, and puts the cursor in it.
+export function goTo(name) {
+  const input = document.getElementById(`field-${name}`);
+  input.closest("details")?.setAttribute("open", "");
+  input.focus();
 }

@@ -1,66 +1,77 @@
-// The form for a method, and the request that the page's controls add up to.
+// The fields that the user has set, and the request that they add up to.
 
-import { byId, element, option } from "./dom.js";
-import { fieldsOf, showFields, valuesIn } from "./fields.js";
-import { ROLES, statedRoles, targetOf } from "./table.js";
+import { state, update } from "./state.js";
 
-const FAMILIES = { over: "Add rows", under: "Remove rows", clean: "Clean the border", combined: "Combined", other: "Other" };
-const EVALUATIONS = { compare: "Compare methods", diagnose: "Diagnose" };
-// The page has its own controls for these, or no use for them.
-const NOT_IN_FORMS = ["file", "dataset", "source", "destination", "destination_format", "table_version", "overwrite"];
-const UNDER_MORE = ["classes", "counts", "precision", "kernel_grid", "minority"];
+export const ROLES = ["numeric", "categorical", "text", "ignore"];
+// These say where a table comes from and goes to, which on the page is an upload and a download.
+const TRANSFER_FIELDS = ["file", "dataset", "source", "table_version", "destination", "destination_format", "overwrite", "callback_url"];
 
-let spec, methods;
-
-export function showMethods(givenSpec, givenMethods) {
-  [spec, methods] = [givenSpec, givenMethods];
-  const groups = Object.entries(FAMILIES).map(([family, label]) => {
-    const members = methods.filter((method) => method.family === family);
-    return element("optgroup", { label }, ...members.map(({ name }) => option(`resample/${name}`, name)));
-  });
-  const evaluations = Object.keys(EVALUATIONS).map((name) => option(name));
-  byId("method").replaceChildren(element("optgroup", { label: "Look first" }, ...evaluations), ...groups);
-  chooseOperation("resample/smote");
+export function fieldsOf(operation) {
+  const { properties } = state.spec.paths[`/v1/${operation}`].post.requestBody.content["multipart/form-data"].schema;
+  return Object.fromEntries(Object.entries(properties).filter(([name]) => !TRANSFER_FIELDS.includes(name)));
 }
 
-export const showReadingFields = () => showFields(byId("reading-fields"), formFields("preview"));
+export const everyMethodHas = (name) => state.methods.every((method) => name in method.params.properties);
 
-const formFields = (operation) => Object.entries(fieldsOf(spec, operation)).filter(([name]) => !NOT_IN_FORMS.includes(name));
-const everyMethodHas = (name) => methods.every((method) => name in method.params.properties);
+// What is said of the table, or of how to judge a method, holds whichever method is chosen.
+const isShared = (name) => everyMethodHas(name) || name in fieldsOf("resample/auto");
 
-// What was set for the table as a whole stays. A method's own fields start from `params`.
-export function chooseOperation(operation, params = {}) {
+// Until the user names a column of this table, the service's guess stands.
+export function targets() {
+  const { columns, likely_target: likely } = state.preview;
+  const named = (state.fields.target ?? []).filter((name) => columns.some((column) => column.name === name));
+  return named.length || likely === null ? named : [likely];
+}
+
+const given = () => ({ ...state.fields, ...state.methodFields[state.operation] });
+
+export const valuesOf = (name) => given()[name] ?? [];
+
+export function setFields(values) {
+  const [fields, own] = [{ ...state.fields }, { ...state.methodFields[state.operation] }];
+  for (const [name, texts] of Object.entries(values)) (isShared(name) ? fields : own)[name] = texts;
+  update({ fields, methodFields: { ...state.methodFields, [state.operation]: own } });
+}
+
+export function setRole(column, role) {
+  const others = (name) => valuesOf(name).filter((each) => each !== column);
+  setFields(Object.fromEntries(ROLES.map((name) => [name, name === role ? [...others(name), column] : others(name)])));
+}
+
+// The method's own fields become just `params`, and all else stays.
+export function setMethod({ method, params }) {
+  const operation = `resample/${method}`;
   const asText = (value) => (typeof value === "object" ? JSON.stringify(value) : String(value));
-  const given = Object.entries(params).flatMap(([name, value]) =>
-    (fieldsOf(spec, operation)[name]?.type === "array" ? value : [value]).map((each) => [name, asText(each)]),
-  );
-  const values = [...given, ...valuesIn(byId("more-fields")).filter(([name]) => everyMethodHas(name) && !(name in params))];
-
-  const elsewhere = [...ROLES, ...Object.keys(fieldsOf(spec, "preview"))];
-  const fields = formFields(operation).filter(([name]) => !elsewhere.includes(name));
-  const isMain = ([name]) => !everyMethodHas(name) && !UNDER_MORE.includes(name);
-  // auto is a search of its own, and a chain needs its steps.
-  const comparable = methods.filter(({ name }) => !["auto", "chain"].includes(name)).map(({ name }) => name);
-  showFields(byId("method-fields"), fields.filter(isMain), values, { methods: comparable });
-  showFields(byId("more-fields"), fields.filter((field) => !isMain(field)), values);
-
-  byId("method").value = operation;
-  byId("method-summary").textContent = spec.paths[`/v1/${operation}`].post.summary;
-  byId("run").textContent = EVALUATIONS[operation] ?? "Rebalance";
+  const asTexts = (name, value) => (fieldsOf(operation)[name].type === "array" ? value : [value]).map(asText);
+  update({ operation, methodFields: { ...state.methodFields, [operation]: {} } });
+  setFields(Object.fromEntries(Object.entries(params).map(([name, value]) => [name, asTexts(name, value)])));
 }
 
-export function currentRequest(file, preview) {
-  const operation = byId("method").value;
-  const pairs = [
-    ["target", targetOf(preview)?.name ?? ""],
-    ...valuesIn(byId("request")),
-    ...statedRoles(preview),
-    ...valuesIn(byId("reading-fields")).filter(([name]) => name !== "target"),
-  ];
-  const given = Object.fromEntries(pairs);
-  const makesTable = !(operation in EVALUATIONS);
-  const stem = file.name.replace(/(\.\w+)?(\.gz|\.zst)?$/, "").replace(/^-/, "_");
-  const extension = given.bundle === "true" || given.test_size ? "zip" : (given.output ?? preview.input.format);
-  const resultName = makesTable ? `${stem}-balanced.${extension}` : `${stem}-${operation}.json`;
-  return { operation, pairs, makesTable, resultName, reportName: `${stem}-report.html` };
+function request(operation, values) {
+  const names = Object.keys(fieldsOf(operation)).sort((a, b) => (b === "target") - (a === "target"));
+  return { operation, pairs: names.flatMap((name) => (values[name] ?? []).map((text) => [name, text])) };
+}
+
+export const readingRequest = () => request("preview", state.fields);
+
+export function currentRequest() {
+  const target = targets();
+  const roles = ROLES.map((role) => [role, valuesOf(role).filter((column) => !target.includes(column))]);
+  return request(state.operation, { ...given(), ...Object.fromEntries(roles), target });
+}
+
+export const isSame = (a, b) => JSON.stringify([a.operation, a.pairs]) === JSON.stringify([b.operation, b.pairs]);
+
+export const makesTable = (operation) => operation.startsWith("resample/");
+
+const stem = () => state.file.name.replace(/(\.\w+)?(\.gz|\.zst)?$/, "").replace(/^-/, "_");
+
+export const reportName = () => `${stem()}-report.html`;
+
+export function resultName({ operation, pairs }, inputFormat) {
+  if (!makesTable(operation)) return `${stem()}-${operation}.json`;
+  const { bundle, test_size: testSize, output } = Object.fromEntries(pairs);
+  // A format that is only read comes back as CSV.
+  const kept = fieldsOf(operation).output.enum.includes(inputFormat) ? inputFormat : "csv";
+  return `${stem()}-balanced.${bundle === "true" || testSize ? "zip" : (output ?? kept)}`;
 }

@@ -1,49 +1,57 @@
-// A finished job: its download and its report.
+// Draws a finished job: what to do next, its download and its report.
 
-import { byId, count, saveAs } from "./dom.js";
+import { byId, count, element, fill, saveAs, say, show } from "./dom.js";
+import { currentRequest, isSame, makesTable, reportName, resultName } from "./request.js";
 import { hasKey, send } from "./service.js";
+import { state } from "./state.js";
 
 const LARGEST_HELD_BYTES = 2 ** 28;
 
-let shown = null;
+const nameOfResult = () => resultName(state.running, state.job.diagnostics.input.format);
 
-export function showResult(job, request) {
-  shown = { job, request };
-  const { rows, recommendation } = job.diagnostics;
-  byId("result-title").textContent = request.makesTable ? `${count(rows.output)} rows are ready` : "Done";
-  byId("download").textContent = `Download ${request.makesTable ? request.resultName.split(".").at(-1).toUpperCase() : "JSON"}`;
-  byId("download").classList.toggle("primary", request.makesTable);
-  byId("use-recommended").textContent = `Set up ${recommendation?.method}`;
+export function showResult() {
+  const { job, running, report, preview, work } = state;
+  show(job && preview, "result");
+  if (!job || !preview) return;
+  const { rows, recommendation, effect, details } = job.diagnostics;
+  const isTable = makesTable(running.operation);
+  const isOld = !isSame(running, currentRequest());
+  const chosen = details?.winner?.method;
+  const verdict = chosen === "none" ? "Best left as it is: " : chosen ? `${chosen} is recommended: ` : "";
+  say("result-title", isTable ? `${verdict}${count(rows.output)} rows are ready` : "Done");
+  show(isOld, "old");
+  byId("result").classList.toggle("old", isOld);
+  say("download", `Download ${nameOfResult().split(".").at(-1).toUpperCase()}`);
+  byId("download").classList.toggle("primary", isTable && !isOld);
   // Leaving the table alone, or moving the threshold, is no method to set up.
-  const operations = [...byId("method").options].map((each) => each.value);
-  byId("use-recommended").hidden = !operations.includes(`resample/${recommendation?.method}`);
-  byId("report").hidden = byId("save-report").hidden = true;
-  byId("result").hidden = false;
-  byId("result-title").focus();
+  const isMethod = state.methods.some(({ name }) => name === recommendation?.method);
+  say("use-recommended", isMethod && `Set up ${recommendation.method}`);
+  show(isTable && !effect && !chosen && !isOld, "measure");
+  show(!report && !work, "draw-report");
+  show(report, "report-place", "save-report");
+  fill("report-place", [report], () => (report ? [frameOf(report)] : []));
 }
 
-export const recommended = () => shown.job.diagnostics.recommendation;
-
-// Fetched and handed to the frame, since a frame cannot send a key.
-export async function showReport(signal) {
-  const result = shown;
-  result.html = await (await send(`v1/jobs/${result.job.id}/report`, { signal })).text();
-  const frame = byId("report");
+// Without allow-scripts nothing in the frame can run. The page only measures its height.
+function frameOf(html) {
+  const frame = element("iframe", { id: "report", title: "The report", sandbox: "allow-same-origin", srcdoc: html });
   frame.onload = () => {
     const { body } = frame.contentDocument;
     new ResizeObserver(() => (frame.style.height = `${body.offsetHeight + 1}px`)).observe(body);
   };
-  frame.srcdoc = result.html;
-  frame.hidden = byId("save-report").hidden = false;
+  return frame;
 }
 
 export async function download() {
-  const { job, request } = shown;
-  const response = await send(`v1/jobs/${job.id}/result`);
-  // A plain link streams to the disk, but cannot carry a key.
-  const byLink = !hasKey() && response.headers.get("content-length") > LARGEST_HELD_BYTES;
-  if (byLink) response.body.cancel();
-  saveAs(request.resultName, byLink ? response.url : await response.blob());
+  const name = nameOfResult();
+  saveAs(name, await send(`v1/jobs/${state.job.id}/result`, { read: linkOrContent }));
 }
 
-export const saveReport = () => saveAs(shown.request.reportName, new Blob([shown.html], { type: "text/html" }));
+// A plain link streams to the disk, but cannot carry a key.
+async function linkOrContent(response) {
+  if (hasKey() || response.headers.get("content-length") <= LARGEST_HELD_BYTES) return response.blob();
+  response.body.cancel();
+  return response.url;
+}
+
+export const saveReport = () => saveAs(reportName(), new Blob([state.report], { type: "text/html" }));

@@ -1,41 +1,54 @@
 // Calls to the service. Paths are relative, so that the page also works behind a proxy's prefix.
 
 const POLL_SECONDS = 0.4;
-const POLL_RETRIES = 20;
+const RETRY_SECONDS = 1;
+// A full queue, a restart, or a proxy that has lost the service for the moment.
+const PASSING_STATUSES = [408, 429, 502, 503, 504];
 
-let key = sessionStorage.getItem("key") ?? "";
+const key = () => sessionStorage.getItem("key");
 
-export const hasKey = () => key !== "";
+export const hasKey = () => Boolean(key());
 
-export function useKey(given) {
-  key = given.trim();
-  sessionStorage.setItem("key", key);
-}
+export const useKey = (given) => sessionStorage.setItem("key", given.trim());
 
-const authorization = () => (key ? { Authorization: `Bearer ${key}` } : {});
-const failure = (problem) => Object.assign(new Error(problem.detail), { code: problem.code });
-const unreachable = () => failure({ code: "unreachable", detail: "The service did not answer." });
+const authorization = () => (hasKey() ? { Authorization: `Bearer ${key()}` } : {});
+export const failure = ({ detail, code }, isPassing = false) => Object.assign(new Error(detail), { code, isPassing });
+const unreachable = () => failure({ detail: "The service did not answer." }, true);
 
 function refusal(status, text) {
   try {
-    return failure(JSON.parse(text));
+    return failure({ detail: `The service answered with status ${status}.`, ...JSON.parse(text) }, PASSING_STATUSES.includes(status));
   } catch {
-    return failure({ detail: `The service answered with status ${status}.` });
+    return failure({ detail: `The service answered with status ${status}.` }, status >= 500 || PASSING_STATUSES.includes(status));
   }
 }
 
-export async function send(path, { headers, ...options } = {}) {
-  const response = await fetch(path, { ...options, headers: { ...authorization(), ...headers } }).catch((error) => {
-    throw error.name === "AbortError" ? error : unreachable();
-  });
-  if (!response.ok) throw refusal(response.status, await response.text());
-  return response;
+// `read` takes the answer's body, since a connection can break in the middle of that too.
+export async function send(path, { headers, read = (response) => response.json(), ...options } = {}) {
+  const lost = (error) => Promise.reject(error.name === "AbortError" ? error : unreachable());
+  const response = await fetch(path, { ...options, headers: { ...authorization(), ...headers } }).catch(lost);
+  if (!response.ok) throw refusal(response.status, await response.text().catch(lost));
+  return read(response).catch(lost);
 }
 
-export const getJson = async (path, options) => (await send(path, options)).json();
+export const asText = (response) => response.text();
+
+// A job outlives a lost connection and a restart of the service, so these are waited out until the user cancels.
+export async function patiently(call, { signal, onProgress }) {
+  for (;;) {
+    signal?.throwIfAborted();
+    try {
+      return await call();
+    } catch (error) {
+      if (!error.isPassing) throw error;
+      onProgress?.(`${error.message} Still trying.`, 0);
+      await new Promise((resume) => setTimeout(resume, 1000 * RETRY_SECONDS));
+    }
+  }
+}
 
 // Whatever this fails to delete expires by itself.
-export const discard = (path) => send(path, { method: "DELETE", keepalive: true }).catch(() => {});
+export const discard = (path) => patiently(() => send(path, { method: "DELETE", read: asText }), {}).catch(() => {});
 
 function form(pairs) {
   const body = new FormData();
@@ -44,7 +57,7 @@ function form(pairs) {
 }
 
 // XMLHttpRequest, since fetch does not tell how far an upload has come.
-export function upload(file, signal, onProgress) {
+export function upload(file, { signal, onProgress }) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
     request.open("POST", "v1/datasets");
@@ -61,32 +74,18 @@ export function upload(file, signal, onProgress) {
   });
 }
 
-// Resolves with the job once it has succeeded. A job that fails or is aborted is deleted.
-export async function runJob(operation, pairs, signal, onProgress) {
-  // This request is not aborted: the job's id is needed to cancel it.
-  let job = await getJson(`v1/${operation}`, { method: "POST", body: form(pairs), headers: { Prefer: "respond-async" } });
-  try {
-    signal.throwIfAborted();
-    while (job.status === "queued" || job.status === "running") {
-      onProgress(job.status === "queued" ? `Number ${job.queue_position ?? 1} in the queue` : job.stage, job.progress);
-      job = await poll(job.id, signal);
-    }
-    if (job.status !== "succeeded") throw failure(job.error ?? { detail: "The job was cancelled." });
-    return job;
-  } catch (error) {
-    await discard(`v1/jobs/${job.id}`);
-    throw error;
-  }
+// The ticket's key makes it safe to send again. It is not aborted, since the job's id is needed to cancel the job.
+export async function submit({ operation, pairs, key }, dataset, work) {
+  const headers = { Prefer: "respond-async", "Idempotency-Key": `${key}-${dataset}` };
+  const body = form([["dataset", dataset], ...pairs]);
+  return (await patiently(() => send(`v1/${operation}`, { method: "POST", body, headers }), work)).id;
 }
 
-// A job outlives a restart of the service, so a lost connection is worth waiting out.
-async function poll(id, signal) {
-  for (let tries = 0; ; tries++) {
-    try {
-      return await getJson(`v1/jobs/${id}?wait=${POLL_SECONDS}`, { signal });
-    } catch (error) {
-      if (error.code !== "unreachable" || tries === POLL_RETRIES) throw error;
-      await new Promise((resume) => setTimeout(resume, 1000));
-    }
+// Resolves with the job once it has ended.
+export async function follow(id, work) {
+  for (;;) {
+    const job = await patiently(() => send(`v1/jobs/${id}?wait=${POLL_SECONDS}`, { signal: work.signal }), work);
+    if (job.status !== "queued" && job.status !== "running") return job;
+    work.onProgress(job.status === "queued" ? `Number ${job.queue_position ?? 1} in the queue` : job.stage, job.progress);
   }
 }

@@ -1,0 +1,80 @@
+// Draws the forms: how the file is read, and the method with its fields.
+
+import { curlCommand } from "./curl.js";
+import { byId, count, element, fill, option, say, show } from "./dom.js";
+import { checkboxes, field } from "./fields.js";
+import { currentRequest, everyMethodHas, fieldsOf, makesTable, resultName, valuesOf } from "./request.js";
+import { hasKey } from "./service.js";
+import { state } from "./state.js";
+
+const FAMILIES = { over: "Add rows", under: "Remove rows", clean: "Clean the border", combined: "Combined", other: "Other" };
+const EVALUATIONS = { compare: "Compare methods", diagnose: "Diagnose" };
+const FORMATS = "CSV, Parquet, Arrow, xlsx, ARFF or LIBSVM";
+// Of the fields that all methods have, those that matter most where methods are scored.
+const FOR_SCORING = ["model"];
+const UNDER_MORE = [
+  ...["classes", "counts", "precision", "kernel_grid", "minority", "rules", "skip_rules", "new_ids", "bags", "search"],
+  ...["top_k", "max_fpr", "min_recall", "cost_fp", "cost_fn", "cost_column", "folds", "repeats"],
+];
+
+export function showFile() {
+  const { spec, file, preview, keyNote } = state;
+  show(keyNote, "key-form");
+  say("key-note", keyNote);
+  show(spec, "table-step");
+  if (!spec) return;
+  say("file-name", file?.name ?? "Drop a file here");
+  const size = preview ? `${count(preview.rows)} rows, ${count(preview.columns.length)} columns` : file && `${count(file.size)} bytes`;
+  say("file-facts", size ?? FORMATS);
+  show(file, "reading");
+  fill("reading-fields", [spec], () => Object.entries(fieldsOf("preview")).map(([name, schema]) => field(name, schema)));
+}
+
+export function showMethod() {
+  const { spec, operation, preview } = state;
+  show(preview, "request", "curl-step");
+  if (!preview) return;
+  fill("method", [spec], methodGroups);
+  byId("method").value = operation;
+  say("method-summary", spec.paths[`/v1/${operation}`].post.summary);
+  say("run", EVALUATIONS[operation] ?? "Rebalance");
+
+  const reading = fieldsOf("preview");
+  const fields = Object.entries(fieldsOf(operation)).filter(([name]) => !(name in reading));
+  const scores = "metric" in fieldsOf(operation);
+  const isMain = ([name]) => (everyMethodHas(name) ? scores && FOR_SCORING.includes(name) : !UNDER_MORE.includes(name));
+  const more = fields.filter((each) => !isMain(each));
+  fill("method-fields", [spec, operation], () => fields.filter(isMain).map(methodField));
+  fill("more-fields", [spec, operation], () => more.map(methodField));
+  const set = more.map(([name]) => name).filter((name) => valuesOf(name).length);
+  say("more-set", set.length > 0 && `(${set.join(", ")})`);
+  showCurl();
+}
+
+function methodGroups() {
+  const groups = Object.entries(FAMILIES).map(([family, label]) => {
+    const members = state.methods.filter((method) => method.family === family);
+    return element("optgroup", { label }, ...members.map(({ name }) => option(`resample/${name}`, name)));
+  });
+  return [element("optgroup", { label: "Look first" }, ...Object.keys(EVALUATIONS).map((name) => option(name))), ...groups];
+}
+
+function methodField([name, schema]) {
+  if (name !== "methods") return field(name, schema);
+  // auto is a search of its own, and a chain needs its steps.
+  const comparable = state.methods.map((method) => method.name).filter((each) => !["auto", "chain"].includes(each));
+  return checkboxes(name, comparable, "With no box ticked, the usual few. Not resampling is always scored too.");
+}
+
+function showCurl() {
+  const request = currentRequest();
+  const command = curlCommand({
+    url: new URL(`v1/${request.operation}`, location).href,
+    fileName: state.file.name,
+    pairs: request.pairs,
+    resultName: makesTable(request.operation) && resultName(request, state.preview.input.format),
+    needsKey: hasKey(),
+  });
+  if (command !== byId("curl").textContent) say("copy", "Copy");
+  say("curl", command);
+}
