@@ -31,6 +31,13 @@ def load_booster() -> Any:
     return lightgbm
 
 
+def has_booster() -> bool:
+    try:
+        return bool(load_booster())
+    except InvalidInputError:
+        return False
+
+
 def boosted_classifier(
     rows: Floats, categories: int, labels: Ints, weights: Floats | None, seed: int, rounds: int = 100, **own: Any
 ) -> Callable[[Floats], Floats]:

@@ -9,6 +9,7 @@ from rebalance.evaluation.choosing.compare import compare, describe_standing, re
 from rebalance.evaluation.choosing.standings import any_sampled
 from rebalance.evaluation.trials.bench import TrialParams, make_bench
 from rebalance.evaluation.trials.candidates import Specs
+from rebalance.methods.method import BagCount
 from rebalance.models.answers import Comparison
 from rebalance.operations.operation import Operation, Source
 from rebalance.operations.preparing import prepare
@@ -16,6 +17,7 @@ from rebalance.tables.options import TableFields
 
 
 class CompareRequest(TableFields, TrialParams):
+    bags: BagCount | None = Field(None, description="Scores each method that draws at random as so many bags.")
     methods: Specs | None = Field(
         None,
         description='Each a name, or JSON such as {"method": "smote", "k": 3}. none, threshold and class-weight are '
@@ -36,7 +38,8 @@ def _compare(source: Source, request: CompareRequest) -> Comparison:
     return Comparison(
         recommendation=recommend(bench, standings),
         results=[describe_standing(standing, frame.names) for standing in standings],
-        params=request.model_dump(include=set(TrialParams.model_fields), exclude_none=True) | {"metric": bench.metric},
+        params=request.model_dump(include={*TrialParams.model_fields, "bags"}, exclude_none=True)
+        | {"metric": bench.metric},
         class_counts={"before": frame.strata.by_name()},
         positive=None if bench.positive is None else frame.names[bench.positive],
         folds=len(bench.folds),

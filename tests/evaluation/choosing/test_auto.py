@@ -52,7 +52,9 @@ def test_it_fits_no_more_than_the_budget_and_gives_the_best_the_most_folds(budge
     monkeypatch.setattr(scoring, "_predicted", lambda *given: fits.append(1) or predict(*given))
     found = auto(blobs(300, 20, apart=0.7), budget=budget, model="knn").diagnostics
     details = found["details"]
-    assert 0.7 * budget <= len(fits) - 2 * found["effect"]["folds"] == details["fits"] <= budget
+    assert 0.7 * budget <= details["fits"] <= budget
+    # The effect takes two fits a fold, and trying three bags for advice takes three more.
+    assert (len(fits) - details["fits"]) / found["effect"]["folds"] in (2, 5)
     board = [(entry["folds"], entry["score"]["mean"]) for entry in details["leaderboard"]]
     assert board == sorted(board, reverse=True)
     assert details["winner"]["title"] == details["leaderboard"][0]["title"]

@@ -2,19 +2,21 @@
 
 from typing import Any
 
+from rebalance.core.boosting import has_booster
 from rebalance.core.strata import Strata
 from rebalance.evaluation.trials.candidates import NONE, Spec
 
 # Past these, a method that runs once in every trial would take most of the search's time.
 MOST_GROWN_CELLS = 8_000_000
 MOST_SEARCHED_ROWS, MOST_SEARCHED_CELLS = 20_000, 1_000_000
+# Bags that are nearer to even than this rank the rows worse, and a bag with more of the majority is like the next.
+BAG_RATIO, MOST_KEPT = 0.2, 0.7
 
 
 def search_space(classes: Strata, columns: int) -> list[Spec]:
     """The likeliest to help come first, since a small budget cuts the list short."""
-    counts = classes.counts[classes.present()]
+    counts, balance = classes.counts[classes.present()], _balance(classes)
     smallest = int(classes.counts[classes.smallest(warn_of_strays=False)])
-    balance = smallest / int(counts.max())
 
     def grown(ratio: float) -> float:
         """The rows left by undersampling to this ratio, and then raising every class to the largest."""
@@ -41,6 +43,7 @@ def search_space(classes: Strata, columns: int) -> list[Spec]:
         under(0.5),
         under(0.5, "enn", can_search(0.5)),
         under(0.25, "smote", can_grow(0.25)),
+        _by_importance(0.25 if balance < 0.25 else 1),
         under(0.1, "smote", can_grow(0.1)),
         "smote-enn" if can_search() else None,
         under(0.75, "random-over"),
@@ -54,3 +57,39 @@ def search_space(classes: Strata, columns: int) -> list[Spec]:
         *(name if can_search() else None for name in ("borderline-smote", "adasyn", "prowsyn", "rose", "tomek")),
     ]
     return [spec for spec in options if spec]
+
+
+def usual_bags(classes: Strata) -> dict[str, Any]:
+    """Those that suit most tables."""
+    return _bags_at(max(BAG_RATIO, _balance(classes) / MOST_KEPT))
+
+
+def bag_space(classes: Strata, columns: int) -> list[Spec]:
+    """For an ensemble, whose cut gives the recall. So its bags need not be even."""
+    balance, usual = _balance(classes), usual_bags(classes)
+    gentlest = balance / MOST_KEPT
+    grown = classes.counts.max() * balance / usual["ratio"] * len(classes.present())
+    options: list[Spec | None] = [
+        usual,
+        _bags_at(max(BAG_RATIO / 2.5, gentlest)),
+        {"method": "chain", "steps": [usual, {"method": "smote"}]} if grown * columns <= MOST_GROWN_CELLS else None,
+        _by_importance(_bags_at(max(BAG_RATIO / 2, gentlest))["ratio"]),
+        _bags_at(max(0.5, gentlest)),
+        _bags_at(max(BAG_RATIO / 8, gentlest)),
+        _bags_at(1),
+        _bags_at(gentlest),
+        {"method": "self-paced", "ratio": usual["ratio"]} if has_booster() else None,
+    ]
+    return [spec for place, spec in enumerate(options) if spec and spec not in options[:place]]
+
+
+def _balance(classes: Strata) -> float:
+    return int(classes.counts[classes.smallest(warn_of_strays=False)]) / int(classes.counts.max())
+
+
+def _bags_at(ratio: float) -> dict[str, Any]:
+    return {"method": "random-under", "ratio": min(1.0, float(f"{ratio:.2g}"))}
+
+
+def _by_importance(ratio: float) -> Spec | None:
+    return {"method": "importance-under", "ratio": ratio} if has_booster() else None

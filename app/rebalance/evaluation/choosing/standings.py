@@ -12,7 +12,7 @@ from rebalance.core.runtime import warn
 from rebalance.evaluation.goals import DEFAULT_METRIC
 from rebalance.evaluation.trials.bench import Bench
 from rebalance.evaluation.trials.candidates import Candidate
-from rebalance.evaluation.trials.running import run_trials
+from rebalance.evaluation.trials.running import at_measured_cuts, run_trials
 from rebalance.evaluation.trials.scoring import Trial
 
 NEGLIGIBLE = 0.002
@@ -46,12 +46,22 @@ class Lead:
 
 def standings_of(bench: Bench, candidates: Sequence[Candidate]) -> list[Standing]:
     """Each tried on every fold."""
-    return list(map(Standing, candidates, run_trials(bench, candidates, range(len(bench.folds)))))
+    return with_more_folds(bench, [Standing(candidate, []) for candidate in candidates], len(bench.folds))
 
 
-def ranked(standings: Sequence[Standing], metric: Metric) -> list[Standing]:
-    """The best first. A tie keeps its order."""
-    return sorted(standings, key=lambda standing: -standing.merits(metric).mean())
+def with_more_folds(bench: Bench, standings: Sequence[Standing], more: int) -> list[Standing]:
+    """All have been tried on the same folds so far."""
+    seen = len(standings[0].trials)
+    trials = run_trials(bench, [each.candidate for each in standings], range(seen, seen + more))
+    return [
+        replace(each, trials=at_measured_cuts(bench, each.trials + own))
+        for each, own in zip(standings, trials, strict=True)
+    ]
+
+
+def ranked(standings: Sequence[Standing], *metrics: Metric) -> list[Standing]:
+    """The best first, by the sum of the metrics. A tie keeps its order."""
+    return sorted(standings, key=lambda standing: -sum(standing.merits(metric).mean() for metric in metrics))
 
 
 def lead(bench: Bench, ahead: Standing, behind: Standing, rivals: int = 1) -> Lead:

@@ -17,7 +17,7 @@ from rebalance.evaluation.goals import GoalFields
 from rebalance.evaluation.splits.folds import make_folds
 from rebalance.evaluation.trials.classifiers import ModelName, load_libraries
 from rebalance.evaluation.trials.estimators import as_model, model_name, or_estimator
-from rebalance.methods.method import RuleParams
+from rebalance.methods.method import RuleParams, Step
 from rebalance.methods.running import check_own_rules
 from rebalance.tables.features.encoding import encode
 from rebalance.tables.features.leaks import without_leaks
@@ -29,6 +29,8 @@ from rebalance.tables.options import TableFields
 MOST_ROWS, MOST_CELLS, FEWEST_ROWS, FEWEST_OF_A_CLASS = 400_000, 10_000_000, 10_000, 100
 SENDABLE_CELLS = 1_000_000
 INNER_FOLDS = 3
+# The mean of more bags than this hardly differs, and a few are enough to make a choice by.
+MOST_BAGS, FEW_BAGS = 10, 3
 
 # In this process it may also be the caller's own estimator.
 ModelField = Annotated[
@@ -57,6 +59,8 @@ class Bench:
     metric: Metric
     cutoffs: Cutoffs
     costs: Floats | None  # of deciding each row wrongly
+    most_bags: int = MOST_BAGS  # stand for an entry's
+    tunes_cuts: bool = False  # whether every entry with bags is cut where it is best for the metric
 
     @property
     def positive(self) -> int | None:
@@ -78,6 +82,9 @@ class Bench:
     @property
     def fit_rows(self) -> int:
         return as_model(self.params.model).rows_for(len(self.features))
+
+    def bags_for(self, step: Step) -> int:
+        return min(step.bags or 1, self.most_bags)
 
     def training_rows(self, number: int) -> Frame:
         return self.frame.take(np.flatnonzero(self.folds[number].train))

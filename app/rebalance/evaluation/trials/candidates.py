@@ -47,11 +47,12 @@ class Candidate:
 
 
 def candidate_of(spec: Spec, outer: Params) -> Candidate:
-    """It takes the request's seed, and its scale and rules if given, unless it has its own."""
+    """It takes the request's seed, and its scale, rules and bags if given, unless it has its own."""
     values = {"method": spec.strip()} if isinstance(spec, str) else spec
     if values in ({"method": NONE}, {"method": THRESHOLD}):
         return Candidate(values["method"], Step(LEAVE_ALONE, Params()), values["method"])
-    shared = outer.model_dump(include={"seed"} | (RuleParams.model_fields.keys() & outer.model_fields_set))
+    given = {*RuleParams.model_fields, "bags"} & outer.model_fields_set
+    shared = outer.model_dump(include={"seed"} | given, exclude_none=True)
     try:
         step = parse_step(values, shared)
     except InvalidInputError as error:

@@ -52,10 +52,7 @@ def _predict(estimator: Any, fold: ModelInput) -> Prediction:
 def _fitted(estimator: Any, fold: ModelInput, train: Any, test: Any) -> Prediction:
     from sklearn import clone
 
-    own = clone(estimator, safe=False)
-    if hasattr(own, "get_params") and hasattr(own, "set_params"):
-        unseeded = [name for name, value in own.get_params().items() if name.endswith("random_state") and value is None]
-        own.set_params(**dict.fromkeys(unseeded, fold.seed % 2**31))
+    own = seeded(clone(estimator, safe=False), fold.seed)
     rows, weights = _weighing(own, fold)
     values = fold.class_values()
     with one_thread():
@@ -66,6 +63,14 @@ def _fitted(estimator: Any, fold: ModelInput, train: Any, test: Any) -> Predicti
         margins = [np.asarray(own.decision_function(part), float) for part in (train, test)]
     signed = [each[:, places] if each.ndim == 2 else each * (1 if places[1] else -1) for each in margins]
     return from_margins(fold, *signed)
+
+
+def seeded(estimator: Any, seed: int) -> Any:
+    """Sets each random_state of it that the caller has left open."""
+    if hasattr(estimator, "get_params") and hasattr(estimator, "set_params"):
+        unset = [name for name, own in estimator.get_params().items() if name.endswith("random_state") and own is None]
+        estimator.set_params(**dict.fromkeys(unset, seed % 2**31))
+    return estimator
 
 
 def _weighing(estimator: Any, fold: ModelInput) -> tuple[Ints, dict[str, Floats]]:

@@ -1,15 +1,19 @@
-"""One trial is one candidate on one fold. Whatever it tunes, it tunes on that fold's training rows."""
+"""One trial is one candidate on one fold. Whatever it tunes, it tunes without that fold's test rows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from rebalance.core.points import Floats
 from rebalance.core.runtime import collecting_warnings, map_blocks, warn
+from rebalance.evaluation.goals import DEFAULT_METRIC
+from rebalance.evaluation.priors import Measured, shares_mislead
 from rebalance.evaluation.trials.baseline import tuned_decisions
 from rebalance.evaluation.trials.bench import Bench
 from rebalance.evaluation.trials.candidates import THRESHOLD, Candidate
+from rebalance.evaluation.trials.cuts import decided, measured_factors, measured_thresholds
 from rebalance.evaluation.trials.epsilon import is_untuned, tune, untunable
-from rebalance.evaluation.trials.scoring import Trial, class_shares, held_out, resampled, score
+from rebalance.evaluation.trials.scoring import HeldOut, Trial, class_shares, held_out, resampled, score
 from rebalance.methods.running import single_steps
 
 
@@ -26,6 +30,27 @@ def run_trials(bench: Bench, candidates: Sequence[Candidate], folds: range) -> l
     return [trials[place * len(folds) : (place + 1) * len(folds)] for place in range(len(candidates))]
 
 
+def at_measured_cuts(bench: Bench, trials: list[Trial]) -> list[Trial]:
+    """One candidate's trials. Where its cut is measured, each is cut where the others say, or a lone one by itself."""
+    held = [trial.held for trial in trials if trial.held]
+
+    def recut(trial: Trial, own: HeldOut) -> Trial:
+        thresholds = _thresholds(bench, [each for each in held if each is not own] or held)
+        scored = score(bench, own, decided(bench, own.prediction.probabilities, thresholds))
+        return replace(trial, scores=scored.scores, confusion=scored.confusion)
+
+    return list(map(recut, trials, held)) if held else trials
+
+
+def measured_on(bench: Bench, trials: list[Trial]) -> Measured | None:
+    held = [trial.held for trial in trials if trial.held]
+    return Measured(_thresholds(bench, held), measured_factors(bench, held)) if held else None
+
+
+def _thresholds(bench: Bench, held: list[HeldOut]) -> Floats:
+    return measured_thresholds(bench, held, bench.metric if bench.tunes_cuts else DEFAULT_METRIC)
+
+
 def _trial(bench: Bench, asked: tuple[Candidate, int]) -> Trial:
     candidate, number = asked
     train, steps = bench.training_rows(number), single_steps(candidate.step)
@@ -33,9 +58,12 @@ def _trial(bench: Bench, asked: tuple[Candidate, int]) -> Trial:
         if any(map(is_untuned, steps)):
             inner = bench.inner(number)
             steps = (tune(inner, steps) if inner else untunable(steps, "A fold has too few rows to divide.")).quick
-        bags = list(resampled(bench, steps, train, class_shares(bench, train), candidate.step.bags or 1))
+        bags = resampled(bench, steps, train, class_shares(bench, train), bench.bags_for(candidate.step))
     held = held_out(bench, number, bags)
-    decided = held.prediction.labels
+    decisions, is_measured = held.prediction.labels, False
     if candidate.name == THRESHOLD:
-        decided = tuned_decisions(bench, number, held.prediction.probabilities)
-    return replace(score(bench, held, decided), warnings=warnings)
+        decisions = tuned_decisions(bench, number, held.prediction.probabilities)
+    elif candidate.step.bags:
+        decisions = decided(bench, held.prediction.probabilities, held.thresholds)
+        is_measured = bench.tunes_cuts or shares_mislead(steps, bench.params.model)
+    return replace(score(bench, held, decisions), warnings=warnings, held=held if is_measured else None)

@@ -1,6 +1,6 @@
 """The path of every score: resample a fold's training rows, fit a model to them, and judge it on its test rows."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from rebalance.core.metrics import all_scores, confusion_matrix, mean_cost
 from rebalance.core.points import Floats, Ints, Points
 from rebalance.core.strata import Strata, check_result_rows
 from rebalance.errors import InvalidInputError, shown
+from rebalance.evaluation.priors import share_thresholds
 from rebalance.evaluation.trials.bench import Bench
 from rebalance.evaluation.trials.classifiers import ModelInput, Prediction
 from rebalance.evaluation.trials.estimators import as_model
@@ -31,6 +32,7 @@ class HeldOut:
     weights: Floats  # how many rows each stands for
     prediction: Prediction
     sampled: bool
+    thresholds: Floats  # as the training rows' class shares give them
 
 
 @dataclass(frozen=True)
@@ -41,14 +43,15 @@ class Trial:
     confusion: Floats
     sampled: bool
     warnings: Sequence[dict[str, str]] = ()
+    held: HeldOut | None = None  # where the cut is measured on it
 
 
-def resampled(bench: Bench, steps: Sequence[Step], train: Frame, shares: Floats, bags: int = 1) -> Iterator[Frame]:
+def resampled(bench: Bench, steps: Sequence[Step], train: Frame, shares: Floats, bags: int = 1) -> list[Frame]:
     """The rows of each bag. `steps` are single ones, and `shares` say how much of each class the fold has."""
     own = [for_part(step, bench.strata, train.strata, shares) for step in steps]
     own = [step for step in own if not (isinstance(step.params, ClassParams) and step.params.classes == [])]
     try:
-        yield from (done[-1].result for done in run(own, bags, train, bench.roles)) if own else [train]
+        return [done[-1].result for done in run(own, bags, train, bench.roles)] if own else [train]
     except InvalidInputError as error:
         detail = f"{shown(' + '.join(step.method.name for step in own))} fails on a training fold. {error}"
         raise InvalidInputError(error.code, detail) from None
@@ -70,7 +73,7 @@ def for_part(step: Step, whole: Strata, part: Strata, shares: Floats) -> Step:
     return replace(step, params=step.params.model_copy(update=changes))
 
 
-def held_out(bench: Bench, number: int, bags: Iterable[Frame]) -> HeldOut:
+def held_out(bench: Bench, number: int, bags: Sequence[Frame]) -> HeldOut:
     """By the mean of a model of each bag."""
     rng, tested = np.random.default_rng([bench.params.seed, number]), np.flatnonzero(bench.folds[number].test)
     # The test rows are drawn first, so that they are the same for every candidate.
@@ -83,7 +86,9 @@ def held_out(bench: Bench, number: int, bags: Iterable[Frame]) -> HeldOut:
         predictions.append(_predicted(bench, train, weights / weights.mean(), test))
     mean = Prediction.likeliest(np.mean([each.probabilities for each in predictions], axis=0))
     test_weights *= bench.class_weights[test.labels]
-    return HeldOut(tested[picked], test_weights, predictions[0] if len(predictions) == 1 else mean, sampled)
+    real = np.bincount(bench.frame.labels[bench.folds[number].train], minlength=len(bench.frame.names))
+    thresholds = share_thresholds(real, bags, bench.params.model)
+    return HeldOut(tested[picked], test_weights, predictions[0] if len(bags) == 1 else mean, sampled, thresholds)
 
 
 def score(bench: Bench, held: HeldOut, decided: Ints) -> Trial:
