@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from rebalance.models.diagnostics import LabelledReport, Notice, Part, Report, TableReport
+from rebalance.models.diagnostics import ColumnReport, LabelledReport, Notice, Part, Report, TableReport
 
 
 class ColumnPreview(Part):
@@ -54,6 +54,9 @@ class Diagnosis(TableReport):
     imbalance_ratio: float = Field(description="The largest class's rows ÷ the minority's.")
     minority_types: MinorityTypes
     duplicates: DuplicateRows
+    near_duplicates: dict[str, DuplicateRows] = Field(
+        {}, description="For each column of texts or vectors, the rows that are the same in it or nearly so."
+    )
     class_weights: dict[str, float] = Field(description="Rows ÷ (classes × the class's rows).")
     priors: dict[str, float] = Field(description="Each class's share of the rows.")
     threshold: float = Field(description="θ, the minority's share: predict it, against the rest, above this score.")
@@ -99,6 +102,7 @@ class Comparison(LabelledReport):
     results: list[MethodResult] = Field(description="The best first.")
     params: dict[str, Any]
     class_counts: dict[str, dict[str, int]]
+    columns: dict[str, ColumnReport] = Field({}, description="Each column's role, and why any is left out.")
     positive: str | None = Field(description="With two classes, the one that f1 and pr_auc are of.")
     folds: int = Field(description="How many each entry was scored on.")
     sampled: bool = Field(description="Whether the folds or the fits took a sample of the rows.")

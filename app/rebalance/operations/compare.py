@@ -13,6 +13,7 @@ from rebalance.methods.method import BagCount
 from rebalance.models.answers import Comparison
 from rebalance.operations.operation import Operation, Source
 from rebalance.operations.preparing import prepare
+from rebalance.tables.features.encoding import fit_features
 from rebalance.tables.options import TableFields
 
 
@@ -41,6 +42,7 @@ def _compare(source: Source, request: CompareRequest) -> Comparison:
         params=request.model_dump(include={*TrialParams.model_fields, "bags"}, exclude_none=True)
         | {"metric": bench.metric},
         class_counts={"before": frame.strata.by_name()},
+        columns=fit_features(bench.frame, bench.roles, request.scale).columns,
         positive=None if bench.positive is None else frame.names[bench.positive],
         folds=len(bench.folds),
         sampled=any_sampled(bench, standings),

@@ -94,8 +94,8 @@ def search(frame: Frame, roles: dict[str, Role], request: Any) -> Choice:
 
 def _candidates(bench: Bench, request: AutoParams) -> list[Candidate]:
     if not request.bags:
-        return [candidate_of(spec, request) for spec in search_space(bench.frame.strata, len(bench.features))]
-    candidates = [candidate_of(spec, request) for spec in bag_space(bench.strata, len(bench.features))]
+        return [candidate_of(spec, request) for spec in search_space(bench.frame.strata, bench.width)]
+    candidates = [candidate_of(spec, request) for spec in bag_space(bench.strata, bench.width)]
     return [each for each in candidates if _fits_limit(each, bench.strata)] or [candidate_of("random-under", request)]
 
 

@@ -1,6 +1,7 @@
 """The rows, folds and model that every candidate is tried on."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
@@ -19,7 +20,7 @@ from rebalance.evaluation.trials.classifiers import ModelName, load_libraries
 from rebalance.evaluation.trials.estimators import as_model, model_name, or_estimator
 from rebalance.methods.method import RuleParams, Step
 from rebalance.methods.running import check_own_rules
-from rebalance.tables.features.encoding import encode
+from rebalance.tables.features.encoding import counted_columns, encode
 from rebalance.tables.features.leaks import without_leaks
 from rebalance.tables.frame import Frame
 from rebalance.tables.kinds.kind import Role
@@ -74,14 +75,18 @@ class Bench:
     def features(self) -> list[str]:
         return [name for name, role in self.roles.items() if role.is_feature]
 
+    @cached_property
+    def width(self) -> int:
+        return counted_columns(self.frame.table, self.roles)
+
     @property
     def is_bulky(self) -> bool:
         """Too much to send to a cluster with every trial."""
-        return len(self.frame.labels) * len(self.features) > SENDABLE_CELLS
+        return len(self.frame.labels) * self.width > SENDABLE_CELLS
 
     @property
     def fit_rows(self) -> int:
-        return as_model(self.params.model).rows_for(len(self.features))
+        return as_model(self.params.model).rows_for(self.width)
 
     def bags_for(self, step: Step) -> int:
         return min(step.bags or 1, self.most_bags)
@@ -120,7 +125,7 @@ def make_bench(frame: Frame, roles: dict[str, Role], fields: TableFields, params
         load_booster()
     frame, roles = frame.labelled().without_records(), without_leaks(roles)
     classes, rows = frame.strata, len(frame.labels)
-    most = min(MOST_ROWS, max(FEWEST_ROWS, MOST_CELLS // len(roles)))
+    most = min(MOST_ROWS, max(FEWEST_ROWS, MOST_CELLS // max(len(roles), counted_columns(frame.table, roles))))
     if rows > most:
         sizes = np.maximum(classes.counts * most // rows, np.minimum(classes.counts, FEWEST_OF_A_CLASS))
         frame = frame.take(sample_by_class(frame.labels, sizes, np.random.default_rng(params.seed)))

@@ -123,6 +123,7 @@ def _predicted(bench: Bench, train: Frame, weights: Floats, test: Frame) -> Pred
         asked,
         bench.params.seed % 2**32,
         columns=lambda: [part.table.to_arrow(bench.features).replace_schema_metadata() for part in (train, test)],
+        features=features,
         class_values=lambda: _class_values(train, firsts),
     )
     found = as_model(bench.params.model).predict(fold)
@@ -140,4 +141,4 @@ def _class_values(train: Frame, rows: Ints) -> NDArray[Any]:
 
 def _within_reach(points: Points) -> Points:
     """A test row had no say in the scaling, so it may lie too far out for a model's arithmetic."""
-    return replace(points, numbers=points.numbers.clip(-FARTHEST, FARTHEST))
+    return points.clipped(FARTHEST)
