@@ -7,16 +7,18 @@ from rebalance.errors import InvalidInputError, shown
 from rebalance.tables.formats.writing import OutputFormat
 
 _FORMATS = {f".{name}": name for name in get_args(OutputFormat)} | {".feather": "arrow", ".pq": "parquet"}
+_FORMATS |= {".ndjson": "jsonl", ".ndjson.gz": "jsonl.gz"}
 _COMPRESSED = (".gz", ".zst", ".bz2", ".xz")
 
 
 def fields_for_name(name: str, fields: dict[str, Any]) -> dict[str, Any]:
     """With the output that the name's ending asks for. A folder's name ends in a slash, and asks for Parquet."""
     suffix = ".parquet" if name.endswith("/") else PurePath(name).suffix.lower()
+    suffix = next((ending for ending in _FORMATS if name.lower().endswith(ending)), suffix)
     if suffix == ".zip":
         return fields | {"bundle": True}
     if suffix in _COMPRESSED:
-        problem = f"results are not compressed. Drop {suffix} from the name"
+        problem = f"results are not compressed, except as .jsonl.gz. Drop {suffix} from the name"
     elif suffix in (".arff", ".libsvm", ".svm"):
         problem = f"{suffix} files are only read. Name a .csv or .parquet file"
     elif suffix not in _FORMATS:

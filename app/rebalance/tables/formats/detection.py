@@ -11,9 +11,12 @@ from rebalance.tables.formats.origin import File, Format
 
 HEAD_BYTES = 1 << 16
 
+# The first object ends with its line, or that line is longer than the head.
+JSON_LINES = rb'(?:\xef\xbb\xbf)?\s*\{[ \t]*(?:"(?:[^"\\\n]|\\.)*"[ \t]*:(?:[^\n]*\}[ \t\r]*\n|[^\n]*\Z)|\}[ \t\r]*\n)'
+
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 _FOREIGN = {
-    "JSON": rb"(?:\xef\xbb\xbf)?\s*(?:\[\s*)?(?:\{\s*\"[^\"]*\"\s*:|\[\s*\[)",
+    "one JSON document": rb"(?!%b)" % JSON_LINES + rb"(?:\xef\xbb\xbf)?\s*(?:\[\s*)?(?:\{\s*\"[^\"]*\"\s*:|\[\s*\[)",
     "HTML or XML": rb"(?:\xef\xbb\xbf)?\s*<(?i:\?xml|!doctype|html|table)\b",
     "an old or password-protected Excel workbook (xls)": rb"\xd0\xcf\x11\xe0",
     "bzip2": rb"BZh[1-9]1AY",
@@ -40,8 +43,8 @@ _FOREIGN = {
 def unsupported(what: str) -> UnsupportedFormatError:
     return UnsupportedFormatError(
         "unsupported_format",
-        f"The file is {what}, which is not read. Send CSV, TSV, ARFF or LIBSVM (plain, gzip or zstd), Parquet, "
-        "Arrow IPC or xlsx.",
+        f"The file is {what}, which is not read. Send CSV, TSV, JSON Lines, ARFF or LIBSVM (plain, gzip or zstd), "
+        "Parquet, Arrow IPC or xlsx.",
     )
 
 

@@ -9,7 +9,7 @@ from rebalance.tables.cells.spelling import Spelling
 from rebalance.tables.options import ReadFields
 from rebalance.tables.table import Table
 
-OutputFormat = Literal["csv", "parquet", "arrow", "xlsx", "json"]
+OutputFormat = Literal["csv", "parquet", "arrow", "xlsx", "json", "jsonl", "jsonl.gz"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Origin:
 
     def keeps_records(self, output: str | None) -> bool:
         """Whether a result in this format (by default, the input's) is written from the rows as they were saved."""
-        return self.write_back is not None and output in (None, self.format)
+        return self.write_back is not None and output in (None, self.format, f"{self.format}.gz")
 
     def described(self) -> dict[str, Any]:
         return {"format": self.format, **self.details}

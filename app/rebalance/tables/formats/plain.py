@@ -1,15 +1,17 @@
 """Arrow values as JSON, or as the text of a cell, for outputs that have fewer types than Arrow."""
 
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from rebalance.tables.cells.numbers import Numbers
 from rebalance.tables.table import Table
 from rebalance.tables.ticks import decoded, is_text
 
+RUN_ROWS = 1024  # As Python's objects, a block of vectors would take gigabytes.
 _FLOATS = Numbers(least_decimals=1)
 
 
@@ -21,6 +23,8 @@ def as_text(values: pa.Array) -> pa.Array:
     """With every digit. Durations count their unit, bytes are base64, and nested values are JSON."""
     values = decoded(values)
     kind = values.type
+    if isinstance(kind, pa.JsonType):
+        return values.storage.cast(pa.string())
     if pa.types.is_floating(kind):
         values = values.cast(pa.float32()) if pa.types.is_float16(kind) else values
         return pc.if_else(pc.is_nan(values), "NaN", _FLOATS.format(values))
@@ -48,6 +52,8 @@ def _nanoseconds_as_text(kind: pa.DataType) -> pa.DataType:
 
 def _json_values(values: pa.Array) -> list[Any]:
     values = decoded(values)
+    if isinstance(values.type, pa.JsonType):
+        return [text and from_json(text) for text in values.to_pylist()]
     if pa.types.is_floating(values.type):
         # By way of its shortest text, a float32 0.1 stays 0.1.
         values = values if pa.types.is_float64(values.type) else as_text(values).cast(pa.float64())
@@ -57,10 +63,20 @@ def _json_values(values: pa.Array) -> list[Any]:
     return _python_values(as_text(values) if pa.types.is_temporal(values.type) else values)
 
 
+def json_objects(part: pa.Table) -> Iterator[dict[str, Any]]:
+    columns, names = [_json_values(column.combine_chunks()) for column in part.columns], part.column_names
+    return (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
+
+
 def json_rows(part: pa.Table) -> bytes:
-    columns = [_json_values(column.combine_chunks()) for column in part.columns]
-    names = part.column_names
-    return json_bytes([dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)])[1:-1]
+    return json_bytes(list(json_objects(part)))[1:-1]
+
+
+def write_json_lines(table: Table, sink: BinaryIO) -> None:
+    """From the table's values alone."""
+    for part in table.map(lambda block: block.load(), local=True):
+        for start in range(0, len(part), RUN_ROWS):
+            sink.write(b"".join(json_bytes(row) + b"\n" for row in json_objects(part.slice(start, RUN_ROWS))))
 
 
 def write_json(table: Table, diagnostics: dict[str, Any], sink: BinaryIO) -> None:

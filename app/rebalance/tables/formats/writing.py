@@ -1,6 +1,7 @@
 """Writes a table in any supported format."""
 
-from typing import Any, BinaryIO
+import gzip
+from typing import Any, BinaryIO, cast
 
 import pyarrow as pa
 
@@ -10,18 +11,21 @@ from rebalance.tables.formats.delimited.writing import write_csv
 from rebalance.tables.formats.origin import Origin
 from rebalance.tables.formats.origin import OutputFormat as OutputFormat
 from rebalance.tables.formats.parquet import write_parquet
-from rebalance.tables.formats.plain import json_bytes, write_json
+from rebalance.tables.formats.plain import json_bytes, write_json, write_json_lines
 from rebalance.tables.formats.portable_types import portable
 from rebalance.tables.formats.xlsx.writing import check_fits_sheet as check_fits_sheet
 from rebalance.tables.formats.xlsx.writing import write_xlsx
 from rebalance.tables.table import Table
 
+GZIP_LEVEL = 3
 _MEDIA_TYPES = {
     "csv": "text/csv",
     "parquet": "application/vnd.apache.parquet",
     "arrow": "application/vnd.apache.arrow.file",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "json": "application/json",
+    "jsonl": "application/x-ndjson",
+    "jsonl.gz": "application/gzip",
 }
 # Python's names for encodings are not all the registered ones.
 _CHARSETS = {
@@ -43,6 +47,10 @@ def media_type(output: OutputFormat, origin: Origin) -> str:
 def write_table(
     table: Table, origin: Origin, output: OutputFormat, diagnostics: dict[str, Any], sink: BinaryIO
 ) -> None:
+    if output == "jsonl.gz":
+        # With no name or time, so that the bytes repeat.
+        with gzip.GzipFile("", "wb", GZIP_LEVEL, sink, mtime=0) as packed:
+            return write_table(table, origin, "jsonl", diagnostics, cast(BinaryIO, packed))
     try:
         if origin.write_back and origin.keeps_records(output):
             origin.write_back(table, sink)
@@ -62,6 +70,8 @@ def _write_values(
         (write_csv if output == "csv" else write_xlsx)(table, origin.header_of(table), sink)
     elif output == "json":
         write_json(table, diagnostics, sink)
+    elif output == "jsonl":
+        write_json_lines(table, sink)
     elif output == "arrow":
         write_arrow(with_diagnostics(table, diagnostics), sink)
     else:
