@@ -35,8 +35,10 @@ class PlainRoute(APIRoute):
 
 def add_operation_routes(app: FastAPI) -> None:
     for operation in OPERATIONS.values():
-        described = spec.describe_operation(operation) | {"methods": ["POST"], "route_class_override": PlainRoute}
-        app.router.add_api_route(f"/v1/{operation.name}", _endpoint(operation), **described)
+        path, described = f"/v1/{operation.name}", spec.describe_operation(operation)
+        app.router.add_api_route(
+            path, _endpoint(operation), methods=["POST"], route_class_override=PlainRoute, **described
+        )
 
 
 def _endpoint(operation: Operation) -> Callable[[Request], Awaitable[Response]]:

@@ -1,9 +1,7 @@
 """Sends a job's result file."""
 
 import asyncio
-import io
 import logging
-import os
 from collections.abc import Generator
 from contextlib import suppress
 from datetime import UTC
@@ -18,9 +16,10 @@ from rebalance.api import conditions
 from rebalance.api.errors import problem_response
 from rebalance.jobs import disk
 from rebalance.jobs.files import CHUNK_BYTES, FolderFiles
-from rebalance.jobs.job import INPUT, RESULT, Job
+from rebalance.jobs.job import RESULT, Job
 from rebalance.jobs.logs import log
 from rebalance.jobs.problems import ServiceError, problem
+from rebalance.jobs.replica import Replica
 from rebalance.jobs.service import Service
 
 
@@ -31,7 +30,7 @@ async def answer_to_call(service: Service, call: Job) -> Response:
     if size > CHUNK_BYTES:
         chunks = FolderFiles(work, 0).chunks(call.file(RESULT), 0, size)
         return StreamedResult(chunks, size, _headers(call), service.settings.stall_seconds, remove=work / call.id)
-    content = await disk.off_loop_if(call.large, _take_result, f"{work}/{call.id}")
+    content = await disk.off_loop_if(call.large, _take_result, service.store.replica, work / call.id)
     return Response(content, headers=_headers(call))
 
 
@@ -69,18 +68,11 @@ async def _require_whole(service: Service, job: Job) -> None:
     raise ServiceError("result_damaged", "The stored result is missing or cut short. Send the job again.")
 
 
-def _take_result(folder: str) -> bytes:
-    """With plain strings and no walk through the folder, which together would be a tenth of the server's work."""
+def _take_result(replica: Replica, folder: Path) -> bytes:
     try:
-        with io.FileIO(f"{folder}/{RESULT}") as file:
-            return file.read()
+        return (folder / RESULT).read_bytes()
     finally:
-        try:
-            os.unlink(f"{folder}/{INPUT}")  # noqa: PTH108
-            os.unlink(f"{folder}/{RESULT}")  # noqa: PTH108
-            os.rmdir(folder)  # noqa: PTH106
-        except OSError:
-            disk.remove_folders(Path(folder))
+        replica.recycle(folder)
 
 
 def _headers(job: Job) -> dict[str, str]:

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import count
 from pathlib import Path
 
@@ -14,19 +12,31 @@ from rebalance.jobs import disk, ids
 from rebalance.settings import Settings
 
 
-@dataclass(frozen=True)
 class Replica:
-    # It outlasts a restart, so that the jobs that were cut short need not wait for their leases to end.
-    name: str
-    home: Path
-
-    @cached_property
-    def work(self) -> Path:
-        return self.home / "work"
+    def __init__(self, name: str, home: Path) -> None:
+        # It outlasts a restart, so that the jobs that were cut short need not wait for their leases to end.
+        self.name = name
+        self.home = home
+        disk.remove_folders(home / "work", home / "spare")
+        self.work, self._spare = disk.private_folder(home / "work"), disk.private_folder(home / "spare")
+        self._spare_folders: list[Path] = []
 
     def new_folder(self) -> Path:
-        (folder := self.work / ids.new_id()).mkdir()
+        folder = self.work / ids.new_id()
+        try:
+            self._spare_folders.pop().rename(folder)
+        except (IndexError, FileNotFoundError):
+            folder.mkdir()
         return folder
+
+    def recycle(self, folder: Path) -> None:
+        """Empty a call's folder and keep it for the next, since removing one can wait for the disk."""
+        try:
+            for file in folder.iterdir():
+                file.unlink()
+            self._spare_folders.append(folder.rename(self._spare / folder.name))
+        except OSError:  # Scratch that a cluster's last blocks kept alive.
+            disk.remove_folders(folder)
 
 
 @contextmanager
@@ -43,10 +53,7 @@ def holding_a_place(settings: Settings) -> Iterator[Replica]:
         if not (home / "name").exists():
             with disk.replacing(home / "name") as draft:
                 draft.write_text(ids.new_id())
-        replica = Replica((home / "name").read_text(), home)
-        disk.remove_folders(replica.work)
-        disk.private_folder(replica.work)
-        yield replica
+        yield Replica((home / "name").read_text(), home)
 
 
 def _take(lock: Path, held: ExitStack) -> bool:
