@@ -74,6 +74,11 @@ def parse_values(model: type[Model], values: Mapping[str, Any]) -> Model:
     try:
         return model.model_validate(named)
     except ValidationError as error:
+        # A lone value where a list is wanted is a list of one, as it is in a form.
+        lone = [each["loc"] for each in error.errors() if each["type"] == "list_type"]
+        plain = {name: value for name, value in named.items() if isinstance(value, str | int | float)}
+        if wrapped := {name: [value] for name, value in plain.items() if (name,) in lone}:
+            return parse_values(model, named | wrapped)
         raise InvalidInputError("invalid_field", " ".join(map(_explain, error.errors()[:4]))) from None
 
 

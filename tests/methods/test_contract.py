@@ -22,7 +22,9 @@ FIELDS = {
 SIZED = [name for name, method in METHODS.items() if "ratio" in method.params.model_fields and method.plan]
 SIZES = {"big": 90, "middle": 24, "small": 14}
 
-every_method = pytest.mark.parametrize("method", METHODS)
+every_method = pytest.mark.parametrize(
+    "method", [name for name, method in METHODS.items() if method.plan or method.steps]
+)
 
 
 def call(method, data, **fields):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rebalance.core.kernels.selection import Selection
+from rebalance.core.label_sets import LabelSets
 from rebalance.core.points import Floats, Ints, Mask
 
 
@@ -123,6 +124,7 @@ class Plan:
     selection: Selection | None = None  # where the method chose a kernel
     weights: Floats | None = None  # for each row, where the method gives weights to train with
     weight_column: str | None = None  # where the table is to hold each row's weight
+    new_labels: LabelSets | None = None  # of the new rows, where those are not their parents'
 
 
 def spread(total: int, parents: int, rng: np.random.Generator) -> Ints:
@@ -130,6 +132,12 @@ def spread(total: int, parents: int, rng: np.random.Generator) -> Ints:
     children = np.full(parents, total // parents)
     children[rng.choice(parents, total % parents, replace=False)] += 1
     return children
+
+
+def rounded_by_lot(shares: Floats, total: int, rng: np.random.Generator) -> Ints:
+    """Whole numbers in these proportions, with this sum. Each, and each run of them, is within one of its share."""
+    ends = np.cumsum(shares)
+    return np.diff(np.minimum(np.floor(ends / ends[-1] * total + rng.random()), total), prepend=0).astype(np.int64)
 
 
 def class_rng(seed: int, label: int) -> np.random.Generator:

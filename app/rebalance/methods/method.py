@@ -7,15 +7,21 @@ from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 import numpy as np
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
+from rebalance.core.amounts import Amounts
+from rebalance.core.label_sets import LabelSets
 from rebalance.core.plan import Plan
+from rebalance.core.points import Floats
 from rebalance.core.runtime import warn
+from rebalance.core.subgroups import Subgroups
 from rebalance.core.training_set import TrainingSet
 from rebalance.fields import Fields
 from rebalance.tables.numbers.reading import Scale
+from rebalance.tables.options import TASKS, Task
 
 Family = Literal["over", "under", "clean", "combined", "other"]
 FAMILIES = get_args(Family)
 SIZE_FIELDS = ("ratio", "counts", "n", "epsilon")
+WEIGHT_COLUMN = "Adds each row's weight under this name. Keep it from the model's features."
 
 # Python callers and JSON steps may give a label as the number or boolean that it is.
 Label = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, int | float) else value)]
@@ -70,6 +76,16 @@ class SizeParams(ClassParams):
     counts: dict[Label, PositiveInt] | None = Field(None, description='Final class sizes, as JSON: {"label": 500}.')
 
 
+class LabelBudget(Params):
+    budget: float | None = Field(
+        None,
+        gt=0,
+        le=100,
+        description="With several labels: the most rows to add or drop, as a share of the table. By default 1 for "
+        "adding and 0.25 for dropping.",
+    )
+
+
 class RuleParams(Params):
     """Of whatever makes new rows, or runs methods that do."""
 
@@ -86,10 +102,14 @@ class RuleParams(Params):
     )
 
 
-class SynthesisParams(BagParams, RuleParams, SizeParams):
+class BlendParams(BagParams, RuleParams):
     precision: Literal["column", "full"] = Field(
         "column", description="New floats get their column's decimals, or with full all their digits."
     )
+
+
+class SynthesisParams(BlendParams, SizeParams):
+    pass
 
 
 AnyParams = TypeVar("AnyParams", bound=Params)
@@ -119,7 +139,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Method:
-    """Has a `plan`, or else `steps` that name other methods to run in turn."""
+    """Has a plan for each kind of target that it suits, or else `steps` that name other methods to run in turn."""
 
     name: str
     family: Family
@@ -127,6 +147,10 @@ class Method:
     params: type[Params]
     plan: Callable[[TrainingSet, Any], Plan] | None = None
     steps: Callable[[Any], Sequence[Step]] | None = None
+    for_amounts: Callable[[TrainingSet, Amounts, Any], Plan] | None = None
+    for_labels: Callable[[TrainingSet, LabelSets, Any], Plan] | None = None
+    # For classes, given the rows' weights. Any other plan sees one subgroup at a time.
+    across_subgroups: Callable[[TrainingSet, Subgroups, Floats | None, Any], Plan] | None = None
     # Gives so many plans that depend on each other. Without it, each bag is `plan` with another seed.
     bags: Callable[[TrainingSet, Any, int], Iterator[Plan]] | None = None
     # Whether it leaves each class's distribution as it was, so that priors can correct a model's scores.
@@ -136,4 +160,13 @@ class Method:
     slow: bool = False  # Takes seconds even on a small table.
 
     def __post_init__(self) -> None:
-        assert (self.plan is None) != (self.steps is None), f"{self.name} needs a plan or steps, and not both"
+        planned = any((self.plan, self.for_amounts, self.for_labels, self.across_subgroups))
+        assert planned != bool(self.steps), f"{self.name} needs a plan or steps, and not both"
+
+    @property
+    def tasks(self) -> tuple[Task, ...]:
+        """The kinds of target that it suits. Steps that the user chooses may suit any."""
+        if "steps" in self.params.model_fields:
+            return TASKS
+        plans = self.plan or self.across_subgroups or self.steps, self.for_amounts, self.for_labels
+        return tuple(task for task, plan in zip(TASKS, plans, strict=True) if plan)

@@ -1,7 +1,7 @@
 """Runs a method on a frame: features, plan, table, and again for each further step and each bag."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,9 @@ from rebalance.core.training_set import TrainingSet
 from rebalance.methods.clean.cleaning import warn_if_flipped
 from rebalance.methods.costs import check_memory
 from rebalance.methods.foresight import foreseen_rows
-from rebalance.methods.method import SIZE_FIELDS, BagParams, Params, RuleParams, Step, SynthesisParams, reseeded
+from rebalance.methods.method import SIZE_FIELDS, BlendParams, Params, RuleParams, Step
+from rebalance.methods.planning import plans
+from rebalance.methods.suiting import check_suits
 from rebalance.tables.features.encoding import Features, fit_features
 from rebalance.tables.frame import Frame
 from rebalance.tables.kinds.kind import Role
@@ -21,6 +23,7 @@ from rebalance.tables.results.added_columns import with_weights
 from rebalance.tables.results.applying import Synthesis, apply_plan
 from rebalance.tables.rules.learning import NONE, learn_rules
 from rebalance.tables.rules.rulebook import Rulebook
+from rebalance.tables.targets.ranges import with_blended_target
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,10 @@ def single_steps(step: Step) -> list[Step]:
 
 def run(steps: Sequence[Step], bags: int, frame: Frame, roles: dict[str, Role]) -> Iterator[list[StepResult]]:
     """For each bag, what its single steps did. The last one's `result` is the rebalanced frame."""
-    foreseen_rows(steps, bags, frame.strata)
+    for step in steps:
+        check_suits(step, frame)
+    if frame.is_plain:
+        foreseen_rows(steps, bags, frame.strata)
     rows = 0
     for done in _Run(frame, roles, bags).onwards(steps, frame, None):
         check_result_rows(rows := rows + len(done[-1].result.labels))
@@ -96,25 +102,16 @@ class _Run:
         features = fit_features(frame, self.roles, step.params.scale)
         check_memory(step.method, len(frame.labels), features.point_bytes)
         data = features.training_set(frame)
-        for own_bag, plan in self._plans(step, data, bag):
-            synthesis = self._synthesis(step.params, plan, data, features if frame is self.real else None)
+        made = with_blended_target(features, frame)
+        for own_bag, plan in plans(step, frame, data, bag, self.bags):
+            synthesis = self._synthesis(step.params, plan, data, made if frame is self.real else None)
             result, changed = apply_plan(
-                frame if plan.weights is None else frame.weighed(plan.weights), features, plan, synthesis
+                frame if plan.weights is None else frame.weighed(plan.weights), made, plan, synthesis
             )
             if plan.weight_column:
                 result = with_weights(result, plan.weight_column)
             done = StepResult(step, features, data, plan, result, synthesis.rulebook, changed)
             yield from ([done, *later] for later in self.onwards(steps[1:], result, own_bag))
-
-    def _plans(self, step: Step, data: TrainingSet, bag: int | None) -> Iterable[tuple[int | None, Plan]]:
-        method, params = step.method, step.params
-        assert method.plan
-        if bag is not None or self.bags == 1 or not isinstance(params, BagParams):
-            return [(bag, method.plan(data, reseeded(params, bag or 0)))]
-        if method.bags:
-            return enumerate(method.bags(data, params, self.bags))
-        sharing = replace(data, searches={})
-        return ((bag, method.plan(sharing, reseeded(params, bag))) for bag in range(self.bags))
 
     def _synthesis(self, params: Params, plan: Plan, data: TrainingSet, fitted: Features | None) -> Synthesis:
         """`fitted` are the features of the real rows, if they are at hand."""
@@ -127,15 +124,29 @@ class _Run:
         placed = any(batch.recipe.has_coordinates for batch in made)
         asked = sorted(growing), placed, params.rules or [], params.skip_rules or []
         if repr(asked) not in self.rulebooks and params.rules != [NONE] and (growing or params.rules):
-            features = fitted or fit_features(self.real, self.roles, "none")
-            self.rulebooks[repr(asked)] = learn_rules(self.real, features, *asked)
+            features = fitted or _ruled_features(self.real, self.roles)
+            self.rulebooks[repr(asked)] = _learnt(self.real, features, *asked)
         identifiers = [name for name, role in self.roles.items() if role.reason in ("identifier", "row counter")]
-        all_digits = isinstance(params, SynthesisParams) and params.precision == "full"
+        all_digits = isinstance(params, BlendParams) and params.precision == "full"
         emptied = identifiers if params.new_ids == "empty" else []
         return Synthesis(self.rulebooks.get(repr(asked), Rulebook()), all_digits, emptied)
+
+
+def _ruled_features(frame: Frame, roles: dict[str, Role]) -> Features:
+    return with_blended_target(fit_features(frame, roles, "none"), frame)
+
+
+def _learnt(
+    frame: Frame, features: Features, growing: list[int], placed: bool, asked: list[str], skipped: list[str]
+) -> Rulebook:
+    if frame.task != "multilabel":
+        return learn_rules(frame, features, growing, placed, asked, skipped)
+    # Rows of two label sets are blended, so only what holds in the whole table holds for the blend.
+    found = learn_rules(frame, features, growing[:1], placed, asked, skipped)
+    return Rulebook.of([entry for entry in found.entries if entry.label is None], growing)
 
 
 def check_own_rules(params: RuleParams, frame: Frame, roles: dict[str, Role]) -> None:
     """Refuses a user's rule that cannot be read, or that one of these rows breaks."""
     if any(text != NONE for text in params.rules or []):
-        learn_rules(frame, fit_features(frame, roles, "none"), [], False, params.rules or [], [])
+        learn_rules(frame, _ruled_features(frame, roles), [], False, params.rules or [], [])

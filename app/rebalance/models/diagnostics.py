@@ -54,7 +54,7 @@ class SeparabilityReport(Part):
 
 
 class ColumnReport(Part):
-    role: str = Field(description="numeric, categorical, ignored or target.")
+    role: str = Field(description="numeric, categorical, text, vector, ignored or target.")
     type: str
     missing: int
     reason: str | None = Field(None, description="Why the column is ignored.")
@@ -62,6 +62,8 @@ class ColumnReport(Part):
     scale: float | None = None
     median: float | None = Field(None, description="What a missing number counts as in distances.")
     levels: int | None = None
+    width: int | None = Field(None, description="How many numbers a vector has.")
+    unit_length: bool | None = Field(None, description="Whether a column's vectors, and so new ones, have length 1.")
 
 
 class Split(Part):
@@ -103,6 +105,59 @@ class RulesReport(Part):
     copy_share: float = Field(description="The share of new rows that equal a real row of their class.")
 
 
+class TargetRange(Part):
+    name: str
+    low: float = Field(description="Its least value in the table.")
+    high: float
+    rare: bool
+
+
+class Histogram(Part):
+    edges: list[float]
+    before: list[int]
+    after: list[int] | None = None
+
+
+class RelevanceReport(Part):
+    source: Literal["boxplot", "density", "given"]
+    points: list[list[float]] = Field(description="Values and their φ, which is a smooth step from each to the next.")
+    threshold: float
+    ranges: list[TargetRange] = Field(description="What class_counts counts.")
+    histogram: Histogram
+
+
+class LabelBalance(Part):
+    counts: dict[str, int]
+    mean_ir: float = Field(description="The mean over the labels of the commonest one's count ÷ their own.")
+    max_ir: float
+    scumble: float = Field(description="From 0 to 1: how far rare labels share their rows with common ones.")
+    cardinality: float = Field(description="Labels for each row.")
+    label_sets: int
+
+
+class LabelsReport(Part):
+    before: LabelBalance
+    after: LabelBalance | None = None
+
+
+class SubgroupBalance(Part):
+    rows: int
+    counts: dict[str, int]
+    rates: dict[str, float] = Field(description="Each class's share of the subgroup, by any weights.")
+
+
+class SubgroupReport(Part):
+    name: str
+    left_whole: bool = Field(description="It lacks a class, so it cannot be balanced.")
+    before: SubgroupBalance
+    after: SubgroupBalance | None = None
+
+
+class SubgroupsReport(Part):
+    by: list[str]
+    groups: list[SubgroupReport]
+
+
 class Report(Part):
     """What every operation says."""
 
@@ -120,6 +175,7 @@ class Report(Part):
 class LabelledReport(Report):
     """What is checked of any table with a target."""
 
+    task: Literal["classification", "regression", "multilabel"] = "classification"
     group: str | None = Field(None, description="The column whose rows splits keep together: named, or found.")
     label_leaks: list[str] = Field([], description="Columns that give the label away. No score rests on them.")
 
@@ -128,10 +184,13 @@ class TableReport(LabelledReport):
     """What can be said of a table before anything is done to it."""
 
     mu: float | None = Field(description="The distance between the class centres, over the sum of their radii.")
-    kernel: SelectedKernel
-    separability: SeparabilityReport
+    kernel: SelectedKernel | None = Field(description="Null, as are μ and separability, unless the target is classes.")
+    separability: SeparabilityReport | None
     columns: dict[str, ColumnReport]
     category_weight: float = Field(description="The difference that a category mismatch counts as.")
+    relevance: RelevanceReport | None = Field(None, description="For regression.")
+    labels: LabelsReport | None = Field(None, description="For several labels.")
+    subgroups: SubgroupsReport | None = Field(None, description="With by.")
 
 
 class Diagnostics(TableReport):

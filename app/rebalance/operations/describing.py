@@ -1,10 +1,7 @@
 """Builds the diagnostics of a table and of a resampling."""
 
-from dataclasses import replace
 from math import isfinite
 from typing import Any
-
-import numpy as np
 
 from rebalance.core.kernels.linear import linear_separability
 from rebalance.core.kernels.selection import Selection, select_kernel
@@ -15,6 +12,7 @@ from rebalance.evaluation.priors import bag_threshold, describe_priors
 from rebalance.methods.new_rows import describe_rules
 from rebalance.methods.running import Bag, StepResult, params_in_effect
 from rebalance.models.diagnostics import Diagnostics, RowCounts, Split
+from rebalance.operations.describing_targets import describe_target, total_counts
 from rebalance.operations.preparing import Prepared
 from rebalance.tables.features.encoding import Features
 from rebalance.tables.frame import Frame
@@ -24,10 +22,18 @@ def _finite(value: float | None) -> float | None:
     return value if value is not None and isfinite(value) else None
 
 
+def describe_columns(features: Features) -> dict[str, Any]:
+    """The fields of a `TableReport`, for a target that has no classes to set apart."""
+    return dict.fromkeys(["mu", "kernel", "separability"]) | {
+        "columns": features.columns,
+        "category_weight": features.weight,
+    }
+
+
 def describe_table(data: TrainingSet, features: Features, selection: Selection) -> dict[str, Any]:
     """The fields of a `TableReport`."""
     best = selection.best
-    return {
+    return describe_columns(features) | {
         "mu": best.mu,
         "kernel": best.kernel.described() | {"normalizer": _finite(best.variance)},
         "separability": {
@@ -39,8 +45,6 @@ def describe_table(data: TrainingSet, features: Features, selection: Selection) 
             "standard_error": _finite(best.standard_error),
             "candidates": [each.kernel.described() | {"mu": each.mu} for each in selection.candidates],
         },
-        "columns": features.columns,
-        "category_weight": features.weight,
     }
 
 
@@ -55,10 +59,13 @@ def describe_resampling(
 ) -> Diagnostics:
     """Counts are of all the bags together. All else is of the first, whose steps are `done`."""
     first, frames = done[0], [bag.frame for bag in bags]
-    selection, after = _before_and_after(train, done, choice.step.params.seed)
-    table = describe_table(first.data, first.features, selection)
-    # An SVM is trained on the result, so it is the result's variance that it needs.
-    table["kernel"]["normalizer"] = _finite(after.variance)
+    table: dict[str, Any] = describe_columns(first.features) | {"mu_after": None, "prior_correction": None}
+    if train.task == "classification":
+        selection, after = _before_and_after(train, done, choice.step.params.seed)
+        table |= describe_table(first.data, first.features, selection) | {"mu_after": after.mu}
+        # An SVM is trained on the result, so it is the result's variance that it needs.
+        table["kernel"]["normalizer"] = _finite(after.variance)
+    table |= describe_priors(train, done, frames, request.model, choice.measured) if train.is_plain else {}
     rows_in, rows_out, added = (
         len(train.labels),
         sum(len(frame.labels) for frame in frames),
@@ -69,26 +76,23 @@ def describe_resampling(
     diagnostics = Diagnostics(
         **(choice.search or _describe_method(choice, done)),
         rows=rows,
-        class_counts={
-            "before": train.strata.by_name(),
-            "after": replace(train.strata, counts=np.sum([frame.strata.counts for frame in frames], axis=0)).by_name(),
-        },
-        mu_after=after.mu,
+        class_counts={"before": train.counts(), "after": total_counts(frames)},
         rules=describe_rules(train, done),
         effect=choice.effect,
         **table,
-        **describe_priors(train, done, frames, request.model),
+        **describe_target(train, frames),
         **prepared.described(),
     )
     if choice.step.bags:
-        diagnostics.bags, diagnostics.threshold = len(bags), bag_threshold(train, frames)
+        diagnostics.bags = len(bags)
+        diagnostics.threshold = bag_threshold(train, frames, request.model, choice.measured) if train.is_plain else None
     if test is not None:
         diagnostics.params["test_size"] = request.test_size
         diagnostics.split = Split(
             train_rows=rows_in,
             test_rows=len(test.labels),
             left_out=len(prepared.frame.labels) - rows_in - len(test.labels),
-            test_class_counts=test.strata.by_name(),
+            test_class_counts=test.counts(),
         )
     return diagnostics
 
@@ -115,7 +119,7 @@ def _describe_method(choice: Choice, done: list[StepResult]) -> dict[str, Any]:
     if choice.step.method.steps is None:
         return {"method": choice.step.method.name, "params": done[0].params(), "details": details[0]}
     steps = [
-        {"method": each.step.method.name, "params": each.params(), "class_counts": each.result.strata.by_name(), **own}
+        {"method": each.step.method.name, "params": each.params(), "class_counts": each.result.counts(), **own}
         for each, own in zip(done, details, strict=True)
     ]
     return {"method": choice.step.method.name, "params": params_in_effect(choice.step), "details": {"steps": steps}}

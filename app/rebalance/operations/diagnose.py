@@ -1,19 +1,30 @@
 """The diagnose operation."""
 
+from typing import Any
+
 import numpy as np
 from pydantic import Field
 
 from rebalance.core.kernels.selection import select_kernel
 from rebalance.core.runtime import stage, warnings_so_far
-from rebalance.evaluation.diagnose import advise, find_duplicates, minority_types
+from rebalance.core.strata import Strata
+from rebalance.evaluation.diagnose import (
+    advise,
+    advise_on_near_duplicates,
+    find_duplicates,
+    find_near_duplicates,
+    minority_types,
+)
 from rebalance.evaluation.splits.time_hints import warn_if_in_time_order
+from rebalance.evaluation.target_advice import advise_on_amounts, advise_on_labels, advise_on_subgroups
 from rebalance.methods.method import Label, Params
 from rebalance.methods.other.class_weight import balanced_weights
 from rebalance.methods.under.kernel_grid import KernelGrid, kernels_of
 from rebalance.models.answers import Diagnosis
-from rebalance.operations.describing import describe_table
+from rebalance.operations.describing import describe_columns, describe_table
+from rebalance.operations.describing_targets import describe_target
 from rebalance.operations.operation import Operation, Source
-from rebalance.operations.preparing import prepare
+from rebalance.operations.preparing import Prepared, prepare
 from rebalance.tables.features.encoding import encode, fit_features
 from rebalance.tables.features.leaks import without_leaks
 from rebalance.tables.frame import NO_LABEL
@@ -34,6 +45,8 @@ def _diagnose(source: Source, request: DiagnoseRequest) -> Diagnosis:
     with stage("diagnose", until=1):
         if not request.time_column:
             warn_if_in_time_order(frame, roles)
+        if frame.task != "classification":
+            return _diagnose_other(prepared, request)
         minority = classes.smallest() if request.minority is None else classes.find(request.minority, "minority")
         features = fit_features(frame, roles, request.scale)
         data = features.training_set(frame)
@@ -44,23 +57,55 @@ def _diagnose(source: Source, request: DiagnoseRequest) -> Diagnosis:
             data = encode(frame, honest, request.scale if "scale" in request.model_fields_set else "standard")
         types = minority_types(data, minority, request.seed)
         duplicates = find_duplicates(data, minority, np.flatnonzero(frame.labels != NO_LABEL))
+        near = find_near_duplicates(frame, honest, minority)
 
     priors = classes.counts / len(data)
-    leak_advice = [warning["message"] for warning in warnings_so_far() if warning["code"] == "label_leak"]
     return Diagnosis(
         rows={"input": len(frame.labels), "unlabelled": frame.unlabelled},
         class_counts={"before": classes.by_name()},
         minority=classes.names[minority],
         imbalance_ratio=classes.counts.max() / classes.counts[minority],
-        advice=[*leak_advice, *advise(classes, minority, types, duplicates)],
+        advice=[
+            *_leak_advice(),
+            *advise_on_near_duplicates(near, len(data)),
+            *advise_on_subgroups(frame),
+            *advise(classes, minority, types, duplicates),
+        ],
         minority_types=types,
         duplicates=duplicates,
+        near_duplicates=near,
         class_weights=dict(zip(classes.names, balanced_weights(classes), strict=True)),
         priors=dict(zip(classes.names, priors, strict=True)),
         threshold=priors[minority],
         **described,
+        **describe_target(frame),
         **prepared.described(),
     )
+
+
+def _diagnose_other(prepared: Prepared, request: DiagnoseRequest) -> Diagnosis:
+    """Of a numeric target, or of several labels."""
+    frame, counts = prepared.frame, prepared.frame.counts()
+    strata = Strata(tuple(counts), np.array(list(counts.values())))
+    rarest = min(strata.present(), key=lambda each: strata.counts[each])
+    minority = rarest if request.minority is None else strata.find(request.minority, "minority")
+    advice = advise_on_amounts(frame) if frame.task == "regression" else advise_on_labels(frame.label_sets)
+    of_classes: dict[str, Any] = dict.fromkeys(["minority_types", "duplicates", "class_weights", "priors", "threshold"])
+    return Diagnosis(
+        rows={"input": len(frame.labels), "unlabelled": frame.unlabelled},
+        class_counts={"before": counts},
+        minority=strata.names[minority],
+        imbalance_ratio=strata.counts.max() / strata.counts[minority],
+        advice=[*_leak_advice(), *advice],
+        **of_classes,
+        **describe_columns(fit_features(frame, prepared.roles, request.scale)),
+        **describe_target(frame),
+        **prepared.described(),
+    )
+
+
+def _leak_advice() -> list[str]:
+    return [warning["message"] for warning in warnings_so_far() if warning["code"] == "label_leak"]
 
 
 SUMMARY = "Says how imbalanced and how separable a table is, and what to try."

@@ -11,6 +11,7 @@ from rebalance.core.runtime import warnings_so_far
 from rebalance.fields import Fields
 from rebalance.models.diagnostics import Report
 from rebalance.tables.formats.reading import Origin
+from rebalance.tables.options import TASKS, Task
 from rebalance.tables.table import Table
 
 Source = Path | pa.Table
@@ -38,6 +39,7 @@ class Operation:
     slow: bool = False
     # Set for the resampling methods.
     family: str | None = None
+    tasks: tuple[Task, ...] = TASKS  # the kinds of target that a method suits
 
 
 def describe_job(origin: Origin) -> dict[str, Any]:

@@ -13,8 +13,9 @@ from rebalance.evaluation.splits.holdout import split_for_test
 from rebalance.evaluation.trials.bench import ModelField
 from rebalance.methods import METHODS
 from rebalance.methods.foresight import foreseen_rows
-from rebalance.methods.method import Params, Step
+from rebalance.methods.method import Method, Params, Step
 from rebalance.methods.running import Bag, run, single_steps
+from rebalance.methods.suiting import check_suits
 from rebalance.operations.delivering import OutputFields
 from rebalance.operations.describing import describe_resampling
 from rebalance.operations.operation import Operation, Source, Tables
@@ -23,10 +24,11 @@ from rebalance.tables.features.roles import FOUND_GROUP, infer_roles
 from rebalance.tables.formats.writing import check_fits_sheet
 from rebalance.tables.frame import Frame
 from rebalance.tables.kinds.kind import Role
-from rebalance.tables.options import TableFields
+from rebalance.tables.options import TASKS, TableFields, Task
 from rebalance.tables.pandas_index import without_range
 from rebalance.tables.results.added_columns import BAG, check_free, joined_bags, with_provenance
 from rebalance.tables.table import Table
+from rebalance.tables.targets.ranges import judged_by
 from rebalance.tables.time_order import time_order
 
 # Says which step to run on the training rows, for a request.
@@ -72,11 +74,12 @@ def resample(choose: Choose, source: Source, request: Any) -> Tables:
 def set_test_aside(prepared: Prepared, request: Any) -> tuple[Frame, Frame | None, dict[str, Role]]:
     """The rows to resample, any test rows, and the columns' roles."""
     frame, roles = prepared.frame, prepared.roles
-    marked = with_provenance(frame) if request.provenance else frame
     if request.test_size is None:
-        return marked, None, roles
+        return with_provenance(frame) if request.provenance else frame, None, roles
     in_train, in_test = split_for_test(frame, roles, request, request.test_size, request.seed)
-    # Judged again, since test rows must have no say in what counts as an identifier.
+    # Judged again, since test rows must have no say in what counts as rare, or as an identifier.
+    frame = judged_by(frame, in_train, request)
+    marked = with_provenance(frame) if request.provenance else frame
     kept = {name: role for name, role in roles.items() if role.leaks or role is FOUND_GROUP}
     return marked.filter(in_train), marked.filter(in_test), infer_roles(frame.filter(in_train), request) | kept
 
@@ -84,7 +87,7 @@ def set_test_aside(prepared: Prepared, request: Any) -> tuple[Frame, Frame | Non
 def _check_result(frame: Frame, steps: list[Step], bags: int | None, output: str) -> None:
     if bags:
         check_free(frame, [BAG], "bags")
-    if output == "xlsx" and (rows := foreseen_rows(steps, bags or 1, frame.strata)):
+    if output == "xlsx" and frame.is_plain and (rows := foreseen_rows(steps, bags or 1, frame.strata)):
         check_fits_sheet(rows, len(frame.table.names))
 
 
@@ -94,14 +97,25 @@ def _finished(result: Frame, frame: Frame, fields: ResampleFields) -> Table:
     return result.table if result.labels is frame.labels else without_range(result.table)
 
 
-def _operation(name: str, family: str, summary: str, params: type[Params], choose: Choose, slow: bool) -> Operation:
+def _asked(method: Method, frame: Frame, roles: dict[str, Role], request: Any) -> Choice:
+    check_suits(Step(method, request), frame)
+    return settle(method, frame, roles, request)
+
+
+def _operation(
+    name: str, family: str, summary: str, params: type[Params], choose: Choose, slow: bool, tasks: tuple[Task, ...]
+) -> Operation:
     bases: Any = (ResampleFields, params)
     model = create_model(name.title().replace("-", "") + "Request", __base__=bases)
-    return Operation(f"resample/{name}", summary, cast(Any, model), partial(resample, choose), slow=slow, family=family)
+    return Operation(
+        f"resample/{name}", summary, cast(Any, model), partial(resample, choose), slow=slow, family=family, tasks=tasks
+    )
 
 
 AUTO_SUMMARY = "Tries methods, ratios and chains with your model and metric, and applies the best."
 RESAMPLERS = {
-    name: _operation(name, method.family, method.summary, method.params, partial(settle, method), method.slow)
+    name: _operation(
+        name, method.family, method.summary, method.params, partial(_asked, method), method.slow, method.tasks
+    )
     for name, method in METHODS.items()
-} | {"auto": _operation("auto", "other", AUTO_SUMMARY, AutoParams, search, slow=True)}
+} | {"auto": _operation("auto", "other", AUTO_SUMMARY, AutoParams, search, True, TASKS)}

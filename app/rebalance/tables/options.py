@@ -4,12 +4,17 @@ import codecs
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Annotated, Literal
+from itertools import pairwise
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from rebalance.core.relevance import Side
 from rebalance.errors import InvalidInputError, listed, shown, suggestion
 from rebalance.fields import Fields
+
+Task = Literal["classification", "regression", "multilabel"]
+TASKS: tuple[Task, ...] = get_args(Task)
 
 _MARKS = {
     "comma": ",",
@@ -48,6 +53,26 @@ def _column_and_marker(value: str) -> str:
     return value
 
 
+def _one_or_several(value: object) -> object:
+    """One target is plain text, however it was sent."""
+    names = list(value) if isinstance(value, list | tuple) else [value]
+    if not names or not all(isinstance(name, str) and name for name in names):
+        raise ValueError("give a column's name, or several")
+    return names[0] if len(set(names)) == 1 else names
+
+
+def _control_points(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    points = sorted(points)
+    if any(a[0] == b[0] for a, b in pairwise(points)) or not all(0 <= phi <= 1 for _, phi in points):
+        raise ValueError("give each value once, with a relevance from 0 to 1, as in [[10, 0], [25, 1]]")
+    return points
+
+
+ControlPoints = Annotated[
+    list[tuple[float, float]], Field(min_length=2, max_length=1000), AfterValidator(_control_points)
+]
+
+
 class ReadFields(Fields):
     header: bool | None = Field(None, description="false for a file with no header: its columns are c1, c2, ...")
     delimiter: Annotated[str, AfterValidator(_delimiter)] | None = Field(
@@ -78,8 +103,10 @@ class ReadFields(Fields):
     blank_label: str | None = Field(
         None, min_length=1, description="Makes the rows with an empty label a class, and gives it this name."
     )
-    task: Literal["classification"] | None = Field(
-        None, description="classification takes the target's values for classes, even if they look like amounts."
+    task: Task | None = Field(
+        None,
+        description="regression for a target that is an amount, multilabel for a column of separated tags, and "
+        "classification to take its values for classes even if they look like amounts.",
     )
 
     def markers(self, column: str) -> frozenset[str]:
@@ -103,7 +130,9 @@ class ReadFields(Fields):
 
 
 class TableFields(ReadFields):
-    target: str = Field(min_length=1, description="The label column.")
+    target: Annotated[str | list[str], BeforeValidator(_one_or_several)] = Field(
+        description="The label column. For several labels, repeat it over their yes/no columns."
+    )
     ignore: list[str] | None = Field(None, description="Columns to carry along, with no part in distances.")
     categorical: list[str] | None = Field(None, description="Columns to treat as categories.")
     numeric: list[str] | None = Field(None, description="Columns to treat as numbers, even if stored as text.")
@@ -120,14 +149,53 @@ class TableFields(ReadFields):
         None, description="Splits run forward in this column, and the result is in its order."
     )
 
+    by: list[str] | None = Field(
+        None, description="Balances each subgroup of these columns by itself. No new row is blended across two."
+    )
+    sample_weight: str | None = Field(
+        None, description="A column of existing row weights. New rows carry it, and our weights and scores use it."
+    )
+    relevance: Side | None = Field(
+        None, description="For regression: which tail is rare. By default, each that has outliers."
+    )
+    relevance_points: ControlPoints | None = Field(
+        None, description="For regression: your own values and their relevance, as JSON: [[10, 0], [25, 1]]."
+    )
+    relevance_threshold: float | None = Field(
+        None, gt=0, le=1, description="For regression: values of this relevance or more are rare. 0.8 by default."
+    )
+    label_separator: Annotated[str, BeforeValidator(_by_name), Field(min_length=1, max_length=8)] | None = Field(
+        None, description="What parts the tags in a target's cell. With task=multilabel it is inferred among | ; and ,."
+    )
+
+    @model_validator(mode="after")
+    def _one_kind_of_target(self) -> Self:
+        if (self.relevance or self.relevance_points or self.relevance_threshold) and self.task != "regression":
+            raise ValueError("relevance, relevance_points and relevance_threshold need task=regression")
+        if self.relevance_points and self.relevance not in (None, "auto"):
+            raise ValueError("Give only one of relevance and relevance_points")
+        if (len(self.targets) > 1 or self.label_separator) and self.task not in (None, "multilabel"):
+            raise ValueError(f"task={self.task} takes one target, and no label_separator")
+        return self
+
+    @property
+    def targets(self) -> list[str]:
+        return [self.target] if isinstance(self.target, str) else self.target
+
+    @property
+    def has_tags(self) -> bool:
+        return len(self.targets) == 1 and bool(self.task == "multilabel" or self.label_separator)
+
     def key_column(self) -> str:
-        return self.target
+        return self.targets[0]
 
     def numeric_columns(self) -> list[str]:
-        return self.numeric or []
+        amounts = self.targets if self.task == "regression" else []
+        return [*(self.numeric or []), *amounts, *([self.sample_weight] if self.sample_weight else [])]
 
     def free_columns(self) -> list[str]:
         free = [*(self.ignore or []), *(self.categorical or []), *(self.text or [])]
+        free += self.targets if self.has_tags else []
         return [*free, self.group] if self.group else free
 
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from rebalance.core.folds import Fold, forward_folds, stratified_parts, units_per_class
+from rebalance.core.folds import Fold, forward_folds, units_per_class
 from rebalance.core.points import Ints, Mask
 from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, listed, shown
+from rebalance.evaluation.splits.parts import even_parts
 from rebalance.evaluation.splits.ties import find_ties, too_few_starts
 from rebalance.tables.frame import Frame
 from rebalance.tables.kinds.kind import Role
@@ -15,32 +16,34 @@ from rebalance.tables.options import TableFields
 def make_folds(
     frame: Frame, roles: dict[str, Role], fields: TableFields, count: int, repeats: int, seed: int
 ) -> list[Fold]:
-    """Of a frame whose rows all have labels. Every fold trains and tests on two classes or more."""
+    """Of a frame whose rows all have labels. With classes, every fold trains and tests on two or more."""
     labels, ties = frame.labels, find_ties(frame, roles, fields)
+    has_classes = frame.task == "classification"
     if ties.times is None:
-        count, scored = _scorable(frame, ties.units, count)
+        count, scored = _scorable(frame, ties.units, count) if has_classes else (count, np.ones(len(frame.names), bool))
         rng, folds = np.random.default_rng(seed), []
         for _ in range(repeats):
-            parts = stratified_parts(labels, ties.units, [1 / count] * count, rng)
+            parts = even_parts(frame, ties.units, [1 / count] * count, rng)
             folds += [Fold(parts != part, (parts == part) & scored[labels]) for part in range(count)]
     else:
         folds = forward_folds(ties.times, ties.units, [(part + 1) / (count + 1) for part in range(count)])
         if not folds:
             raise too_few_starts(fields)
         repeats = 1  # Time has one order.
-        folds = _testing_known_classes(frame, folds)
-    usable = [fold for fold in folds if _has_two_classes(labels[fold.train]) and _has_two_classes(labels[fold.test])]
+        folds = _testing_known_classes(frame, folds) if has_classes else folds
+    is_enough, enough = (_has_two_classes, "two classes") if has_classes else (len, "rows")
+    usable = [fold for fold in folds if is_enough(labels[fold.train]) and is_enough(labels[fold.test])]
     if len(usable) < 2:
         raise InvalidInputError(
             "too_few_rows",
-            f"Only {len(usable)} of {count * repeats} folds have two classes both to train and to test on, and "
+            f"Only {len(usable)} of {count * repeats} folds have {enough} both to train and to test on, and "
             "cross-validation takes two. Lower folds, send group=none, or leave out time_column.",
         )
     if len(usable) < count * repeats:
         warn(
             "folds_skipped",
             f"Only {len(usable)} of {count * repeats} folds are used. Given the groups or the order in time, the "
-            "others lack two classes to train or to test on.",
+            f"others lack {enough} to train or to test on.",
         )
     return usable
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from rebalance.core.folds import Fold, forward_folds, stratified_parts
+from rebalance.core.folds import Fold, forward_folds
 from rebalance.core.points import Mask
 from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, listed
+from rebalance.evaluation.splits.parts import even_parts
 from rebalance.evaluation.splits.ties import find_ties, too_few_starts
 from rebalance.tables.frame import NO_LABEL, Frame
 from rebalance.tables.kinds.kind import Role
@@ -19,7 +20,7 @@ def split_for_test(
     labelled = frame.labelled()
     labels, ties = labelled.labels, find_ties(labelled, roles, fields)
     if ties.times is None:
-        test = stratified_parts(labels, ties.units, [1 - test_size, test_size], np.random.default_rng(seed)) == 1
+        test = even_parts(labelled, ties.units, [1 - test_size, test_size], np.random.default_rng(seed)) == 1
         for label in np.setdiff1d(labels[test], labels[~test]):  # A class is needed most where the model learns.
             test &= ties.units != ties.units[labels == label][0]
         fold = Fold(~test, test)
@@ -41,15 +42,19 @@ def split_for_test(
 
 def _check_split(frame: Frame, fold: Fold, test_size: float) -> None:
     trained, tested = (set(np.unique(frame.labels[part]).tolist()) for part in (fold.train, fold.test))
-    if len(trained) < 2 or not tested:
+    if len(trained) < (1 if frame.task == "multilabel" else 2) or not tested:
         problem = "only one class to train on" if tested else "no row to test on"
         raise InvalidInputError(
             "cannot_split",
             f"test_size={test_size:g} leaves {problem}, of {len(frame.labels):,} labelled rows. Groups and identical "
             "rows stay together, and time runs forward. Change test_size, group (none for no groups) or time_column.",
         )
-    for part, held in (("train", trained), ("test", tested)):
-        if absent := [frame.names[label] for label in frame.strata.present() if label not in held]:
+    for part, rows, held in (("train", fold.train, trained), ("test", fold.test, tested)):
+        present = frame.strata.present()
+        if frame.task == "multilabel":
+            present = np.flatnonzero(frame.label_sets.counts).tolist()
+            held = set(np.flatnonzero(frame.label_sets.at(np.flatnonzero(rows)).counts).tolist())
+        if absent := [frame.names[label] for label in present if label not in held]:
             warn(f"class_not_in_{part}", f"The {part} part has no row of {listed(absent)}.")
     if left_out := int((~fold.train & ~fold.test).sum()):
         warn(

@@ -26,9 +26,9 @@ class ChainParams(BagParams, RuleParams):
         names = [step.get("method") for step in self.steps]
         if "chain" in names:
             raise ValueError("A step cannot be a chain: list its steps in this one")
-        if "class-weight" in names[:-1]:
-            raise ValueError("class-weight must be the last step, or later steps would make its weights wrong")
         steps = chain(self)
+        if early := [step.method.name for step in steps[:-1] if step.method.family == "other"]:
+            raise ValueError(f"{early[0]} must be the last step, or later steps would make its weights wrong")
         if any("bags" in step for step in self.steps):
             raise ValueError("A step cannot have bags: give them to the chain")
         if not self.bags and any(step.bags for step in steps):

@@ -2,13 +2,18 @@
 
 import numpy as np
 
+from rebalance.core.amounts import Amounts
+from rebalance.core.evening import drawn_by_set, evening_repeats
+from rebalance.core.label_sets import LabelSets
 from rebalance.core.plan import Offspring, Plan
+from rebalance.core.strata import check_result_rows
 from rebalance.core.training_set import TrainingSet
-from rebalance.methods.method import BagParams, Method, RuleParams, SizeParams
+from rebalance.methods.method import BagParams, LabelBudget, Method, RuleParams, SizeParams
 from rebalance.methods.over.growth import growths
+from rebalance.methods.ranges import on_ranges
 
 
-class RandomOverParams(BagParams, RuleParams, SizeParams):
+class RandomOverParams(BagParams, RuleParams, LabelBudget, SizeParams):
     pass
 
 
@@ -20,12 +25,24 @@ def random_over(data: TrainingSet, params: RandomOverParams) -> Plan:
     return Plan(new=new)
 
 
+def _for_amounts(data: TrainingSet, amounts: Amounts, params: RandomOverParams) -> Plan:
+    return Plan() if (own := on_ranges(data, amounts, params, rare=True)) is None else random_over(data, own)
+
+
+def _for_labels(data: TrainingSet, sets: LabelSets, params: RandomOverParams) -> Plan:
+    check_result_rows(len(data) + round((budget := params.budget or 1) * len(data)))
+    copies = drawn_by_set(sets, evening_repeats(sets, budget, params.ratio or 1), np.random.default_rng(params.seed))
+    return Plan(new=[Offspring.copies(np.flatnonzero(copies), copies[copies > 0])])
+
+
 METHOD = Method(
     "random-over",
     "over",
     "Repeats random minority rows.",
     RandomOverParams,
     random_over,
+    for_amounts=_for_amounts,
+    for_labels=_for_labels,
     keeps_distributions=True,
     streams=True,
 )

@@ -5,13 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import Field
 
+from rebalance.core.amounts import Amounts
+from rebalance.core.evening import drawn_by_set, evening_drops
+from rebalance.core.label_sets import LabelSets
 from rebalance.core.plan import Offspring, Plan, class_rng
 from rebalance.core.points import Ints
 from rebalance.core.training_set import TrainingSet
-from rebalance.methods.method import BagParams, Method, SizeParams, reseeded
+from rebalance.methods.method import BagParams, LabelBudget, Method, SizeParams, reseeded
+from rebalance.methods.ranges import on_ranges
 
 
-class RandomUnderParams(BagParams, SizeParams):
+class RandomUnderParams(BagParams, LabelBudget, SizeParams):
     replacement: bool = Field(False, description="Draws with replacement. A row's repeats count as new rows.")
 
 
@@ -54,12 +58,23 @@ def _turns(rows: Ints, count: int, rng: np.random.Generator) -> Iterator[Ints]:
         yield taken
 
 
+def _for_amounts(data: TrainingSet, amounts: Amounts, params: RandomUnderParams) -> Plan:
+    return Plan() if (own := on_ranges(data, amounts, params, rare=False)) is None else random_under(data, own)
+
+
+def _for_labels(data: TrainingSet, sets: LabelSets, params: RandomUnderParams) -> Plan:
+    drops = evening_drops(sets, params.budget or 0.25, params.ratio or 1)
+    return Plan(drawn_by_set(sets, drops, np.random.default_rng(params.seed)) == 0)
+
+
 METHOD = Method(
     "random-under",
     "under",
     "Drops random majority rows.",
     RandomUnderParams,
     random_under,
+    for_amounts=_for_amounts,
+    for_labels=_for_labels,
     bags=covering_bags,
     keeps_distributions=True,
     streams=True,

@@ -46,7 +46,7 @@ def name_words(name: str) -> list[str]:
 def infer_roles(frame: Frame, fields: TableFields) -> dict[str, Role]:
     """Constant and empty columns are found later, when the features are fitted."""
     table = frame.labelled().table
-    stated = _stated_roles(table, frame.target, fields)
+    stated = _stated_roles(table, frame.outcome.columns, fields)
     indexes = index_columns(table)
     roles = {
         name: stated.get(name) or (Role("ignored", "index") if name in indexes else _by_content(name, table))
@@ -56,12 +56,12 @@ def infer_roles(frame: Frame, fields: TableFields) -> dict[str, Role]:
         # Consecutive numbers are data after all, if the table has nothing else.
         roles |= {name: Role("numeric") for name, role in roles.items() if role.reason == "row counter"}
     if fields.missing or fields.missing_in:
-        roles = {name: replace(role, placeholders=_placeholders(fields, name)) for name, role in roles.items()}
+        roles = {name: replace(role, placeholders=placeholders(fields, name)) for name, role in roles.items()}
     if weights := [name for name, role in roles.items() if role.reason == "row weights"]:
         warn(
             "ignored_weights",
             f"Taken for row weights, and so no feature: {listed(weights)}. New rows copy their parent's. "
-            "Name a column in numeric to use it.",
+            "Name it in sample_weight to have it count in weights and scores, or in numeric to make it a feature.",
         )
     if identifiers := [name for name, role in roles.items() if role.reason in ("identifier", "row counter")]:
         warn(
@@ -72,13 +72,14 @@ def infer_roles(frame: Frame, fields: TableFields) -> dict[str, Role]:
     return roles
 
 
-def _placeholders(fields: TableFields, name: str) -> tuple[float, ...]:
+def placeholders(fields: TableFields, name: str) -> tuple[float, ...]:
     return tuple(sorted(map(float, filter(_PLAIN_NUMBER.fullmatch, fields.markers(name)))))
 
 
-def _stated_roles(table: Table, target: str, fields: TableFields) -> dict[str, Role]:
+def _stated_roles(table: Table, targets: tuple[str, ...], fields: TableFields) -> dict[str, Role]:
     ungrouped = fields.group and folded(fields.group) == "none" and not matching_columns(table.names, fields.group)
     asked = {
+        "sample_weight": [fields.sample_weight] if fields.sample_weight else [],
         "group": [fields.group] if fields.group and not ungrouped else [],
         "time_column": [fields.time_column] if fields.time_column else [],
         "ignore": fields.ignore or [],
@@ -86,7 +87,7 @@ def _stated_roles(table: Table, target: str, fields: TableFields) -> dict[str, R
         "numeric": fields.numeric or [],
         "text": fields.text or [],
     }
-    roles, named_in = {target: Role("target")}, {target: "target"}
+    roles, named_in = dict.fromkeys(targets, Role("target")), dict.fromkeys(targets, "target")
     for field, wanted in asked.items():
         for name in (find_column(table.names, each, field) for each in wanted):
             earlier = named_in.setdefault(name, field)
@@ -105,6 +106,10 @@ def _stated_roles(table: Table, target: str, fields: TableFields) -> dict[str, R
                 )
             else:
                 roles[name] = Role(field, stated=True) if field in KINDS else Role("ignored", earlier, True)
+    for name in (find_column(table.names, each, "by") for each in fields.by or []):
+        if name in targets:
+            raise InvalidInputError("conflicting_roles", f"Column {shown(name)} is named in both target and by.")
+        roles.setdefault(name, Role("categorical", stated=True))
     return roles
 
 
@@ -131,9 +136,8 @@ def _by_content(name: str, table: Table) -> Role:
         return Role("ignored", "row weights")
     kind, stored = next((kind for kind in KINDS.values() if kind.recognises(table, name)), None), table.types[name]
     if kind is None:
-        reason: str | None = (
-            "empty" if pa.types.is_null(stored) else "nested" if pa.types.is_nested(value_type(stored)) else "binary"
-        )
+        is_nested = pa.types.is_nested(value_type(stored)) or isinstance(stored, pa.JsonType)
+        reason: str | None = "empty" if pa.types.is_null(stored) else "nested" if is_nested else "binary"
         return Role("ignored", reason)
     is_plain = pa.types.is_dictionary(stored) or (pa.types.is_floating(stored) and not _ID_NAME.search(name))
     reason = _as_identifier(name, table) if kind.is_scalar and not is_plain else None

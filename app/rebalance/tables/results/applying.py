@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from rebalance.core.plan import NewRows, Offspring, Plan
 from rebalance.core.points import Ints
@@ -22,6 +24,7 @@ from rebalance.tables.results.added_columns import NEIGHBOR_ROW, SOURCE_ROW, SYN
 from rebalance.tables.results.mending import Mender
 from rebalance.tables.rules.rulebook import Rulebook
 from rebalance.tables.table import Table, block_rows, marked_edited
+from rebalance.tables.targets.several import SeveralLabels
 
 Batches = Sequence[NewRows | Offspring]
 # The rows of one block, as pieces of batches: each a batch's number, and a start and a stop in it.
@@ -69,12 +72,21 @@ def apply_plan(frame: Frame, features: Features, plan: Plan, synthesis: Synthesi
     maker = _RowMaker.of(labelled, sources, features, min(added, size) if blended else 0, synthesis)
     runs, cells = list(_runs(batches, size)), added * len(frame.table.names)
     blocks, labels, changes = zip(*map_blocks(partial(maker.block, batches), runs, cells=cells), strict=True)
+    if plan.new_labels is not None:
+        assert isinstance(frame.outcome, SeveralLabels)
+        blocks = frame.outcome.written(blocks, plan.new_labels)
     table = Table(frame.table.schema, [*kept.table.blocks, *blocks])
-    weights = kept.weights
-    if weights is not None and labelled.weights is not None:
-        inherited = labelled.weights[sources]
-        weights = np.concatenate([weights, *(inherited[batch.part(0, len(batch)).parent] for batch in batches)])
-    result = replace(frame, table=table, labels=np.concatenate([kept.labels, *labels]), weights=weights)
+
+    def inherited(own: NDArray[Any], parents: NDArray[Any]) -> NDArray[Any]:
+        parents = parents[sources]
+        return np.concatenate([own, *(parents[batch.part(0, len(batch)).parent] for batch in batches)])
+
+    result = replace(frame, table=table, labels=np.concatenate([kept.labels, *labels]))
+    if kept.weights is not None and labelled.weights is not None:
+        result = replace(result, weights=inherited(kept.weights, labelled.weights))
+    if kept.subgroups and labelled.subgroups:
+        of_row = inherited(kept.subgroups.of_row, labelled.subgroups.of_row)
+        result = replace(result, subgroups=replace(kept.subgroups, of_row=of_row))
     return result, np.sum(changes, axis=0)
 
 

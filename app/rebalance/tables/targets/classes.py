@@ -20,6 +20,7 @@ from rebalance.tables.frame import NO_LABEL, Frame
 from rebalance.tables.options import ReadFields, find_column
 from rebalance.tables.parts import column_of
 from rebalance.tables.table import Table
+from rebalance.tables.targets.target import Target
 from rebalance.tables.ticks import as_levels, decoded, value_type
 
 # Past this many values, a target of numbers may be an amount.
@@ -29,6 +30,8 @@ FEW_CLASSES = 20
 def label_rows(table: Table, target: str, fields: ReadFields, spellings: Mapping[str, Spelling | None]) -> Frame:
     target = find_column(table.names, target, "target")
     kind = value_type(table.types[target])
+    if fields.task not in (None, "classification"):
+        raise InvalidInputError("invalid_field", f"This works on classes only, so it cannot take task={fields.task}.")
     if pa.types.is_nested(kind) or pa.types.is_interval(kind) or isinstance(kind, pa.BaseExtensionType):
         raise InvalidInputError(
             "invalid_target", f"The target {shown(target)} is of type {kind}, which cannot hold labels."
@@ -50,10 +53,10 @@ def label_rows(table: Table, target: str, fields: ReadFields, spellings: Mapping
     labelled = _without_missing(sizes_of, markers, fields.own_markers(target), fields.blank_label)
     if not fields.task:
         _check_not_amounts(target, labelled)
-    named = _settle_case(target, labelled, fields.label_case)
+    named = settle_case(target, labelled, fields.label_case)
     if "" in named:
         named[""] = canonical_label(fields.blank_label or "")
-    names = _in_order(set(named.values()))
+    names = in_order(set(named.values()))
     blank = (
         " If an empty label means a class, such as normal, name it in blank_label."
         if "" in sizes_of and "" not in named
@@ -74,7 +77,7 @@ def label_rows(table: Table, target: str, fields: ReadFields, spellings: Mapping
     renumbered = np.array([place[named[text]] if text in named else NO_LABEL for text in found], np.int16)
     for start, stop in pairwise(table.starts):
         labels[start:stop] = renumbered.take(labels[start:stop])
-    return Frame(table, target, labels, tuple(names), fields.label_case == "keep")
+    return Frame(table, Target((target,)), labels, tuple(names), fields.label_case == "keep")
 
 
 def _block_labels(target: str, booleans: Booleans | None, block: Block) -> tuple[list[str], Ints, list[int]]:
@@ -112,7 +115,7 @@ def _as_number(text: str) -> float | None:
     return number if number == number else None
 
 
-def _in_order(names: set[str]) -> list[str]:
+def in_order(names: set[str]) -> list[str]:
     numbers = {name: _as_number(name) for name in names}
     return sorted(names, key=lambda name: (numbers[name] is None, numbers[name] or 0, name))
 
@@ -121,8 +124,8 @@ def _continuous(target: str, names: list[str], rows: int) -> InvalidInputError:
     return InvalidInputError(
         "continuous_target",
         f"The target {shown(target)} has at least {len(names):,} different values in {rows:,} rows, such as "
-        f"{listed(names[:3])}. It looks continuous, or like an id. Name a column of class labels, or send "
-        "task=classification if these are classes.",
+        f"{listed(names[:3])}. It looks continuous, or like an id. Send task=regression if it is an amount to "
+        "predict, or task=classification if these are classes.",
     )
 
 
@@ -150,11 +153,12 @@ def _check_class_count(target: str, names: list[str], rows: int, fields: ReadFie
     if len(names) > limit:
         raise TooLargeError(
             "too_many_classes",
-            f"The target {shown(target)} has more than the limit of {limit:,} classes. If it is continuous, bin it.",
+            f"The target {shown(target)} has more than the limit of {limit:,} classes. If it is an amount, send "
+            "task=regression. If its cells list several tags, send task=multilabel.",
         )
 
 
-def _settle_case(target: str, counts: dict[str, int], label_case: str) -> dict[str, str]:
+def settle_case(target: str, counts: dict[str, int], label_case: str) -> dict[str, str]:
     """The class of each spelling. A merged class takes its commonest one."""
     spellings = defaultdict(list)
     for text in sorted(counts, key=lambda text: (-counts[text], text)):
