@@ -8,6 +8,8 @@ from typing import Any
 import pyarrow as pa
 
 from rebalance.calls.frames import Data
+from rebalance.calls.sparse import to_matrix
+from rebalance.errors import InvalidInputError, shown
 from rebalance.models.answers import Comparison, Diagnosis, ThresholdReport
 from rebalance.models.diagnostics import Diagnostics, Report
 
@@ -26,6 +28,13 @@ class Result:
     table: pa.Table
     diagnostics: Diagnostics
     test: pa.Table | None = None
+
+    def matrix(self, column: str = "features", *, test: bool = False) -> Any:
+        """A sparse column of `table`, or of `test`, as a SciPy CSR array."""
+        table = self.test if test else self.table
+        if table is None or column not in table.schema.names:
+            raise InvalidInputError("unknown_column", f"The result has no {'test ' * test}column {shown(column)}.")
+        return to_matrix(table[column])
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import pyarrow as pa
 
+from rebalance.calls.sparse import from_matrix, is_matrix
 from rebalance.errors import InvalidInputError, shown
 
 WIDE = 100
@@ -35,13 +36,21 @@ def to_arrow(data: Any) -> pa.Table:
     if isinstance(data, pa.Table):
         return data
     try:
-        return _from_pandas(data) if frame_library(data) == "pandas" and data.ndim == 2 else pa.table(data)
+        return _from_pandas(data) if frame_library(data) == "pandas" and data.ndim == 2 else _from_other(data)
     except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
         raise InvalidInputError(
             "invalid_table",
             f"This {type(data).__name__} cannot be read as a table: {shown(error, 200)}. "
             "Give a path, a data frame or an Arrow table, with one type in each column.",
         ) from None
+
+
+def _from_other(data: Any) -> pa.Table:
+    if is_matrix(data):
+        raise ValueError('a matrix has no labels, so give {"features": matrix, "label": labels}')
+    if isinstance(data, Mapping):
+        data = {name: from_matrix(column) if is_matrix(column) else column for name, column in data.items()}
+    return pa.table(data)
 
 
 def _from_pandas(frame: Any) -> pa.Table:

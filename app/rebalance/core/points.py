@@ -1,7 +1,7 @@
 """Rows as points: the one mixed-type space that every method measures in."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from rebalance.core.compiled import inlined
 from rebalance.core.hashing import equal_sets, row_hashes
+from rebalance.core.sparse import SparseRows
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
@@ -21,9 +22,18 @@ LONG_ROW = 100
 class Points:
     """Distance is Euclidean, and each category that differs counts as a difference of `weight`."""
 
-    numbers: Floats  # rows × numeric columns, scaled and finite
+    axes: Floats | SparseRows  # rows × numeric columns, scaled and finite
     codes: NDArray[np.int32]  # rows × category columns; no code occurs in two columns
     weight: float = 1.0
+
+    @property
+    def numbers(self) -> Floats:
+        """The axes as an array. So code that knows no sparse rows gets a small table dense, and refuses a large one."""
+        return self.axes.dense if isinstance(self.axes, SparseRows) else self.axes
+
+    @property
+    def sparse(self) -> SparseRows | None:
+        return self.axes if isinstance(self.axes, SparseRows) else None
 
     @classmethod
     def numeric(cls, numbers: Floats) -> "Points":
@@ -32,10 +42,14 @@ class Points:
     @classmethod
     def joined(cls, parts: Iterable["Points"], rows: int) -> "Points":
         """Laid out by row. The parts have so many rows in all, and each is dropped once it is copied."""
-        whole, start = None, 0
+        whole, start, parts = None, 0, iter(parts)
         for part in parts:
             if len(part) == rows:
                 return part.by_row()
+            if part.sparse is not None:
+                every = [part, *parts]
+                axes = SparseRows.concatenate([each.axes for each in every if isinstance(each.axes, SparseRows)])
+                return cls(axes, np.concatenate([each.codes for each in every]), part.weight).by_row()
             if whole is None:
                 codes = np.empty((rows, part.codes.shape[1]), np.int32)
                 whole = cls(np.empty((rows, part.numbers.shape[1])), codes, part.weight)
@@ -49,36 +63,41 @@ class Points:
         return cls.joined(parts, sum(map(len, parts)))
 
     def __len__(self) -> int:
-        return len(self.numbers)
+        return len(self.axes)
 
     def __getitem__(self, rows: Ints | Mask | slice) -> "Points":
-        return Points(self.numbers[rows], self.codes[rows], self.weight)
+        return Points(self.axes[rows], self.codes[rows], self.weight)
 
     def at(self, rows: Ints | None) -> "Points":
         """These rows, in the layout that the points have: changing it adds a quarter to SMOTE on 2,000 columns."""
         if rows is None:
             return self
-        if self.numbers.flags.c_contiguous and self.codes.flags.c_contiguous:
+        if self.sparse is not None or (self.numbers.flags.c_contiguous and self.codes.flags.c_contiguous):
             return self[rows]
         return Points(self.numbers.T.take(rows, axis=1).T, self.codes.T.take(rows, axis=1).T, self.weight)
 
     @property
     def columns(self) -> int:
-        return self.numbers.shape[1] + self.codes.shape[1]
+        return self.axes.shape[1] + self.codes.shape[1]
 
     def by_row(self) -> "Points":
         """The same points, laid out as the compiled loops expect."""
-        return Points(np.ascontiguousarray(self.numbers), np.ascontiguousarray(self.codes), self.weight)
+        axes = self.axes if isinstance(self.axes, SparseRows) else np.ascontiguousarray(self.axes)
+        return Points(axes, np.ascontiguousarray(self.codes), self.weight)
 
     def clipped(self, limit: float) -> "Points":
-        return Points(self.numbers.clip(-limit, limit), self.codes, self.weight)
+        if not isinstance(self.axes, SparseRows):
+            return replace(self, axes=self.axes.clip(-limit, limit))
+        with np.errstate(divide="ignore"):
+            limits = limit / self.axes.factors[self.axes.indices]
+        return replace(self, axes=replace(self.axes, values=self.axes.values.clip(-limits, limits)))
 
     def by_column(self) -> tuple[Floats, NDArray[np.int32]]:
         """The numbers and the codes as columns × rows, for loops that run down a column in vector lanes."""
         return np.ascontiguousarray(self.numbers.T), np.ascontiguousarray(self.codes.T)
 
     def hashes(self) -> NDArray[np.int64]:
-        hashes = row_hashes(self.numbers.T)
+        hashes = self.axes.hashes() if isinstance(self.axes, SparseRows) else row_hashes(self.axes.T)
         return hashes + 3 * row_hashes(self.codes.T) if self.codes.size else hashes
 
     def distinct(self) -> tuple[Ints, Ints]:

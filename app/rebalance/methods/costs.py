@@ -1,5 +1,8 @@
 """Refuses work that would take too long or hold too much, before any of it starts."""
 
+import numpy as np
+
+from rebalance.core.neighbors.approximate import is_approximate
 from rebalance.core.runtime import current
 from rebalance.core.training_set import TrainingSet
 from rebalance.errors import TooLargeError
@@ -10,7 +13,8 @@ MOST_SEARCHED_PAIRS = 2 * 10**12
 # Up to this many columns a tree finds neighbours without measuring every pair.
 FEW_COLUMNS = 8
 SEARCH_COST = (
-    f"Quadratic above {FEW_COLUMNS} columns: up to {MOST_SEARCHED_PAIRS:.0e} pairs of rows of different classes."
+    f"Quadratic above {FEW_COLUMNS} columns: up to {MOST_SEARCHED_PAIRS:.0e} pairs of rows of different classes, "
+    "or more with search=approximate."
 )
 # The points, the blocks that they are joined from, and a search's own arrangement of them.
 COPIES = 3
@@ -18,18 +22,26 @@ COPIES = 3
 ROW_BYTES = 100
 
 
-def check_pairs(pairs: int, limit: int, what: str) -> None:
+def check_pairs(pairs: int, limit: int, what: str, advice: str = "Use") -> None:
     if pairs > limit:
         raise TooLargeError(
             "too_many_pairs",
-            f"This method would compare {pairs:,} pairs ({what}), and its limit is {limit:,}. Use random-under "
+            f"This method would compare {pairs:,} pairs ({what}), and its limit is {limit:,}. {advice} random-under "
             "or smote instead, or shrink the table first with random-under in a chain.",
         )
 
 
-def check_class_pairs(data: TrainingSet, limit: int) -> None:
-    pairs = (len(data) ** 2 - sum(int(count) ** 2 for count in data.strata.counts)) // 2
-    check_pairs(pairs, limit, "rows of different classes")
+def class_pairs(data: TrainingSet) -> int:
+    return (len(data) ** 2 - sum(int(count) ** 2 for count in data.strata.counts)) // 2
+
+
+def check_class_pairs(data: TrainingSet, limit: int, *, has_approximation: bool = True) -> None:
+    """The limit is for an exact search, which that of sparse rows always is."""
+    if (pairs := class_pairs(data)) > limit:
+        has_approximation = has_approximation and data.points(np.arange(1)).sparse is None
+        if not (has_approximation and is_approximate()):
+            advice = "Send search=approximate, use" if has_approximation else "Use"
+            check_pairs(pairs, limit, "rows of different classes", advice)
 
 
 def check_search(data: TrainingSet) -> None:

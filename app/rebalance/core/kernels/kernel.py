@@ -56,16 +56,21 @@ class Kernel:
 
 
 def self_products(points: Points) -> Floats:
-    return np.einsum("ij,ij->i", points.numbers, points.numbers) + points.codes.shape[1] * points.weight**2 / 2
+    sparse = points.sparse
+    lengths = np.einsum("ij,ij->i", points.numbers, points.numbers) if sparse is None else sparse.squared_lengths()
+    return lengths + points.codes.shape[1] * points.weight**2 / 2
 
 
 def inner_products(a: Points, b: Points) -> Floats:
     """A category is a one-hot vector of length weight ÷ √2, though none is ever built."""
-    return _with_categories(a.numbers @ b.numbers.T, a, b, same=a.weight**2 / 2, different=0.0)
+    products = a.numbers @ b.numbers.T if a.sparse is None or b.sparse is None else a.sparse.products(b.sparse)
+    return _with_categories(products, a, b, same=a.weight**2 / 2, different=0.0)
 
 
 def squared_distances(a: Points, b: Points) -> Floats:
     """By products: with SciPy's cdist, the default grid takes 2.6 times as long on 2,000 columns."""
+    if a.sparse is not None and b.sparse is not None:
+        return _with_categories(a.sparse.distances(b.sparse, 2), a, b, same=0.0, different=a.weight**2)
     center = b.numbers[0]
     left, right = np.subtract(a.numbers, center, order="C"), np.subtract(b.numbers, center, order="C")
     squared = left @ right.T
@@ -76,6 +81,8 @@ def squared_distances(a: Points, b: Points) -> Floats:
 def city_distances(a: Points, b: Points) -> Floats:
     from scipy.spatial.distance import cdist
 
+    if a.sparse is not None and b.sparse is not None:
+        return _with_categories(a.sparse.distances(b.sparse, 1), a, b, same=0.0, different=a.weight)
     return _with_categories(cdist(a.numbers, b.numbers, "cityblock"), a, b, same=0.0, different=a.weight)
 
 

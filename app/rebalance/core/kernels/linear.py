@@ -1,6 +1,6 @@
 """The linear kernel needs no pairs: its centres are plain means, found in a pass over the blocks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import sqrt
 
@@ -10,6 +10,7 @@ from rebalance.core.compiled import compiled, compiled_sums
 from rebalance.core.kernels.kernel import Kernel
 from rebalance.core.kernels.separability import Separability, total_variance
 from rebalance.core.points import Floats, Ints, Points
+from rebalance.core.sparse import Arrays
 from rebalance.core.training_set import PointBlock, TrainingSet
 
 LINEAR = Kernel("linear")
@@ -27,7 +28,12 @@ class Centers:
     def squared_distances(self, points: Points, sides: Ints) -> Floats:
         """From each point to the centre of the given side."""
         center = self.means, self.shares, (self.shares**2).sum(axis=1)
-        return _squared_offsets(*points.by_column(), sides, center, self.weight**2 / 2)
+        squared = _squared_offsets(*_dense_columns(points), sides, center, self.weight**2 / 2)
+        if (sparse := points.sparse) is not None:
+            means = np.zeros((2, len(sparse.factors)))
+            means[:, sparse.factors > 0] = self.means
+            squared += _sparse_offsets(sparse.arrays, sides, means)
+        return squared
 
     @cached_property
     def distance(self) -> float:
@@ -55,7 +61,15 @@ def linear_separability(data: TrainingSet, minority: int) -> Separability:
 
 def _totals(minority: int, block: PointBlock) -> tuple[Floats, Floats, float]:
     points = block.load(None)
-    return *_sums(*points.by_column(), (block.labels == minority).view(np.uint8)), points.weight
+    sides = (block.labels == minority).view(np.uint8)
+    sums, levels = _sums(*_dense_columns(points), sides)
+    if (sparse := points.sparse) is not None:
+        sums = (_sparse_sums(sparse.arrays, sides) * sparse.factors).compress(sparse.factors > 0, axis=1)
+    return sums, levels, points.weight
+
+
+def _dense_columns(points: Points) -> tuple[Floats, Ints]:
+    return (points if points.sparse is None else replace(points, axes=np.empty((len(points), 0)))).by_column()
 
 
 def _radii(found: Centers, minority: int, block: PointBlock) -> Floats:
@@ -102,4 +116,30 @@ def _squared_offsets(
         for row in range(len(sides)):
             offset = columns[column, row] - (minority if sides[row] else majority)
             squared[row] += offset * offset
+    return squared
+
+
+@compiled
+def _sparse_sums(rows: Arrays, sides: Ints) -> Floats:
+    starts, indices, values, factors = rows
+    sums = np.zeros((2, len(factors)))
+    for row, side in enumerate(sides):
+        own = sums[side]
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            own[np.uint32(indices[entry])] += values[entry]
+    return sums
+
+
+@compiled_sums
+def _sparse_offsets(rows: Arrays, sides: Ints, means: Floats) -> Floats:
+    """The centre's squared length, with the terms of a row's own columns replaced."""
+    starts, indices, values, factors = rows
+    squared, lengths = np.empty(len(sides)), (means * means).sum(axis=1)
+    for row, side in enumerate(sides):
+        total, own = 0.0, means[side]
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            index = np.uint32(indices[entry])
+            value = values[entry] * factors[index]
+            total += value * (value - 2 * own[index])
+        squared[row] = max(lengths[side] + total, 0.0)
     return squared

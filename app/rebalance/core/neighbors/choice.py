@@ -1,8 +1,9 @@
-"""Picks the cheaper way to look, by tree or by tiles."""
+"""Picks the cheapest way to look: by tree, by tiles, or for sparse rows by their columns."""
 
 import numpy as np
 
 from rebalance.core.neighbors.lots import Tickets
+from rebalance.core.neighbors.postings import search_postings
 from rebalance.core.neighbors.ranking import Neighbors
 from rebalance.core.neighbors.tiles import search_tiles
 from rebalance.core.neighbors.tree import Tree
@@ -24,6 +25,8 @@ def nearest_sets(points: Points, names: Ints, queries: Points | None, tickets: T
     asking = points if queries is None else queries
     if not (k and len(asking) and len(points)):
         return Neighbors.none_yet(np.full(len(asking), np.inf), k)
+    if asking.sparse is not None and points.sparse is not None:
+        return search_postings(asking, points, names, tickets, k)
     if min(len(asking), len(points)) < WORTH_A_TREE or not 0 < points.numbers.shape[1] <= MOST_TREE_COLUMNS:
         return search_tiles(queries, points, names, tickets, k)
 

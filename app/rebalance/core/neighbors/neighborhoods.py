@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rebalance.core.neighbors import Neighbors, neighbors_within
+from rebalance.core.neighbors.approximate import is_approximate
 from rebalance.core.neighbors.search import any_nearest, without_self
 from rebalance.core.neighbors.spans import Spans
 from rebalance.core.points import Floats, Ints, Mask, Points
@@ -16,6 +17,8 @@ WORTH_PROVING = 20_000
 SMALL_SHARE = 0.1
 TREE_COLUMNS = 4  # Up to here a tree answers outright in less time than a proof takes.
 SAMPLE_SIZES = (256, 4096, 65_536)
+# An approximate search costs so little that only a proof against so few rows can save any of it.
+CHEAP_PROOF = 1024
 
 
 def rival_shares(spans: Spans, labels: Ints, rows: Ints, k: int) -> Floats:
@@ -62,14 +65,16 @@ def _neighbors_near_borders(points: Points, labels: Ints, rows: Ints, k: int, se
     unsettled = np.ones(len(rows), bool)
     in_largest = labels == np.bincount(labels).argmax()
     members, asking = np.flatnonzero(in_largest), np.flatnonzero(in_largest[rows])
+    most = CHEAP_PROOF if is_approximate() else len(points)
     if (
         points.columns > TREE_COLUMNS
+        and len(points) - len(members) <= most
         and len(asking) >= WORTH_PROVING
         and len(members) >= (1 - SMALL_SHARE) * len(points)
     ):
         queries = points[rows[asking]]
         to_rival = any_nearest(queries, points[~in_largest], 1).squared[:, 0]
-        for size in (size for size in SAMPLE_SIZES if k < size <= len(members) // 4):
+        for size in (size for size in SAMPLE_SIZES if k < size <= min(len(members) // 4, most)):
             sample = members[np.arange(size) * len(members) // size]
             near = any_nearest(queries, points[sample], k + 1)
             near = without_self(Neighbors(sample[near.rows], near.squared), rows[asking])

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from rebalance.core.compiled import compiled
-from rebalance.core.neighbors.choice import nearest_sets
+from rebalance.core.neighbors.approximate import search_as_asked
 from rebalance.core.neighbors.lots import Sets, Tickets, draw_rows, scratch_for, size_of, tickets_of
 from rebalance.core.neighbors.ranking import Neighbors
 from rebalance.core.points import Floats, Ints, Points
@@ -54,7 +54,7 @@ class Folded:
     def of(cls, points: Points) -> "Folded":
         distinct, _, set_of_row = _fold(points)
         sets = Sets.of(set_of_row)
-        return cls(sets, partial(nearest_sets, distinct, sets.names))
+        return cls(sets, partial(search_as_asked, distinct, sets.names))
 
     def within(self, points: Points, k: int, rows: Ints, seed: int) -> Neighbors:
         """The k nearest other rows of some of the table's own. `points` are the whole table."""

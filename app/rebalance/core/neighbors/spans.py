@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from rebalance.core.folds import identical_rows
-from rebalance.core.neighbors.choice import nearest_sets
+from rebalance.core.neighbors.approximate import is_approximate, search_as_asked
 from rebalance.core.neighbors.lots import Sets, Tickets, tickets_of
 from rebalance.core.neighbors.ranking import Neighbors
 from rebalance.core.neighbors.search import Folded, without_self
@@ -26,7 +26,7 @@ class Spans:
     def __init__(self, data: TrainingSet, seed: int = 0) -> None:
         data.require_features()
         self._data, self._seed = data, seed
-        self._span_rows = max(SPAN_BYTES // (8 * data.columns), 1)
+        self._span_rows = max(SPAN_BYTES // (8 * data.columns), SHORTER)
         self._spans = self._cut(self._span_rows)
 
     def _cut(self, rows: int) -> list[list[PointBlock]]:
@@ -62,7 +62,8 @@ class Spans:
     def _search(self, sets: Sets, queries: Points, tickets: Tickets, k: int) -> Neighbors:
         found, first = Neighbors.none_yet(np.full(len(queries), np.inf), k), sets.first_rows
         # Each span costs a pass over the queries, so many queries keep to long spans, one at a time.
-        few = len(queries) <= self._span_rows // SHORTER
+        # So does an approximate search, which other machines would not know of.
+        few = len(queries) <= self._span_rows // SHORTER and not is_approximate()
         spans = []
         for blocks in self._cut(self._span_rows // SHORTER) if few else self._spans:
             run = slice(*first.searchsorted([blocks[0].start, blocks[-1].start + len(blocks[-1].labels)]))
@@ -79,4 +80,4 @@ def _nearest_in(queries: Points, tickets: Tickets, k: int, span: tuple[Sequence[
     blocks, first, names = span
     points = joined_points(blocks)
     points = points[first - blocks[0].start] if len(first) < len(points) else points
-    return nearest_sets(points, names, queries, tickets, k)
+    return search_as_asked(points, names, queries, tickets, k)

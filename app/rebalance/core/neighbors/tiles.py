@@ -74,6 +74,11 @@ def search_tiles(queries: Points | None, points: Points, rows: Ints, tickets: Ti
     return found
 
 
+def search_bounded(queries: Points, tickets: Tickets, bounds: Floats, points: Points, rows: Ints, k: int) -> Neighbors:
+    """In this thread, and only for points within each query's squared distance bound."""
+    return _search_pair((_Group(0, queries, rows, tickets, bounds), _Group(0, points, rows, tickets, None), k))[0][1]
+
+
 def _share(rows: int, parts_per_thread: int) -> int:
     return min(-(-rows // (TILE * parts_per_thread * current().threads)) * TILE, GROUP)
 

@@ -11,12 +11,13 @@ from rebalance.core.strata import Strata
 from rebalance.core.training_set import TrainingSet
 from rebalance.errors import listed
 from rebalance.methods.method import ClassParams
+from rebalance.methods.searching import SearchParams
 
 # Below this share of the old minority, a larger class has become a minority itself.
 FLIPPED = 0.8
 
 
-class CleaningParams(ClassParams):
+class CleaningParams(SearchParams, ClassParams):
     clean_minority: bool = Field(False, description="Removes rows of the smallest class too. classes overrides it.")
 
 

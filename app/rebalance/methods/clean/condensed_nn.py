@@ -14,16 +14,20 @@ from rebalance.core.training_set import TrainingSet
 from rebalance.methods.clean.cleaning import cleaned_classes, opposing_rows
 from rebalance.methods.costs import check_class_pairs
 from rebalance.methods.method import BagParams, ClassParams, Method, NeighborCount
+from rebalance.methods.searching import SearchParams, with_search
 
 MOST_PAIRS = 2 * 10**11
 CHUNK = 2048
+# The store is indexed anew for each chunk, which on millions of rows calls for longer ones.
+APPROXIMATE_CHUNK = 32_768
 
 
-class CondensingParams(BagParams, ClassParams):
+class CondensingParams(SearchParams, BagParams, ClassParams):
     k: NeighborCount = Field(1, description="How many of the kept rows vote on a row's class.")
     start_rows: int = Field(1, ge=1, le=10**9, description="How many random rows of each class are kept to begin with.")
 
 
+@with_search
 def condensed_nn(data: TrainingSet, params: CondensingParams) -> Plan:
     check_class_pairs(data, MOST_PAIRS)
     points, keep, passes = data.points(), np.ones(len(data), bool), {}
@@ -32,7 +36,7 @@ def condensed_nn(data: TrainingSet, params: CondensingParams) -> Plan:
         stored = first_store(data, label, rows, params)
         passes[name] = 1
         # With one voter a row once right stays right, since only its own class is ever added.
-        while _absorb(points, data.labels, rows[~stored[rows]], stored, params) and params.k > 1:
+        while _absorb(points, data.labels, rows[~stored[rows]], stored, params, passes[name] - 1) and params.k > 1:
             passes[name] += 1
         keep[rows] = stored[rows]
     return Plan(keep, details={"passes": passes})
@@ -50,15 +54,16 @@ def first_store(data: TrainingSet, label: int, rows: Ints, params: CondensingPar
     return stored
 
 
-def _absorb(points: Points, labels: Ints, rows: Ints, stored: Mask, params: CondensingParams) -> bool:
-    """One pass over the rows, storing each that is misclassified. Whether any was.
+def _absorb(points: Points, labels: Ints, rows: Ints, stored: Mask, params: CondensingParams, done: int) -> bool:
+    """One more pass after so many `done`, with lots of its own, storing each misclassified row. Whether any was.
 
     A chunk of rows is searched against the store at once, leaving only its own additions to go one by one.
     """
     before, table = stored.sum(), (points.numbers, points.codes, labels)
-    for start in range(0, len(rows), CHUNK):
-        chunk, store = rows[start : start + CHUNK], np.flatnonzero(stored)
-        folded, tickets = Folded.of(points[store]), tickets_of(chunk, params.seed)
+    size = min(max(len(rows) // 32, CHUNK), APPROXIMATE_CHUNK) if params.search == "approximate" else CHUNK
+    for start in range(0, len(rows), size):
+        chunk, store = rows[start : start + size], np.flatnonzero(stored)
+        folded, tickets = Folded.of(points[store]), tickets_of(chunk + done * len(labels), params.seed)
         found = folded.search(points[chunk], tickets, params.k)
         # Each of the chunk's rows is a set of one, after those of the store.
         members = np.concatenate([store[folded.sets.members], chunk])

@@ -11,9 +11,10 @@ from rebalance.methods.clean.cleaning import cleaned_classes, without
 from rebalance.methods.clean.enn import Rule, VoterCount, neighborhoods, outvoted
 from rebalance.methods.costs import SEARCH_COST
 from rebalance.methods.method import ClassParams, Method
+from rebalance.methods.searching import SearchParams, with_search
 
 
-class NeighborhoodCleaningParams(ClassParams):
+class NeighborhoodCleaningParams(SearchParams, ClassParams):
     k: VoterCount = 3
     rule: Rule = "mode"
     min_class_size: float = Field(
@@ -24,6 +25,7 @@ class NeighborhoodCleaningParams(ClassParams):
     )
 
 
+@with_search
 def neighborhood_cleaning(data: TrainingSet, params: NeighborhoodCleaningParams) -> Plan:
     cleaned, counts = cleaned_classes(data.strata, params.classes), data.strata.counts
     minority = data.strata.smallest(warn_of_strays=False)

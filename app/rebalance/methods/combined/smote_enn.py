@@ -16,6 +16,7 @@ def smote_enn(params: SmoteEnnParams) -> list[Step]:
     editing = EnnParams(
         scale=params.scale,
         seed=params.seed,
+        search=params.search,
         classes=params.classes,
         clean_minority=True,
         k=params.enn_k,

@@ -8,7 +8,9 @@ from rebalance.methods.over.smote import SmoteParams, smote_step
 
 
 def smote_tomek(params: SmoteParams) -> list[Step]:
-    cleaning = CleaningParams(scale=params.scale, seed=params.seed, classes=params.classes, clean_minority=True)
+    cleaning = CleaningParams(
+        scale=params.scale, seed=params.seed, search=params.search, classes=params.classes, clean_minority=True
+    )
     return [smote_step(params), Step(tomek.METHOD, cleaning)]
 
 

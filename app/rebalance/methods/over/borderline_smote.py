@@ -13,9 +13,10 @@ from rebalance.core.training_set import TrainingSet
 from rebalance.methods.costs import SEARCH_COST, check_search
 from rebalance.methods.method import Method, NeighborCount, SynthesisParams
 from rebalance.methods.over.growth import Growth, PartnerCount, fall_back, growths, in_danger, offspring
+from rebalance.methods.searching import SearchParams, with_search
 
 
-class BorderParams(SynthesisParams):
+class BorderParams(SearchParams, SynthesisParams):
     k: PartnerCount = 5
     m: NeighborCount = Field(10, description="How many neighbours decide whether a row is safe, in danger or noise.")
 
@@ -26,6 +27,7 @@ class BorderlineSmoteParams(BorderParams):
     )
 
 
+@with_search
 def borderline_smote(data: TrainingSet, params: BorderlineSmoteParams) -> Plan:
     check_search(data)
     spans, danger_counts, noise_counts = Spans(data, params.seed), {}, {}

@@ -14,6 +14,7 @@ from rebalance.core.runtime import map_blocks
 from rebalance.core.training_set import TrainingSet
 from rebalance.methods.method import Method, SynthesisParams
 from rebalance.methods.over.growth import PartnerCount, fall_back, growths, offspring
+from rebalance.methods.searching import SearchParams, with_search
 
 # The centres are fitted on a sample, since a few of them are found as well there as on every row.
 FITTED_ROWS = 4096
@@ -21,7 +22,7 @@ FITTED_ROWS_PER_CLUSTER = 64
 MEASURED_ROWS = 1000  # of a cluster, for its mean distance
 
 
-class KmeansSmoteParams(SynthesisParams):
+class KmeansSmoteParams(SearchParams, SynthesisParams):
     k: PartnerCount = 2
     clusters: int = Field(8, ge=1, le=2000, description="How many clusters the table is cut into.")
     min_share: float | None = Field(
@@ -36,6 +37,7 @@ class KmeansSmoteParams(SynthesisParams):
     )
 
 
+@with_search
 def kmeans_smote(data: TrainingSet, params: KmeansSmoteParams) -> Plan:
     growing, cluster = growths(data, params), _cluster_of_each_row(data, params)
     sizes, all_added = np.bincount(cluster), sum(growth.added for growth in growing)

@@ -11,11 +11,12 @@ from rebalance.core.training_set import TrainingSet
 from rebalance.errors import shown
 from rebalance.methods.method import Method, Step, SynthesisParams
 from rebalance.methods.over.growth import Growth, PartnerCount, growths, offspring
+from rebalance.methods.searching import SearchParams, with_search
 
 SMALL_CLASS = 2048
 
 
-class SmoteParams(SynthesisParams):
+class SmoteParams(SearchParams, SynthesisParams):
     n: float | None = Field(
         None,
         gt=0,
@@ -25,6 +26,7 @@ class SmoteParams(SynthesisParams):
     k: PartnerCount = 5
 
 
+@with_search
 def smote(data: TrainingSet, params: SmoteParams) -> Plan:
     def grown(growth: Growth) -> Offspring:
         if params.n and len(growth.rows) + growth.added > data.strata.counts.max():

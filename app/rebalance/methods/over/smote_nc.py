@@ -12,7 +12,8 @@ from rebalance.methods.over.smote import SmoteParams, smote
 
 
 def smote_nc(data: TrainingSet, params: SmoteParams) -> Plan:
-    return Plan(new=[_voted(data, batch) for batch in smote(data, params).new if isinstance(batch, Offspring)])
+    plan = smote(data, params)
+    return replace(plan, new=[_voted(data, batch) for batch in plan.new if isinstance(batch, Offspring)])
 
 
 def _voted(data: TrainingSet, batch: Offspring) -> NewRows:

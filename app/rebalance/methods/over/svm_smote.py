@@ -13,14 +13,18 @@ from rebalance.core.neighbors.neighborhoods import rival_shares
 from rebalance.core.neighbors.spans import Spans
 from rebalance.core.plan import NewRows, Offspring, Plan, class_rng
 from rebalance.core.points import Ints, Mask, Points
+from rebalance.core.runtime import warn
 from rebalance.core.svm import scale_gamma, support_vectors
 from rebalance.core.training_set import TrainingSet
-from rebalance.methods.costs import check_class_pairs
+from rebalance.methods.costs import check_class_pairs, class_pairs
 from rebalance.methods.method import Method
 from rebalance.methods.over.borderline_smote import BorderParams
 from rebalance.methods.over.growth import Growth, fall_back, growths, in_danger, offspring
+from rebalance.methods.searching import with_search
 
 MOST_PAIRS = 3 * 10**10
+# Past that limit, search=approximate fits the SVM to a sample with so many pairs.
+SAMPLED_PAIRS, FEWEST_SAMPLED = 10**9, 1000
 
 
 class SvmSmoteParams(BorderParams):
@@ -33,6 +37,7 @@ class SvmSmoteParams(BorderParams):
     )
 
 
+@with_search
 def svm_smote(data: TrainingSet, params: SvmSmoteParams) -> Plan:
     check_class_pairs(data, MOST_PAIRS)
     growing, points, spans = growths(data, params), data.points(), Spans(data, params.seed)
@@ -62,6 +67,16 @@ def _supports(data: TrainingSet, points: Points, labels: Sequence[int], gamma: f
     """Support vectors of the SVMs between each of these classes and each other class."""
     supports = np.zeros(len(data), bool)
     members = {label: data.rows_of(label) for label in data.strata.present()}
+    if (pairs := class_pairs(data)) > MOST_PAIRS:
+        share = (SAMPLED_PAIRS / pairs) ** 0.5
+        for label, own in members.items():
+            size = max(int(share * len(own)), FEWEST_SAMPLED)
+            members[label] = class_rng(params.seed, label).permutation(own)[:size]
+        fitted = sum(map(len, members.values()))
+        warn(
+            "svm_sampled",
+            f"The SVM is fitted to a random {fitted:,} of the {len(data):,} rows, so parents are among those.",
+        )
     for one, other in combinations(members, 2):
         if one in labels or other in labels:
             # Shuffled, since the SVM takes the earliest of rows that serve it equally well.

@@ -13,12 +13,15 @@ from rebalance.core.training_set import TrainingSet
 from rebalance.methods.clean.cleaning import opposing_rows
 from rebalance.methods.costs import check_class_pairs
 from rebalance.methods.method import Method, NeighborCount, SizeParams
+from rebalance.methods.searching import SearchParams, with_search
 from rebalance.methods.under.shortfall import random_rest
 
 MOST_PAIRS = 10**11
+# The farthest rows are always found exactly. Up to so many columns, few of the minority need measuring for that.
+FARTHEST_COLUMNS = 16
 
 
-class NearMissParams(SizeParams):
+class NearMissParams(SearchParams, SizeParams):
     version: int = Field(
         1,
         ge=1,
@@ -30,8 +33,9 @@ class NearMissParams(SizeParams):
     m: NeighborCount = Field(3, description="In version 3, how many rows each minority row shortlists.")
 
 
+@with_search
 def near_miss(data: TrainingSet, params: NearMissParams) -> Plan:
-    check_class_pairs(data, MOST_PAIRS)
+    check_class_pairs(data, MOST_PAIRS, has_approximation=params.version != 2 or data.columns <= FARTHEST_COLUMNS)
     targets = data.strata.lowered(params.ratio, params.counts, params.classes)
     members = {label: data.rows_of(label) for label in targets}
     keep, cutoffs, distances = ~np.isin(data.labels, list(targets)), {}, np.full(len(data), np.nan)

@@ -1,0 +1,149 @@
+"""Sparse rows: many numeric columns in one. They are measured as those columns would be, and their zeros stay unstored."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+import pyarrow as pa
+
+from rebalance.calls.sparse import entries_of, from_entries, is_sparse
+from rebalance.core.compiled import compiled
+from rebalance.core.plan import NewRows
+from rebalance.core.points import Floats, Ints, Mask
+from rebalance.core.sparse import Arrays, SparseRows, side_by_side
+from rebalance.tables.frame import Frame
+from rebalance.tables.kinds.kind import CellMaker, Encoder, Kind, Role, Sources
+from rebalance.tables.kinds.sparse_survey import Numbering, Survey
+from rebalance.tables.numbers.reading import Scale
+from rebalance.tables.parts import column_of
+
+# With an entry in one cell of so many, dense points take little more room, and are far quicker to search.
+NEARLY_DENSE = 10
+
+
+@dataclass(frozen=True)
+class SparseFeature:
+    name: str
+    numbering: Numbering
+    factors: Floats
+    deviations: list[float]
+    survey: Survey
+
+    def rows(self, part: pa.Table) -> SparseRows:
+        """A missing or infinite value counts as 0."""
+        rows = self.as_stored(part)
+        with np.errstate(all="ignore"):
+            finite = np.isfinite(rows.values.sum())
+        return rows if finite else replace(rows, values=np.nan_to_num(rows.values, posinf=0, neginf=0))
+
+    def as_stored(self, part: pa.Table) -> SparseRows:
+        starts, indices, values = entries_of(column_of(part, self.name))
+        places = self.numbering.places(indices)
+        return SparseRows(starts, places, values.astype(np.float64, copy=False), self.factors, self.survey.rows)
+
+
+@dataclass(frozen=True)
+class SparseEncoder(Encoder):
+    features: Sequence[SparseFeature]
+
+    @cached_property
+    def deviations(self) -> list[float]:
+        return [deviation for feature in self.features for deviation in feature.deviations]
+
+    @property
+    def point_bytes(self) -> int:
+        return min(8 * len(self.deviations), round(12 * self._entries_per_row * (NEARLY_DENSE if self._dense else 1)))
+
+    @property
+    def _entries_per_row(self) -> float:
+        return sum(feature.survey.entries / feature.survey.rows for feature in self.features)
+
+    @property
+    def _dense(self) -> bool:
+        return len(self.deviations) <= NEARLY_DENSE * self._entries_per_row
+
+    def numbers(self, part: pa.Table) -> Floats | SparseRows:
+        axes = side_by_side([feature.rows(part) for feature in self.features], len(part))
+        if not isinstance(axes, SparseRows):
+            return axes.T
+        return axes.matrix.toarray().T if self._dense else axes
+
+    def cell_maker(self, sources: Sources) -> CellMaker:
+        stored = [feature.as_stored(sources.rows) for feature in self.features]
+        return partial(_new_cells, self.features, stored, sources.rows.schema)
+
+
+def _new_cells(
+    features: Sequence[SparseFeature], stored: list[SparseRows], schema: pa.Schema, rows: NewRows
+) -> Mapping[str, pa.Array]:
+    cells, axis = {}, 0
+    for feature, sources in zip(features, stored, strict=True):
+        if rows.numbers is None:
+            parents = rows.parent.astype(np.int64), rows.neighbor.astype(np.int64)
+            starts, places, values = _blended(sources.arrays, *parents, rows.gap, feature.survey.whole)
+        else:
+            own = rows.numbers[:, axis : (axis := axis + len(feature.deviations))]
+            starts, places, values = _placed(feature, own)
+        kind = schema.field(feature.name).type
+        cells[feature.name] = from_entries(starts, feature.numbering.indices(places), values, kind)
+    return cells
+
+
+def _placed(feature: SparseFeature, numbers: Floats) -> tuple[Ints, Ints, Floats]:
+    """Rows at these coordinates, each value within its column's range."""
+    survey, used = feature.survey, feature.factors > 0
+    present = np.flatnonzero(used | (survey.low != 0))  # A constant column keeps its value.
+    values = np.zeros((len(numbers), len(present)))
+    values[:, used[present]] = numbers / feature.factors[used]
+    values = values.clip(survey.low[present], survey.high[present])
+    rows = SparseRows.of(np.where(survey.whole[present], np.rint(values), values))
+    return rows.starts, present[rows.indices], rows.values
+
+
+@compiled
+def _blended(sources: Arrays, parents: Ints, neighbors: Ints, gaps: Floats, whole: Mask) -> tuple[Ints, Ints, Floats]:
+    """Merges two rows' entries. A column of whole numbers stays so, and beside a missing value the nearer row's holds."""
+    starts, indices, values, _ = sources
+    sizes, rounds = starts[1:] - starts[:-1], whole.any()
+    room = sizes[parents].sum() + sizes[neighbors].sum() + 1
+    new_starts, new_indices, new_values = np.zeros(len(gaps) + 1, np.int64), np.empty(room, np.int32), np.empty(room)
+    count, last = 0, len(indices) - 1
+    for row, gap in enumerate(gaps):
+        here, here_stop = starts[parents[row]], starts[parents[row] + 1]
+        there, there_stop = starts[neighbors[row]], starts[neighbors[row] + 1]
+        while here < here_stop or there < there_stop:
+            mine = indices[here] if here < here_stop else len(whole)
+            theirs = indices[there] if there < there_stop else len(whole)
+            # Multiplied and not chosen, since which row comes next cannot be predicted.
+            a, b = values[min(here, last)] * (mine <= theirs), values[min(there, last)] * (theirs <= mine)
+            value, index = a + gap * (b - a), min(mine, theirs)
+            if not np.isfinite(value):
+                a, b = values[here] if mine <= theirs else 0.0, values[there] if theirs <= mine else 0.0
+                value = a + gap * (b - a) if np.isfinite(b - a) else b if gap > 0.5 else a
+            if rounds and whole[index]:
+                value = np.rint(value)
+            new_indices[count], new_values[count] = index, value
+            count, here, there = count + (value != 0), here + (mine <= theirs), there + (theirs <= mine)
+        new_starts[row + 1] = count
+    return new_starts, new_indices[:count], new_values[:count]
+
+
+def _fit(frame: Frame, roles: dict[str, Role], scale: Scale) -> SparseEncoder:
+    features, described = [], {}
+    for name in roles:
+        numbering = Numbering.of(frame.table, name)
+        survey = Survey.of(frame.table, name, numbering)
+        used, spreads = survey.deviation > 0, np.ones(len(survey.deviation))
+        # Rows of unit length, such as TF-IDF's, are scaled already. Scaling by column would let the rarest words rule.
+        if scale != "none" and not survey.has_unit_length:
+            spreads = survey.deviation if scale == "standard" else survey.high / 2 - survey.low / 2
+        factors = np.divide(1, spreads, out=np.zeros(len(used)), where=used)
+        described[name] = {"missing": survey.missing, "axes": int(used.sum()), "entries": survey.entries}
+        if used.any():
+            deviations = (survey.deviation[used] * factors[used]).tolist()
+            features.append(SparseFeature(name, numbering, factors, deviations, survey))
+    return SparseEncoder(features, described)
+
+
+KIND = Kind("sparse", lambda table, name: is_sparse(table.types[name]), _fit)
