@@ -4,16 +4,19 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import issparse
+import pyarrow.compute as pc
 from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
 
 from rebalance.calls.calls import given
-from rebalance.calls.frames import frame_library, to_arrow
-from rebalance.errors import InvalidInputError, listed
+from rebalance.calls.containers import frame_or_array, like, to_table
+from rebalance.calls.sparse import is_matrix
+from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.library.local import resample
+from rebalance.tables.ticks import is_text, value_type
 
 TARGET = "__target__"
-COLUMN_LISTS = ("ignore", "categorical", "numeric", "trust")
+COLUMN_LISTS = ("ignore", "categorical", "numeric", "text", "trust")
 # A pipeline's next step expects the columns and the split that it was given.
 UNFIT_FIELDS = {"target", "test_size", "provenance", "weight_column", "bags"}
 
@@ -22,14 +25,18 @@ class Sampler(BaseEstimator):  # type: ignore[misc]
     """`Sampler("smote", k=3).fit_resample(X, y)` gives X and y back rebalanced, each of the kind it was.
 
     Every field of the method is a parameter that a grid search can set. An array's columns are named by number.
+    `random_state` and `sampling_strategy` are imbalanced-learn's, which its ensembles set on each copy.
     """
+
+    # With this, imbalanced-learn's ensembles hand their `sampling_strategy` on as it was given.
+    _sampling_type = "ensemble"
 
     def __init__(self, method: str = "smote", **fields: Any) -> None:
         self.method = method
         self._fields = fields
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {"method": self.method, **self._fields}
+        return {"method": self.method, "random_state": None, **self._fields}
 
     def set_params(self, **params: Any) -> Self:
         self.method = params.pop("method", self.method)
@@ -41,88 +48,103 @@ class Sampler(BaseEstimator):  # type: ignore[misc]
         return self
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
-        if issparse(X):
-            raise InvalidInputError("invalid_table", "X is a sparse matrix. Make it dense first.")
-        X, y = _frame_or_array(X), _frame_or_array(y)
-        if len(X.shape) != 2 or tuple(y.shape) not in ((len(X),), (len(X), 1)):
+        are_texts = isinstance(X, list | tuple) and all(isinstance(text, str | None) for text in X)
+        X, y = np.array(X, object) if are_texts else frame_or_array(X), frame_or_array(y)
+        rows, dimensions = X.shape[0] if X.shape else 0, len(X.shape)
+        features = to_table(X) if rows and dimensions <= 2 else None
+        if features is None or not (dimensions == 2 or is_text(value_type(features.column(0).type))):
+            raise InvalidInputError("invalid_table", f"X must be rows × columns, or a text a row, but it is {X.shape}.")
+        if len(y.shape) > 2 or tuple(y.shape[:1]) != (rows,):
             raise InvalidInputError(
-                "invalid_table",
-                f"X must be rows × columns and y one label a row, but they are {X.shape} and {y.shape}.",
+                "invalid_table", f"y must have one label a row of X, but X is {X.shape} and y is {y.shape}."
             )
-        features, labels = _to_table(X), _to_table(y)
-        table = features.append_column(TARGET, labels.column(0))
-        result = resample(self.method, table, target=TARGET, **self._request(X, features.column_names))
+        given_labels = to_table(y.toarray() if is_matrix(y) else y)
+        is_one_hot = given_labels.num_columns > 1
+        labels = _from_one_hot(given_labels) if is_one_hot else given_labels.column(0)
+        request = request_fields(self.method, _in_our_fields(self._fields, labels), X, features.column_names)
+        result = resample(self.method, features.append_column(TARGET, labels), target=TARGET, **request)
         self.diagnostics_ = result.diagnostics
-        self.n_features_in_ = features.num_columns
-        new_labels = pa.Table.from_arrays([result.table[TARGET]], schema=labels.schema)
-        return _like(X, result.table.drop_columns(TARGET)), _like(y, new_labels)
-
-    def _request(self, X: Any, names: list[str]) -> dict[str, Any]:
-        fields: dict[str, Any] = {"label_case": "keep"} | given(self._fields)
-        if unfit := sorted(UNFIT_FIELDS & fields.keys()):
-            raise InvalidInputError(
-                "invalid_field", f"A sampler does not take {listed(unfit)}. Use rebalance.resample."
-            )
-        steps = [step.get("method") for step in fields.get("steps", []) if isinstance(step, dict)]
-        if "class-weight" in [self.method, *steps]:
-            raise InvalidInputError(
-                "invalid_field", 'A sampler cannot pass weights on. Give the model class_weight="balanced" instead.'
-            )
-        for field in COLUMN_LISTS:
-            if field in fields:
-                columns = fields[field]
-                fields[field] = [columns] if isinstance(columns, str) else [str(column) for column in columns]
-        if isinstance(X, np.ndarray) and X.dtype.kind in "iuf":
-            # An array holds features only, so a column that counts upwards is not taken for an id.
-            stated = {*fields.get("ignore", []), *fields.get("categorical", [])}
-            stated |= {fields.get("group"), fields.get("time_column")}
-            fields.setdefault("numeric", [name for name in names if name not in stated])
-        return fields
+        self.n_features_in_ = X.shape[1] if dimensions == 2 else 1
+        if is_one_hot:
+            new_labels = given_labels.take(pc.index_in(result.table[TARGET], labels))
+        else:
+            new_labels = pa.Table.from_arrays([result.table[TARGET]], schema=given_labels.schema)
+        new_y = type(y)(like(y.toarray(), new_labels)) if is_matrix(y) else like(y, new_labels)
+        return like(X, result.table.drop_columns(TARGET)), new_y
 
 
-def _is_series(data: Any) -> bool:
-    return type(data).__name__.endswith("Series")
+def request_fields(method: str, fields: dict[str, Any], X: Any, names: list[str]) -> dict[str, Any]:
+    fields = {"label_case": "keep"} | given(fields)
+    if len(X.shape) == 1 and not any(field in fields for field in COLUMN_LISTS):
+        fields["text"] = names
+    if unfit := sorted(UNFIT_FIELDS & fields.keys()):
+        raise InvalidInputError("invalid_field", f"A sampler does not take {listed(unfit)}. Use rebalance.resample.")
+    steps = [step.get("method") for step in fields.get("steps", []) if isinstance(step, dict)]
+    if "class-weight" in [method, *steps]:
+        raise InvalidInputError(
+            "invalid_field", 'A sampler cannot pass weights on. Give the model class_weight="balanced" instead.'
+        )
+    for field in COLUMN_LISTS:
+        if field in fields:
+            columns = fields[field]
+            fields[field] = list(map(str, [columns] if isinstance(columns, str | int) else columns))
+    if isinstance(X, np.ndarray) and X.dtype.kind in "iuf":
+        # An array holds features only, so a column that counts upwards is not taken for an id.
+        stated = {*fields.get("ignore", []), *fields.get("categorical", [])}
+        stated |= {fields.get("group"), fields.get("time_column")}
+        fields.setdefault("numeric", [name for name in names if name not in stated])
+    return fields
 
 
-def _frame_or_array(data: Any) -> Any:
-    is_frame = frame_library(data) and (_is_series(data) or hasattr(data, "columns"))
-    return data if is_frame or isinstance(data, pa.Table) else np.asarray(data)
+def _in_our_fields(fields: dict[str, Any], labels: Any) -> dict[str, Any]:
+    """Without `random_state` and `sampling_strategy`, and with what they mean."""
+    fields = given(fields)
+    if (state := fields.pop("random_state", None)) is not None:
+        # A seed of its own must not make every member of an ensemble the same.
+        is_alone = isinstance(state, int) and "seed" not in fields
+        drawn = state if is_alone else int(check_random_state(state).randint(2**31))
+        fields["seed"] = drawn ^ fields.get("seed", 0)
+    own = _strategy_fields(fields.pop("sampling_strategy", "auto"), labels)
+    if twice := sorted(own.keys() & fields.keys()):
+        raise InvalidInputError("invalid_field", f"Give only one of sampling_strategy and {twice[0]}.")
+    return fields | own
 
 
-def _to_table(data: Any) -> pa.Table:
-    if isinstance(data, np.ndarray):
-        columns = data.reshape(len(data), -1).T
-        return to_arrow({str(number): column for number, column in enumerate(columns)})
-    frame = data.to_frame() if _is_series(data) else data
-    # New rows have no place in a pandas index, so the result is numbered afresh.
-    if frame_library(frame) != "pandas":
-        return to_arrow(frame)
-    frame = frame.reset_index(drop=True).rename(columns=str)
-    for name, dtype in frame.dtypes.items():
-        if _is_binned(dtype):
-            frame[name] = frame[name].cat.rename_categories(str)
-    return to_arrow(frame)
+def _from_one_hot(columns: pa.Table) -> pa.Array:
+    """A row's label is the name of its column."""
+    marks = np.column_stack([column.to_numpy() for column in columns.columns])
+    ones = marks == 1
+    if len(wrong := np.flatnonzero((ones.sum(axis=1) != 1) | ~(ones | (marks == 0)).all(axis=1))):
+        raise InvalidInputError(
+            "invalid_table",
+            f"A y of several columns must be one-hot, with a single 1 among 0s, and its row {wrong[0]:,} (from 0) "
+            "is not. For several labels a row, use rebalance.resample.",
+        )
+    return pa.array(columns.column_names).take(ones.argmax(axis=1))
 
 
-def _is_binned(dtype: Any) -> bool:
-    """`pd.cut` gives levels that are intervals. They travel as their text."""
-    return hasattr(getattr(dtype, "categories", None), "closed")
-
-
-def _like(original: Any, table: pa.Table) -> Any:
-    if isinstance(original, np.ndarray):
-        columns = [column.to_numpy().astype(original.dtype) for column in table.columns]
-        return np.column_stack(columns) if original.ndim == 2 else columns[0]
-    if frame_library(original) == "polars":
-        return type(original)(original.name, table.column(0)) if _is_series(original) else type(original)(table)
-    if frame_library(original) == "pandas":
-        frame = table.to_pandas(integer_object_nulls=True).reset_index(drop=True)
-        for name, dtype in zip(
-            frame.columns, [original.dtype] if _is_series(original) else original.dtypes, strict=True
-        ):
-            if _is_binned(dtype):
-                frame[name] = frame[name].cat.rename_categories({str(level): level for level in dtype.categories})
-        if _is_series(original):
-            return frame.iloc[:, 0].astype(original.dtype).rename(original.name)
-        return frame.set_axis(original.columns, axis="columns").astype(original.dtypes)
-    return table
+def _strategy_fields(strategy: Any, labels: Any) -> dict[str, Any]:
+    """imbalanced-learn's `sampling_strategy`, in our fields."""
+    if callable(strategy):
+        strategy = given({"strategy": strategy(np.asarray(labels))})["strategy"]
+    if not isinstance(strategy, str):
+        return {
+            "counts" if isinstance(strategy, dict) else "classes" if isinstance(strategy, list) else "ratio": strategy
+        }
+    if strategy == "auto":
+        return {}
+    counted = sorted(pc.value_counts(labels.drop_null()).to_pylist(), key=lambda each: each["counts"])
+    ascending = [each["values"] for each in counted]
+    named = {
+        "all": ascending,
+        "minority": ascending[:1],
+        "not minority": ascending[1:],
+        "majority": ascending[-1:],
+        "not majority": ascending[:-1],
+    }
+    if strategy not in named:
+        raise InvalidInputError(
+            "invalid_field",
+            f"sampling_strategy is {shown(strategy)}. Give a ratio, counts by class, or one of {listed(['auto', *named])}.",
+        )
+    return {"classes": named[strategy]}

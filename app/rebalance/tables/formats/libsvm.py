@@ -1,21 +1,27 @@
-"""LIBSVM (svmlight) files. The columns are `label`, then each feature by its index; an absent one is 0."""
+"""LIBSVM (svmlight) files. The columns are `label`, `qid` if every row has one, and the sparse `features`."""
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
-from typing import Any
+from functools import partial
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from rebalance.calls.sparse import entries_of, from_entries, sparse_type
 from rebalance.core.points import Floats, Mask
 from rebalance.errors import InvalidInputError, shown
+from rebalance.tables.blocks import Block, store
 from rebalance.tables.formats.delimited.reading import read_delimited
 from rebalance.tables.formats.origin import File, Format, Origin
 from rebalance.tables.formats.unpacking import unpacked_chunks, whole_lines
 from rebalance.tables.options import ReadFields
-from rebalance.tables.size_limits import check_unpacked_size, check_width
-from rebalance.tables.table import Table, block_rows
+from rebalance.tables.parts import column_of
+from rebalance.tables.sparse import FEATURES
+from rebalance.tables.table import EDITED, RECORD, Table
 
 _LABEL = rb"[-+]?[0-9.]+(?:[eE][-+]?\d+)?"
 # A row of zeros is a label alone.
@@ -23,35 +29,74 @@ _SIGNATURE = (
     rb"(?:\xef\xbb\xbf)?(?:[ \t]*(?:%b[ \t]*)?(?:#[^\n]*)?\r?\n)*+[ \t]*%b(?:,\d+)*(?:[ \t]+qid:\d+)?"
     rb"(?:[ \t]+\d+:(?:[-+0-9.eE]+|(?i:nan)))++[ \t]*(?:\r?\n|#|\d*:?\Z)" % (_LABEL, _LABEL)
 )
+_HEAD = re.compile(rb"(?:\xef\xbb\xbf)?(?:[ \t]*(?:#[^\n]*)?\r?\n)*+")
+_OWN_COLUMNS = ("label", "qid", FEATURES)
+WRITTEN_AT_ONCE = 4096  # rows
 
 
 def read_libsvm(file: File, fields: ReadFields) -> tuple[Table, Origin]:
     if fields.delimiter:  # 1 8:30 may also be a number and a time of day.
         return read_delimited(file, fields)
-    runs = whole_lines(unpacked_chunks(file))
-    matrices, labels, queries = zip(
-        *(_parsed(text.removeprefix(codecs.BOM_UTF8), line) for text, line in runs), strict=True
-    )
-    width, rows = max(matrix.shape[1] for matrix in matrices), sum(map(len, labels))
-    first = 0 if any(0 in matrix.indices for matrix in matrices) else 1
-    check_width(width - first + 1)
-    check_unpacked_size(8 * width * rows)
-    fractional = set().union(*(np.unique(m.indices[~_is_whole(m.data)]).tolist() for m in matrices))
-    leading = [("label", pa.int64() if all(_is_whole(run).all() for run in labels) else pa.float64())]
-    leading += [("qid", pa.int64())] * (sum(map(len, queries)) == rows)
-    features = [(str(index), pa.float64() if index in fractional else pa.int64()) for index in range(first, width)]
-    schema = pa.schema(leading + features)
+    # The types are known only after the last line, so until then each run is put by as it was parsed.
+    runs, head, first, width = list[Block](), b"", 1, 0
+    whole_labels = whole_values = has_queries = True
+    for text, line in whole_lines(unpacked_chunks(file)):
+        if line == 1 and (found := _HEAD.match(text)):
+            head, text = found[0], text.removeprefix(codecs.BOM_UTF8)
+        matrix, labels, queries = _parsed(text, line)
+        first, width = min(first, matrix.indices.min(initial=1)), max(width, matrix.shape[1])
+        whole_labels &= bool(_is_whole(labels).all())
+        whole_values &= bool(_is_whole(matrix.data).all())
+        has_queries &= len(queries) == len(labels)
+        columns = {
+            "label": labels,
+            "qid": queries if has_queries else pa.nulls(len(labels)),
+            FEATURES: from_entries(matrix.indptr, matrix.indices, matrix.data, sparse_type(pa.float64(), 0)),
+            RECORD: pa.array([row for row in text.split(b"\n") if row.partition(b"#")[0].strip()], pa.large_binary()),
+            EDITED: np.zeros(len(labels), bool),
+        }
+        runs.append(store(pa.table(columns)))
+    kind = sparse_type(pa.int64() if whole_values else pa.float64(), width, int(first))
+    leading = [("label", pa.int64() if whole_labels else pa.float64())] + [("qid", pa.int64())] * has_queries
+    schema = pa.schema([*leading, (FEATURES, kind), (RECORD, pa.large_binary()), (EDITED, pa.bool_())])
 
     def parts() -> Iterator[pa.Table]:
-        size = block_rows(len(schema))
-        for matrix, *others in zip(matrices, labels, queries, strict=True):
-            matrix.resize(matrix.shape[0], width)
-            for start in range(0, matrix.shape[0], size):
-                dense = matrix[start : start + size].toarray(order="F")
-                own = [values[start : start + size] for values in others[: len(leading)]]
-                yield pa.Table.from_arrays([*own, *dense.T[first:]], schema=schema)
+        while runs:
+            run = runs.pop(0).load()
+            features = from_entries(*entries_of(column_of(run, FEATURES)), kind)
+            yield pa.table([features if name == FEATURES else run[name] for name in schema.names], schema=schema)
 
-    return Table.from_parts(schema, parts()), Origin("csv", {"format": "libsvm"})
+    return Table.from_parts(schema, parts()), Origin("libsvm", write_back=partial(_write, head))
+
+
+def _write(head: bytes, table: Table, sink: BinaryIO) -> None:
+    """Kept lines as they were, below the comments that the file began with."""
+    sink.write(head)
+    for block in table.blocks:
+        part = block.load()
+        for start in range(0, len(part), WRITTEN_AT_ONCE):
+            sink.write(b"\n".join([*_lines(part.slice(start, WRITTEN_AT_ONCE)), b""]))
+
+
+def _lines(part: pa.Table) -> list[bytes]:
+    lines: list[bytes] = part[RECORD].to_pylist()
+    edited = np.flatnonzero(part[EDITED].to_numpy())
+    new = part.take(edited)
+    starts, indices, values = entries_of(column_of(new, FEATURES))
+    pairs = pc.binary_join_element_wise(*(pa.array(each).cast(pa.string()) for each in (indices, values)), ":")
+    spelled = pc.binary_join(pa.LargeListArray.from_arrays(starts, pairs), " ").cast(pa.binary())
+    queries = new["qid"].to_pylist() if "qid" in part.schema.names else [None] * len(new)
+    for row, label, query, features in zip(edited, new["label"].to_pylist(), queries, spelled.to_pylist(), strict=True):
+        written = lines[row].partition(b"#")[0].split(None, 1)[0]  # such as +1
+        cells = [written if float(written) == label else repr(label).encode()]
+        cells += [b"" if query is None else b"qid:%d" % query, features]
+        lines[row] = b" ".join(filter(None, cells)) + b"\r" * lines[row].endswith(b"\r")
+    # A comment is the one place for what a request adds, such as _bag.
+    for name in (name for name in part.schema.names if name not in (*_OWN_COLUMNS, RECORD, EDITED)):
+        for row, value in enumerate(part[name].cast(pa.string()).fill_null("").to_pylist()):
+            text, note = lines[row].removesuffix(b"\r"), " ".join(f"{name}={value}".split()).encode()
+            lines[row] = text + (b" " if b"#" in text else b" # ") + note + lines[row][len(text) :]
+    return lines
 
 
 def _is_whole(values: Floats) -> Mask:
