@@ -27,7 +27,7 @@ SAMPLES = (2_000, 10_000)
 
 
 def embeddings(rows, columns=256, minority=MINORITY):
-    """Unit vectors around topics, on few latent axes. A topic's share of the minority is its own, so classes overlap."""
+    """Unit vectors around topics, on few latent axes. Each has its own share of the minority, so classes overlap."""
     rng = np.random.default_rng(0)
     topic = rng.integers(TOPICS, size=rows)
     latent = (rng.normal(size=(TOPICS, LATENT))[topic] + 0.7 * rng.normal(size=(rows, LATENT))).astype(np.float32)

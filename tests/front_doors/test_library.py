@@ -97,7 +97,8 @@ def test_polars_comes_back_as_polars():
 def test_parameters_survive_cloning_and_pickling():
     original = Sampler("smote", k=3, ignore=[0])
     changed = clone(original).set_params(method="adasyn", ratio=0.5)
-    assert pickle.loads(pickle.dumps(changed)).get_params() == {"method": "adasyn", "k": 3, "ignore": [0], "ratio": 0.5}
+    expected = {"method": "adasyn", "random_state": None, "k": 3, "ignore": [0], "ratio": 0.5}
+    assert pickle.loads(pickle.dumps(changed)).get_params() == expected
     assert repr(original) == "Sampler(ignore=[0], k=3)"
 
 
@@ -116,7 +117,7 @@ def test_a_grid_search_tunes_it_inside_a_pipeline():
         (Sampler(kk=3), X, "Did you mean 'k'"),
         (Sampler(test_size=0.2), X, "test_size"),
         (Sampler(), X[1:], "one label"),
-        (Sampler(), csr_array(X), "sparse"),
+        (Sampler(), csr_array(X * 1j), "real numbers"),
     ],
 )
 def test_a_sampler_refuses_what_it_cannot_do(sampler, data, said):

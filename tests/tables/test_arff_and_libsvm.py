@@ -2,11 +2,12 @@
 
 import gzip
 import io
+import re
 
 import numpy as np
 import pytest
 from scipy.io import arff
-from sklearn.datasets import dump_svmlight_file
+from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from rebalance.errors import RebalanceError
 from rebalance.tables.formats import unpacking
@@ -79,9 +80,39 @@ def test_libsvm_gives_the_matrix_that_was_saved(zero_based):
     x[0], x[:-1, 5], x[-1, 5] = 0, 0, 7
     dump_svmlight_file(x, y, sink, zero_based=zero_based, comment="made up")
     names = [str(i + (not zero_based)) for i in range(6)]
-    assert read(sink.getvalue(), "label") == {"label": y.tolist()} | dict(zip(names, x.T.tolist(), strict=True))
-    result = resample("smote", sink.getvalue(), target="label")
-    assert result.content.startswith(",".join(["label", *names]).encode()) and result.counts == {"-1": 30, "1": 30}
+    spread = resample("class-weight", sink.getvalue(), target="label", output="csv").content
+    assert read(spread, "label") == {"label": y.tolist()} | dict(zip(names, x.T.tolist(), strict=True))
+    result = resample("smote", sink.getvalue(), target="label").content
+    grown, labels = load_svmlight_file(io.BytesIO(result), zero_based=zero_based)
+    assert result.startswith(sink.getvalue()) and grown.shape == (60, 6) and (labels[40:] == 1).all()
+    assert (grown[:, 2].data % 1 == 0).all() and (grown[40:].toarray() <= x[y == 1].max(axis=0)).all()
+
+
+LINES = [f"{'-1' if row % 4 else '+1'} qid:{row // 9}\t3:{row}.50  2000000000:1e0 # é{row}\r\n" for row in range(40)]
+
+
+@pytest.mark.parametrize("packed", [bytes, gzip.compress])
+def test_kept_libsvm_lines_come_back_byte_for_byte(packed):
+    data = packed("".join(["\ufeff# about\r\n", *LINES]).encode())
+    head, *kept = resample("random-under", data, target="label").content.decode().splitlines(keepends=True)
+    assert head == "\ufeff# about\r\n" and len(kept) == 20 and set(kept) < set(LINES)
+    new = resample("smote", data, target="label").content.decode().splitlines(keepends=True)[41:]
+    assert len(new) == 20 and all(re.fullmatch(r"\+1 qid:\d 3:[\d.]+ 2000000000:1\r\n", line) for line in new)
+
+
+def test_a_column_that_is_added_to_libsvm_is_a_comment():
+    lines = resample("random-under", "1 1:2\n0 1:3\n" * 9 + "0 2:1\n", target="label", bags=2).content.splitlines()
+    assert [line.partition(b" # ")[2] for line in lines] == [b"_bag=0"] * 18 + [b"_bag=1"] * 18
+
+
+@pytest.mark.parametrize(
+    ("text", "output", "said"),
+    [("".join(LINES), "csv", "2,000,000,002 columns"), ("x,label\n1,a\n2,b\n5,b\n", "libsvm", "Only a LIBSVM")],
+    ids=["too wide", "not libsvm"],
+)
+def test_an_output_that_cannot_hold_the_rows_is_refused(text, output, said):
+    with pytest.raises(RebalanceError, match=said):
+        resample("class-weight", text, target="label", output=output)
 
 
 @pytest.mark.parametrize(
@@ -96,7 +127,7 @@ def test_libsvm_gives_the_matrix_that_was_saved(zero_based):
         (SPARSE.replace("@data", ""), "damaged_file", "@data"),
         ("1 1:2\n" * 30 + "0 2:1 1:3\n" + "1 1:2\n" * 9, "damaged_file", "Line 31"),
         ("1,2 1:2\n", "damaged_file", "one label"),
-        ("1 1:2\n0 2000000000:1\n", "too_many_columns", "2,000,000,001"),
+        ("1 1:2\n0 20000000000:1\n", "damaged_file", "Line 2"),
     ],
     ids=range(10),
 )

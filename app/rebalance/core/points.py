@@ -32,6 +32,11 @@ class Points:
         return self.axes.dense if isinstance(self.axes, SparseRows) else self.axes
 
     @property
+    def matrix(self) -> Any:
+        """The axes as scikit-learn takes them: an array, or SciPy's CSR."""
+        return self.axes.matrix if isinstance(self.axes, SparseRows) else self.axes
+
+    @property
     def sparse(self) -> SparseRows | None:
         return self.axes if isinstance(self.axes, SparseRows) else None
 

@@ -31,12 +31,12 @@ class Sampler(BaseEstimator):  # type: ignore[misc]
     # With this, imbalanced-learn's ensembles hand their `sampling_strategy` on as it was given.
     _sampling_type = "ensemble"
 
-    def __init__(self, method: str = "smote", **fields: Any) -> None:
+    def __init__(self, method: str = "smote", *, random_state: Any = None, **fields: Any) -> None:
         self.method = method
-        self._fields = fields
+        self._fields = {"random_state": random_state} | fields
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {"method": self.method, "random_state": None, **self._fields}
+        return {"method": self.method, **self._fields}
 
     def set_params(self, **params: Any) -> Self:
         self.method = params.pop("method", self.method)
@@ -145,6 +145,6 @@ def _strategy_fields(strategy: Any, labels: Any) -> dict[str, Any]:
     if strategy not in named:
         raise InvalidInputError(
             "invalid_field",
-            f"sampling_strategy is {shown(strategy)}. Give a ratio, counts by class, or one of {listed(['auto', *named])}.",
+            f"sampling_strategy is {shown(strategy)}. Give a ratio, counts by class, 'auto', or {listed(named)}.",
         )
     return {"classes": named[strategy]}

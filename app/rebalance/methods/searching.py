@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
-from typing import Literal, TypeVar
+from typing import Literal, ParamSpec
 
 from pydantic import Field
 
 from rebalance.core.neighbors.approximate import approximating
 from rebalance.core.plan import Plan
 from rebalance.core.runtime import warn
-from rebalance.core.training_set import TrainingSet
 from rebalance.methods.method import Params
 
+Arguments = ParamSpec("Arguments")
 LOW_RECALL = 0.9
 
 
@@ -24,18 +24,17 @@ class SearchParams(Params):
     )
 
 
-AnySearchParams = TypeVar("AnySearchParams", bound=SearchParams)
-
-
-def with_search(plan: Callable[[TrainingSet, AnySearchParams], Plan]) -> Callable[[TrainingSet, AnySearchParams], Plan]:
-    """Every search inside `plan` goes as the field says, and an approximate plan's details give the recall."""
+def with_search(plan: Callable[Arguments, Plan]) -> Callable[Arguments, Plan]:
+    """Every search inside `plan` goes as its last argument says, and an approximate plan's details give the recall."""
 
     @wraps(plan)
-    def planned(data: TrainingSet, params: AnySearchParams) -> Plan:
+    def planned(*arguments: Arguments.args, **named: Arguments.kwargs) -> Plan:
+        params = arguments[-1]
+        assert isinstance(params, SearchParams)
         if params.search == "exact":
-            return plan(data, params)
+            return plan(*arguments, **named)
         with approximating(params.seed) as searches:
-            made = plan(data, params)
+            made = plan(*arguments, **named)
         if (recall := searches.recall) < LOW_RECALL:
             warn(
                 "low_recall",

@@ -7,7 +7,7 @@ from rebalance.errors import InvalidInputError, shown
 from rebalance.tables.formats.writing import OutputFormat
 
 _FORMATS = {f".{name}": name for name in get_args(OutputFormat)} | {".feather": "arrow", ".pq": "parquet"}
-_FORMATS |= {".ndjson": "jsonl", ".ndjson.gz": "jsonl.gz"}
+_FORMATS |= {".ndjson": "jsonl", ".ndjson.gz": "jsonl.gz", ".svm": "libsvm", ".svmlight": "libsvm"}
 _COMPRESSED = (".gz", ".zst", ".bz2", ".xz")
 
 
@@ -19,7 +19,7 @@ def fields_for_name(name: str, fields: dict[str, Any]) -> dict[str, Any]:
         return fields | {"bundle": True}
     if suffix in _COMPRESSED:
         problem = f"results are not compressed, except as .jsonl.gz. Drop {suffix} from the name"
-    elif suffix in (".arff", ".libsvm", ".svm"):
+    elif suffix == ".arff":
         problem = f"{suffix} files are only read. Name a .csv or .parquet file"
     elif suffix not in _FORMATS:
         return fields

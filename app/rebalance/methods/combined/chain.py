@@ -9,16 +9,17 @@ from rebalance.errors import InvalidInputError, unknown_method
 from rebalance.fields import parse_values
 from rebalance.methods.method import BagParams, Method, RuleParams, Step
 from rebalance.methods.registry import METHODS
+from rebalance.methods.searching import SearchParams
 
 EXAMPLE = '[{"method": "random-under", "ratio": 0.1}, {"method": "smote"}]'
 
 
-class ChainParams(BagParams, RuleParams):
+class ChainParams(SearchParams, BagParams, RuleParams):
     steps: list[dict[str, Any]] = Field(
         min_length=1,
         max_length=10,
         description=f"The methods to run in turn, each with its own fields, as JSON: {EXAMPLE}. "
-        "A step takes the chain's scale, seed and rules unless it gives its own.",
+        "A step takes the chain's scale, seed, search and rules unless it gives its own.",
     )
 
     @model_validator(mode="after")
@@ -39,7 +40,7 @@ class ChainParams(BagParams, RuleParams):
 
 
 def chain(params: ChainParams) -> list[Step]:
-    shared = params.model_dump(include=set(RuleParams.model_fields), exclude_unset=True)
+    shared = params.model_dump(include={*RuleParams.model_fields, "search"}, exclude_unset=True)
     return parse_steps(params.steps, shared)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from rebalance.core.neighbors import neighbors_within
-from rebalance.core.plan import Offspring, class_rng, spread
+from rebalance.core.plan import Offspring, class_rng, rounded_by_lot, spread
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.core.runtime import warn
 from rebalance.core.training_set import TrainingSet
@@ -37,9 +37,7 @@ class Growth:
     def by_weight(self, weights: Floats) -> Ints:
         """Shares of the new rows that sum exactly, each rounded up or down by lot so that none is biased."""
         order, shares = self.rng.permutation(len(weights)), np.empty(len(weights), np.int64)
-        ends = np.cumsum(weights[order])
-        ends = np.minimum(np.floor(ends / ends[-1] * self.added + self.rng.random()), self.added)
-        shares[order] = np.diff(ends, prepend=0)
+        shares[order] = rounded_by_lot(weights[order], self.added, self.rng)
         return shares
 
 

@@ -13,6 +13,7 @@ import pyarrow as pa
 from rebalance.core.plan import NewRows
 from rebalance.core.points import Ints, Points
 from rebalance.core.runtime import map_blocks
+from rebalance.core.sparse import side_by_side
 from rebalance.core.training_set import Loader, PointBlock, TrainingSet
 from rebalance.tables.blocks import Block
 from rebalance.tables.frame import Frame
@@ -52,7 +53,7 @@ class Features:
 
     @property
     def point_bytes(self) -> int:
-        return sum(8 * len(each.deviations) + 4 * len(each.levels) for each in self.encoders.values())
+        return sum(each.point_bytes for each in self.encoders.values())
 
     def first(self, count: int) -> "Features":
         """So many columns of each kind."""
@@ -60,19 +61,21 @@ class Features:
         return replace(self, encoders=encoders)
 
     def points(self, part: pa.Table) -> Points:
-        axes = [numbers for encoder in self.encoders.values() if len(numbers := encoder.numbers(part))]
-        numbers = axes[0] if len(axes) == 1 else np.concatenate([np.empty((0, len(part))), *axes])
+        axes = side_by_side([encoder.numbers(part) for encoder in self.encoders.values()], len(part))
         codes = np.empty((len(self._first_codes) - 1, len(part)), np.int32)
         own = (column for encoder in self.encoders.values() for column in encoder.codes(part))
         for out, column, first in zip(codes, own, self._first_codes, strict=False):
             np.add(column, first, out=out)
-        return Points(numbers.T, codes.T, self.weight)
+        return Points(axes, codes.T, self.weight)
 
     def for_models(self, numbers: Matrix, part: pa.Table) -> list[Matrix]:
         """The `numbers` of these rows' points, as each kind gives its own to a model."""
         edges = pairwise(accumulate((len(each.deviations) for each in self.encoders.values()), initial=0))
-        own = zip(self.encoders.values(), edges, strict=True)
-        return [form for encoder, (first, stop) in own for form in encoder.for_models(numbers[:, first:stop], part)]
+        forms = []
+        for (kind, encoder), (first, stop) in zip(self.encoders.items(), edges, strict=True):
+            own = numbers[:, first:stop]
+            forms += encoder.for_models(own if kind == "sparse" or isinstance(own, np.ndarray) else own.toarray(), part)
+        return forms
 
     def by_kind(self, rows: NewRows) -> Iterator[NewRows]:
         """For each encoder, the rows with its own share of their coordinates and donors."""

@@ -9,7 +9,7 @@ from rebalance.tables.cells.spelling import Spelling
 from rebalance.tables.options import ReadFields
 from rebalance.tables.table import Table
 
-OutputFormat = Literal["csv", "parquet", "arrow", "xlsx", "json", "jsonl", "jsonl.gz"]
+OutputFormat = Literal["csv", "parquet", "arrow", "xlsx", "json", "jsonl", "jsonl.gz", "libsvm"]
 
 
 @dataclass(frozen=True)

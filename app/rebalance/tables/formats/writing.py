@@ -15,6 +15,7 @@ from rebalance.tables.formats.plain import json_bytes, write_json, write_json_li
 from rebalance.tables.formats.portable_types import portable
 from rebalance.tables.formats.xlsx.writing import check_fits_sheet as check_fits_sheet
 from rebalance.tables.formats.xlsx.writing import write_xlsx
+from rebalance.tables.sparse import spread_out
 from rebalance.tables.table import Table
 
 GZIP_LEVEL = 3
@@ -23,6 +24,7 @@ _MEDIA_TYPES = {
     "parquet": "application/vnd.apache.parquet",
     "arrow": "application/vnd.apache.arrow.file",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "libsvm": "text/plain",
     "json": "application/json",
     "jsonl": "application/x-ndjson",
     "jsonl.gz": "application/gzip",
@@ -67,7 +69,10 @@ def _write_values(
     table: Table, origin: Origin, output: OutputFormat, diagnostics: dict[str, Any], sink: BinaryIO
 ) -> None:
     if output in ("csv", "xlsx"):
+        table = spread_out(table)
         (write_csv if output == "csv" else write_xlsx)(table, origin.header_of(table), sink)
+    elif output == "libsvm":
+        raise InvalidInputError("invalid_field", "Only a LIBSVM file is written as libsvm. Choose another output.")
     elif output == "json":
         write_json(table, diagnostics, sink)
     elif output == "jsonl":

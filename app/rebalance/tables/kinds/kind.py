@@ -10,6 +10,7 @@ import pyarrow as pa
 from rebalance.core.near_repeats import Repeats
 from rebalance.core.plan import NewRows
 from rebalance.core.points import Floats, Ints
+from rebalance.core.sparse import SparseRows
 from rebalance.tables.cells.column import Reader
 from rebalance.tables.frame import Frame
 from rebalance.tables.numbers.reading import Scale
@@ -66,8 +67,12 @@ class Encoder:
         """How many codes each column of `codes` has."""
         return []
 
-    def numbers(self, part: pa.Table) -> Floats:
-        """axes × rows, scaled and finite."""
+    @property
+    def point_bytes(self) -> int:
+        return 8 * len(self.deviations) + 4 * len(self.levels)
+
+    def numbers(self, part: pa.Table) -> Floats | SparseRows:
+        """axes × rows, or sparse rows, scaled and finite."""
         return np.empty((0, len(part)))
 
     def codes(self, part: pa.Table) -> list[Ints]:

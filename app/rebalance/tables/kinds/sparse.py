@@ -1,4 +1,4 @@
-"""Sparse rows: many numeric columns in one. They are measured as those columns would be, and their zeros stay unstored."""
+"""Sparse rows: many numeric columns in one. They are measured as those would be, and zeros stay unstored."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,10 +13,11 @@ from rebalance.core.plan import NewRows
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.core.sparse import Arrays, SparseRows, side_by_side
 from rebalance.tables.frame import Frame
-from rebalance.tables.kinds.kind import CellMaker, Encoder, Kind, Role, Sources
+from rebalance.tables.kinds.kind import CellMaker, Encoder, Kind, Matrix, Role, Sources
 from rebalance.tables.kinds.sparse_survey import Numbering, Survey
 from rebalance.tables.numbers.reading import Scale
 from rebalance.tables.parts import column_of
+from rebalance.tables.table import Table
 
 # With an entry in one cell of so many, dense points take little more room, and are far quicker to search.
 NEARLY_DENSE = 10
@@ -36,6 +37,11 @@ class SparseFeature:
         with np.errstate(all="ignore"):
             finite = np.isfinite(rows.values.sum())
         return rows if finite else replace(rows, values=np.nan_to_num(rows.values, posinf=0, neginf=0))
+
+    def to_unit_range(self) -> Floats:
+        """A factor for each axis."""
+        largest = (np.maximum(self.survey.high, -self.survey.low) * self.factors)[self.factors > 0]
+        return np.ones(len(largest)) if self.survey.has_unit_length else 1 / largest
 
     def as_stored(self, part: pa.Table) -> SparseRows:
         starts, indices, values = entries_of(column_of(part, self.name))
@@ -68,6 +74,15 @@ class SparseEncoder(Encoder):
         if not isinstance(axes, SparseRows):
             return axes.T
         return axes.matrix.toarray().T if self._dense else axes
+
+    def for_models(self, numbers: Matrix, part: pa.Table) -> list[Matrix]:
+        """Each column between -1 and 1, since a model learns a rare one by heart once it is standardised."""
+        if self._dense:
+            return [numbers]
+        return [numbers.multiply(np.concatenate([feature.to_unit_range() for feature in self.features])).tocsr()]
+
+    def fingerprints(self, part: pa.Table) -> list[Ints]:
+        return [feature.rows(part).hashes() for feature in self.features]
 
     def cell_maker(self, sources: Sources) -> CellMaker:
         stored = [feature.as_stored(sources.rows) for feature in self.features]
@@ -103,7 +118,7 @@ def _placed(feature: SparseFeature, numbers: Floats) -> tuple[Ints, Ints, Floats
 
 @compiled
 def _blended(sources: Arrays, parents: Ints, neighbors: Ints, gaps: Floats, whole: Mask) -> tuple[Ints, Ints, Floats]:
-    """Merges two rows' entries. A column of whole numbers stays so, and beside a missing value the nearer row's holds."""
+    """Merges two rows' entries. Whole columns stay whole, and beside a missing value the nearer row's holds."""
     starts, indices, values, _ = sources
     sizes, rounds = starts[1:] - starts[:-1], whole.any()
     room = sizes[parents].sum() + sizes[neighbors].sum() + 1
@@ -146,4 +161,8 @@ def _fit(frame: Frame, roles: dict[str, Role], scale: Scale) -> SparseEncoder:
     return SparseEncoder(features, described)
 
 
-KIND = Kind("sparse", lambda table, name: is_sparse(table.types[name]), _fit)
+def _entries_in_a_row(table: Table, name: str) -> int:
+    return len(column_of(table.glance, name).flatten()) // len(table.glance) + 1
+
+
+KIND = Kind("sparse", lambda table, name: is_sparse(table.types[name]), _fit, counts_as=_entries_in_a_row)
