@@ -108,7 +108,7 @@ def test_other_methods_make_a_small_table_dense_and_refuse_a_large_one(method, m
     result = resampled(method).matrix()
     assert result.shape[0] != 400 and result.min() == 0 and result.max() <= X.max()
     monkeypatch.setattr(core, "MOST_DENSE_CELLS", 400 * 300)
-    with pytest.raises(rebalance.TooLargeError, match="400 rows × 301 columns.*smote, "):
+    with pytest.raises(rebalance.TooLargeError, match=r"400 rows × 301 columns.*smote, "):
         resampled(method)
     assert set(core.SPARSE_METHODS) < set(METHODS)
 

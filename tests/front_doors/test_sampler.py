@@ -7,7 +7,7 @@ import pytest
 from imblearn.ensemble import BalancedBaggingClassifier
 from scipy import sparse
 
-from rebalance import InvalidInputError, Sampler
+from rebalance import Sampler, resample
 
 RNG = np.random.default_rng(0)
 Y = np.repeat([0, 1, 2], [90, 30, 15])
@@ -48,9 +48,15 @@ def test_a_one_hot_y_comes_back_one_hot(container):
     assert (np.asarray(y.toarray() if sparse.issparse(y) else y) == np.eye(3, dtype=bool)[plain_y]).all()
 
 
-def test_a_y_with_two_labels_in_a_row_is_refused():
-    with pytest.raises(InvalidInputError, match="row 90 "):
-        Sampler().fit_resample(X, np.column_stack([Y < 2, Y > 0]))
+def test_a_y_with_two_labels_in_a_row_is_a_set_of_labels():
+    sets = np.column_stack([Y < 2, Y > 0, Y == 2]).astype(int)
+    x, y = Sampler("mlsmote").fit_resample(X, sets)
+    assert len(x) == len(y) > 135 and (y[:135] == sets).all() and y[135:, 2].all()
+
+
+def test_a_lone_column_stands_for_a_list_of_one():
+    table = {"id": X[:, 0], "x": X[:, 1], "y": Y}
+    assert resample("smote", table, target="y", ignore="id").diagnostics.columns["id"].role == "ignored"
 
 
 @pytest.mark.parametrize("container", [pd.Series, pl.Series, np.array, list])

@@ -13,10 +13,11 @@ from rebalance.calls.containers import frame_or_array, like, to_table
 from rebalance.calls.sparse import is_matrix
 from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.library.local import resample
+from rebalance.methods import METHODS
 from rebalance.tables.ticks import is_text, value_type
 
 TARGET = "__target__"
-COLUMN_LISTS = ("ignore", "categorical", "numeric", "text", "trust")
+COLUMN_LISTS = ("ignore", "categorical", "numeric", "text", "trust", "by")
 # A pipeline's next step expects the columns and the split that it was given.
 UNFIT_FIELDS = {"target", "test_size", "provenance", "weight_column", "bags"}
 
@@ -58,19 +59,24 @@ class Sampler(BaseEstimator):  # type: ignore[misc]
             raise InvalidInputError(
                 "invalid_table", f"y must have one label a row of X, but X is {X.shape} and y is {y.shape}."
             )
-        given_labels = to_table(y.toarray() if is_matrix(y) else y)
-        is_one_hot = given_labels.num_columns > 1
-        labels = _from_one_hot(given_labels) if is_one_hot else given_labels.column(0)
-        request = request_fields(self.method, _in_our_fields(self._fields, labels), X, features.column_names)
-        result = resample(self.method, features.append_column(TARGET, labels), target=TARGET, **request)
+        targets = to_table(y.toarray() if is_matrix(y) else y)
+        one_hot = None if targets.num_columns == 1 or self._fields.get("task") else _from_one_hot(targets)
+        # Several columns that are not one-hot are a set of labels for each row.
+        labels = targets.columns if one_hot is None else [one_hot]
+        names = [TARGET] if len(labels) == 1 else [f"{TARGET}{name}" for name in targets.column_names]
+        table = features
+        for name, column in zip(names, labels, strict=True):
+            table = table.append_column(name, column)
+        request = request_fields(self.method, _in_our_fields(self._fields, labels[0]), X, features.column_names)
+        result = resample(self.method, table, target=TARGET if len(names) == 1 else names, **request)
         self.diagnostics_ = result.diagnostics
         self.n_features_in_ = X.shape[1] if dimensions == 2 else 1
-        if is_one_hot:
-            new_labels = given_labels.take(pc.index_in(result.table[TARGET], labels))
+        if one_hot is None:
+            targets = pa.table(result.table.select(names).columns, schema=targets.schema)
         else:
-            new_labels = pa.Table.from_arrays([result.table[TARGET]], schema=given_labels.schema)
-        new_y = type(y)(like(y.toarray(), new_labels)) if is_matrix(y) else like(y, new_labels)
-        return like(X, result.table.drop_columns(TARGET)), new_y
+            targets = targets.take(pc.index_in(result.table[TARGET], one_hot))
+        new_y = type(y)(like(y.toarray(), targets)) if is_matrix(y) else like(y, targets)
+        return like(X, result.table.drop_columns(names)), new_y
 
 
 def request_fields(method: str, fields: dict[str, Any], X: Any, names: list[str]) -> dict[str, Any]:
@@ -80,7 +86,7 @@ def request_fields(method: str, fields: dict[str, Any], X: Any, names: list[str]
     if unfit := sorted(UNFIT_FIELDS & fields.keys()):
         raise InvalidInputError("invalid_field", f"A sampler does not take {listed(unfit)}. Use rebalance.resample.")
     steps = [step.get("method") for step in fields.get("steps", []) if isinstance(step, dict)]
-    if "class-weight" in [method, *steps]:
+    if any(name in METHODS and METHODS[name].family == "other" for name in [method, *steps] if isinstance(name, str)):
         raise InvalidInputError(
             "invalid_field", 'A sampler cannot pass weights on. Give the model class_weight="balanced" instead.'
         )
@@ -90,7 +96,7 @@ def request_fields(method: str, fields: dict[str, Any], X: Any, names: list[str]
             fields[field] = list(map(str, [columns] if isinstance(columns, str | int) else columns))
     if isinstance(X, np.ndarray) and X.dtype.kind in "iuf":
         # An array holds features only, so a column that counts upwards is not taken for an id.
-        stated = {*fields.get("ignore", []), *fields.get("categorical", [])}
+        stated = {*fields.get("ignore", []), *fields.get("categorical", []), *fields.get("by", [])}
         stated |= {fields.get("group"), fields.get("time_column")}
         fields.setdefault("numeric", [name for name in names if name not in stated])
     return fields
@@ -110,16 +116,12 @@ def _in_our_fields(fields: dict[str, Any], labels: Any) -> dict[str, Any]:
     return fields | own
 
 
-def _from_one_hot(columns: pa.Table) -> pa.Array:
-    """A row's label is the name of its column."""
+def _from_one_hot(columns: pa.Table) -> pa.Array | None:
+    """A row's label is the name of the column that has its one 1. None unless every row is so."""
     marks = np.column_stack([column.to_numpy() for column in columns.columns])
     ones = marks == 1
-    if len(wrong := np.flatnonzero((ones.sum(axis=1) != 1) | ~(ones | (marks == 0)).all(axis=1))):
-        raise InvalidInputError(
-            "invalid_table",
-            f"A y of several columns must be one-hot, with a single 1 among 0s, and its row {wrong[0]:,} (from 0) "
-            "is not. For several labels a row, use rebalance.resample.",
-        )
+    if (ones.sum(axis=1) != 1).any() or not (ones | (marks == 0)).all():
+        return None
     return pa.array(columns.column_names).take(ones.argmax(axis=1))
 
 

@@ -41,9 +41,11 @@ def read_libsvm(file: File, fields: ReadFields) -> tuple[Table, Origin]:
     runs, head, first, width = list[Block](), b"", 1, 0
     whole_labels = whole_values = has_queries = True
     for text, line in whole_lines(unpacked_chunks(file)):
-        if line == 1 and (found := _HEAD.match(text)):
-            head, text = found[0], text.removeprefix(codecs.BOM_UTF8)
+        if not runs and (found := _HEAD.match(text + b"\n")):
+            head, text = head + found[0], text.removeprefix(codecs.BOM_UTF8)
         matrix, labels, queries = _parsed(text, line)
+        if not len(labels):
+            continue
         first, width = min(first, matrix.indices.min(initial=1)), max(width, matrix.shape[1])
         whole_labels &= bool(_is_whole(labels).all())
         whole_values &= bool(_is_whole(matrix.data).all())
