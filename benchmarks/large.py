@@ -24,7 +24,7 @@ from rebalance.methods import METHODS
 from tests.service.servers import running_server
 
 COLUMNS, MINORITY_SHARE, CHUNK_ROWS = 30, 0.002, 250_000
-STREAMED = [name for name, method in METHODS.items() if method.streams]
+STREAMED = [name for name, method in METHODS.items() if method.streams and method.plan]
 USUAL = ["smote", "random-under", "kernel-undersample"]
 
 

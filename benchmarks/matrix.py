@@ -17,7 +17,7 @@ from pathlib import Path
 from benchmarks.contenders import DOORS
 from benchmarks.measuring import TOO_LONG, Measured, measure, usual_goal
 from benchmarks.workloads import OPERATIONS, SHAPES, Workload, needed_fields
-from rebalance.operations.resample import RESAMPLERS
+from rebalance.methods import METHODS
 
 BUDGET_SECONDS = 0.4
 # These come last, since scikit-learn would stay in the memory of all that follow.
@@ -76,7 +76,10 @@ def column(door: str, shape: Workload, source: Path, options: argparse.Namespace
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--doors", nargs="+", choices=DOORS, default=list(DOORS))
-    parser.add_argument("--methods", nargs="+", default=sorted([*RESAMPLERS, *OPERATIONS], key=FITTING.__contains__))
+    for_classes = [name for name, method in METHODS.items() if method.plan or method.steps]
+    parser.add_argument(
+        "--methods", nargs="+", default=sorted([*for_classes, "auto", *OPERATIONS], key=FITTING.__contains__)
+    )
     parser.add_argument("--without", nargs="+", default=[], help="methods to leave out")
     parser.add_argument("--only", nargs="+", default=[""], help="the shapes whose name has one of these words")
     parser.add_argument("--patience", type=float, default=10, help="seconds to wait for one call of ours")
