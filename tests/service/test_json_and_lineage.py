@@ -48,6 +48,29 @@ def test_a_json_body_gives_what_the_form_does_and_its_lineage_makes_it_again(ser
     assert content(server.post(url, json={"dataset": dataset} | lineage["fields"])) == content(answer)
 
 
+def test_several_targets_are_repeated_in_a_form_and_a_list_in_json(server):
+    rows = [f"{row / 7:.3f},{int(row % 5 == 0)},{int(row % 2 == 0)}" for row in range(100)]
+    url = "/v1/resample/random-over"
+    body = {"dataset": store(server, "\n".join(["x,a,b", *rows, ""]).encode()), "target": ["a", "b"]}
+    answer = server.post(url, json=body).raise_for_status()
+    assert state(server, answer.headers["x-rebalance-job"])["diagnostics"]["task"] == "multilabel"
+    assert server.post(url, data=body).content == answer.content
+    alone = [server.post(url, json=body | {"target": one, "ignore": "b"}).content for one in ("a", ["a"])]
+    assert alone == [server.post(url, data=body | {"target": "a", "ignore": "b"}).raise_for_status().content] * 2
+
+    bodies = server.get("/openapi.json").json()["paths"][url]["post"]["requestBody"]["content"]
+    for target in ("a", ["a", "b"]):
+        Draft202012Validator(bodies["application/json"]["schema"]).validate(body | {"target": target})
+        Draft202012Validator(bodies["multipart/form-data"]["schema"]).validate(body | {"target": target})
+    assert bodies["multipart/form-data"]["encoding"]["target"]["explode"]
+
+
+def test_each_method_says_which_targets_it_suits(server):
+    tasks = {method["name"]: method["tasks"] for method in server.get("/v1/methods").json()["methods"]}
+    assert tasks["random-over"] == ["classification", "regression", "multilabel"]
+    assert tasks["adasyn"] == ["classification"]
+
+
 def test_lineage_has_the_fields_that_were_not_sent(server):
     large = table(common=100_000)
     lineage = state(server, smote(server, large, n=1).headers["x-rebalance-job"])["lineage"]

@@ -59,8 +59,8 @@ def _form_field(schema: Schema, shape: Shape) -> Schema:
     """A model's field as a form spells it: never null, and as JSON text where it has structure."""
     options = [option for option in schema.get("anyOf", []) if option.get("type") != "null"]
     field = {key: value for key, value in schema.items() if key != "anyOf"}
-    if shape == "repeated":  # One value is a list of one.
-        options = [option for option in options if option.get("type") == "array"]
+    if shape == "repeated":  # Swagger UI offers the first. A generated client also takes one text, if the model does.
+        options = [option for kind in ("array", "string") for option in options if option.get("type") == kind]
     if options:
         field = (options[0] if len(options) == 1 else {"anyOf": options}) | field
     if shape == "json":

@@ -53,7 +53,7 @@ def parse_order(body: RequestBody, operation: Operation) -> Order:
 
     def parse(model: type[Model]) -> Model:
         found = given.get(model, [])
-        return _parse_json(model, found) if is_json else parse_text(model, found)
+        return parse_values(model, dict(found)) if is_json else parse_text(model, found)
 
     transfer = valid_transfer(parse(Transfer)) if Transfer in given else None
     own = parse(ServiceFields) if ServiceFields in given else _NONE_GIVEN
@@ -62,13 +62,6 @@ def parse_order(body: RequestBody, operation: Operation) -> Order:
     except PydanticSerializationError:
         raise InvalidInputError("invalid_field", "A JSON field holds an escape that is no character.") from None
     return Order(with_output(params, transfer), transfer, own.dataset, own.callback_url)
-
-
-def _parse_json(model: type[Model], pairs: list[tuple[str, Any]]) -> Model:
-    """As in a form, one value may stand for a list of one."""
-    shapes, values = field_shapes(model), dict(pairs)
-    alone = [name for name, value in pairs if shapes.get(name) == "repeated" and not isinstance(value, list)]
-    return parse_values(model, values | {name: [values[name]] for name in alone})
 
 
 @cache

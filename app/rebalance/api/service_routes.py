@@ -28,6 +28,7 @@ def method_list() -> MethodList:
                 name=operation.name.removeprefix("resample/"),
                 family=operation.family,
                 summary=operation.summary,
+                tasks=list(operation.tasks),
                 params=operation.params.model_json_schema(),
             )
             for operation in OPERATIONS.values()

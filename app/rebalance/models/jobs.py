@@ -66,6 +66,7 @@ class MethodInfo(BaseModel):
     name: str
     family: str
     summary: str
+    tasks: list[str] = Field(description="The targets that it suits: classification, regression, multilabel.")
     params: dict[str, Any] = Field(description="The JSON Schema of the method's fields.")
 
 
