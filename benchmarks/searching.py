@@ -1,17 +1,19 @@
 """Approximate against exact search, and sparse SMOTE against imbalanced-learn's. The tables are made up.
 
-python benchmarks/searching.py [--quick] [enn] [finish] [sparse]
+python -m benchmarks.searching [--quick] [enn] [finish] [sparse]
 
 --quick takes smaller tables. With it, and always at a million rows, the exact side of enn is ESTIMATED:
 our exact search judges a sample of the rows, and its time is scaled up to all of them.
 """
 
 import argparse
+import resource
 import subprocess
 import sys
 import time
 
 import numpy as np
+import psutil
 import pyarrow as pa
 
 import rebalance
@@ -105,8 +107,6 @@ def finish(quick):
 
 def sparse_side(side, minority):
     """In a process of its own, so that the peak is its own. The matrix has 50 entries a row."""
-    import resource
-
     from imblearn.over_sampling import SMOTE
     from scipy.sparse import random_array
 
@@ -115,15 +115,17 @@ def sparse_side(side, minority):
     y = (rng.random(x.shape[0]) < minority).astype(np.int64)
     sampler = rebalance.Sampler("smote") if side == "rebalance" else SMOTE(random_state=0)
     sampler.fit_resample(x[:2000], y[:2000])
-    seconds = min(timed(lambda: sampler.fit_resample(x, y)[0].nnz)[1] for _ in range(2))
+    before = psutil.Process().memory_info().rss / 2**20
+    seconds = min(timed(lambda: sampler.fit_resample(x, y)[0].nnz)[1] for _ in range(3))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"sparse smote, minority {minority:.0%}, {side}: {seconds:.2f} s, peak {peak:,.0f} MB", flush=True)
+    memory = f"peak {peak:,.0f} MB, which is {peak - before:,.0f} MB above the loaded libraries and X"
+    print(f"sparse smote, minority {minority:.0%}, {side}: {seconds:.2f} s, {memory}", flush=True)
 
 
 def sparse(quick):
     for minority in [0.1] if quick else [0.01, 0.05, 0.1]:
         for side in ("rebalance", "imbalanced-learn"):
-            subprocess.run([sys.executable, __file__, "--side", side, str(minority)], check=True)
+            subprocess.run([sys.executable, "-m", "benchmarks.searching", "--side", side, str(minority)], check=True)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,10 +66,10 @@ class SparseRows:
     @property
     def arrays(self) -> Arrays:
         """For compiled loops. Arrow's arrays are read-only, and a loop is compiled again for each mixture."""
-        views: Any = tuple(array.view() for array in (self.starts, self.indices, self.values, self.factors))
+        views = tuple(array.view() for array in (self.starts, self.indices, self.values, self.factors))
         for view in views:
             view.flags.writeable = False
-        return views  # type: ignore[no-any-return]
+        return cast(Arrays, views)
 
     @cached_property
     def matrix(self) -> Any:

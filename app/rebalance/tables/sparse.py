@@ -41,10 +41,11 @@ def _spread_run(ranges: dict[str, range], block: Block, start: int, size: int) -
 
 
 def _spread(ranges: dict[str, range], part: pa.Table) -> pa.Table:
-    names, columns = [], []
+    names, columns = list[str](), list[pa.Array]()
     for name in part.schema.names:
         if (indices := ranges.get(name)) is None:
-            names, columns = [*names, name], [*columns, part.column(name)]
+            names.append(name)
+            columns.append(part.column(name))
             continue
         names += [str(index) if name == FEATURES else f"{name}_{index}" for index in indices]
         columns += list(np.asarray(to_matrix(column_of(part, name))[:, indices.start : indices.stop].toarray("F")).T)

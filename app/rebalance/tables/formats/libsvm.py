@@ -82,8 +82,8 @@ def _write(head: bytes, table: Table, sink: BinaryIO) -> None:
 
 def _lines(part: pa.Table) -> list[bytes]:
     lines: list[bytes] = part[RECORD].to_pylist()
-    edited = np.flatnonzero(part[EDITED].to_numpy())
-    new = part.take(edited)
+    edited: list[int] = np.flatnonzero(part[EDITED].to_numpy()).tolist()
+    new = part.filter(part[EDITED])
     starts, indices, values = entries_of(column_of(new, FEATURES))
     pairs = pc.binary_join_element_wise(*(pa.array(each).cast(pa.string()) for each in (indices, values)), ":")
     spelled = pc.binary_join(pa.LargeListArray.from_arrays(starts, pairs), " ").cast(pa.binary())

@@ -35,7 +35,7 @@ class SparseFeature:
         """A missing or infinite value counts as 0."""
         rows = self.as_stored(part)
         with np.errstate(all="ignore"):
-            finite = np.isfinite(rows.values.sum())
+            finite = np.isfinite(rows.values @ rows.values)
         return rows if finite else replace(rows, values=np.nan_to_num(rows.values, posinf=0, neginf=0))
 
     def to_unit_range(self) -> Floats:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from rebalance.calls.sparse import entries_of
@@ -67,7 +68,10 @@ class Survey:
 
     @classmethod
     def of(cls, table: Table, name: str, numbering: Numbering) -> "Survey":
-        tallies, lengths, entries, rows = np.zeros((numbering.count + 1, 8)), np.empty(len(table)), 0, len(table)
+        lengths, entries, rows = np.empty(len(table)), 0, len(table)
+        # Arrow aligns its buffers, which puts each place's tallies in one cache line.
+        tallies = np.frombuffer(pa.allocate_buffer(64 * (numbering.count + 1))).reshape(-1, 8)
+        tallies.fill(0)
         for start, (starts, indices, values) in zip(table.starts, _entries(table, name), strict=False):
             own = SparseRows(starts, numbering.places(indices), values.astype(np.float64, copy=False), lengths[:0], 0)
             disorder = _tally(own.arrays, tallies, lengths[start:])
@@ -98,23 +102,21 @@ def _tally(rows: Arrays, tallies: Floats, lengths: Floats) -> int:
     starts, places, values, _ = rows
     for row in range(len(starts) - 1):
         length, before = 0.0, -1
-        for entry in range(starts[row], starts[row + 1]):
-            place, value = places[entry], values[entry]
-            if place <= before:
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            if places[entry] <= before:
                 return row
-            before = place
+            before, value = places[entry], values[entry]
             if not np.isfinite(value):
                 continue
+            place = np.uint32(before)
             if not tallies[place, COUNT]:  # Sums are taken from the first value, so that they do not cancel.
                 tallies[place, ORIGIN] = tallies[place, LOW] = tallies[place, HIGH] = value
             offset = value - tallies[place, ORIGIN]
             tallies[place, COUNT] += 1
             tallies[place, SUM] += offset
             tallies[place, SQUARES] += offset * offset
-            tallies[place, LOW], tallies[place, HIGH] = (
-                min(tallies[place, LOW], value),
-                max(tallies[place, HIGH], value),
-            )
+            tallies[place, LOW] = min(tallies[place, LOW], value)
+            tallies[place, HIGH] = max(tallies[place, HIGH], value)
             tallies[place, FRACTIONS] += value != np.rint(value)
             length += value * value
         lengths[row] = length
