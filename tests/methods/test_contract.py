@@ -184,7 +184,12 @@ def test_tiny_and_stray_classes_survive(method, sizes):
 
 
 @pytest.mark.parametrize(
-    "method", [name for name, method in METHODS.items() if "classes" in method.params.model_fields]
+    "method",
+    [
+        name
+        for name, method in METHODS.items()
+        if "classes" in method.params.model_fields and "classification" in method.tasks
+    ],
 )
 def test_a_class_that_classes_leaves_out_is_untouched(method):
     counts = call(method, blobs(80, 40, 20), classes=["1"]).counts

@@ -18,7 +18,11 @@ from tests.support import blobs, matrix, resample
 
 
 def family(*names):
-    return [name for name, method in METHODS.items() if method.family in names and name != "chain"]
+    return [
+        name
+        for name, method in METHODS.items()
+        if method.family in names and name != "chain" and (method.plan or method.steps)
+    ]
 
 
 OVER, CLEAN = family("over"), family("clean")

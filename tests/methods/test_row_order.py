@@ -90,7 +90,10 @@ def numbers_in(answer, path=()):
     return {path: answer} if isinstance(answer, int | float) else {}
 
 
-@pytest.mark.parametrize(("method", "fields"), [(name, FIELDS.get(name, {})) for name in METHODS] + VARIANTS)
+@pytest.mark.parametrize(
+    ("method", "fields"),
+    [(name, FIELDS.get(name, {})) for name, method in METHODS.items() if method.plan or method.steps] + VARIANTS,
+)
 def test_a_method_uses_the_same_rows_in_any_order(method, fields):
     assert_order_does_not_show(survey(200, 70, 40), rows_used(method, fields))
 
