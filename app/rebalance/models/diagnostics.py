@@ -74,10 +74,11 @@ class Split(Part):
 
 
 class HeldOutScores(Part):
-    g_mean: float
-    pr_auc: float
-    roc_auc: float
-    brier: float
+    """By metric. For classes g_mean, pr_auc, roc_auc and brier; for a numeric target sera, rare_rmse, rmse and mae;
+    for several labels macro_f1, micro_f1, macro_pr_auc and micro_pr_auc. auto adds the one that it ranked by.
+    """
+
+    __pydantic_extra__: dict[str, float]
 
 
 class Effect(Part):

@@ -32,7 +32,7 @@ class Answer:
     diagnostics: dict[str, Any]
 
 
-def deliver(made: Tables | Report | str, request: Any, result: Path) -> Answer:
+def deliver(made: Tables | Report | str, request: Any, result: Path, stamp: dict[str, Any]) -> Answer:
     if isinstance(made, str):
         # A label from JSON can hold half of a surrogate pair, which UTF-8 cannot.
         result.write_bytes(made.encode(errors="replace"))
@@ -41,11 +41,11 @@ def deliver(made: Tables | Report | str, request: Any, result: Path) -> Answer:
         diagnostics = made.as_json() | {"timings": current().timings}
         result.write_bytes(json_bytes(diagnostics))
         return Answer("application/json", "json", diagnostics)
-    return _write_tables(made, request, result)
+    return _write_tables(made, request, result, stamp)
 
 
-def _write_tables(made: Tables, fields: OutputFields, result: Path) -> Answer:
-    output, diagnostics = fields.output or made.origin.format, made.diagnostics.as_json()
+def _write_tables(made: Tables, fields: OutputFields, result: Path, stamp: dict[str, Any]) -> Answer:
+    output, diagnostics = fields.output or made.origin.format, made.diagnostics.as_json() | stamp
     timings = {"timings": current().timings}
     with stage("write", until=1), result.open("wb") as sink:
         if len(made.by_name) == 1 and not fields.bundle:

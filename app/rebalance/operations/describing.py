@@ -85,7 +85,9 @@ def describe_resampling(
     )
     if choice.step.bags:
         diagnostics.bags = len(bags)
-        diagnostics.threshold = bag_threshold(train, frames, request.model, choice.measured) if train.is_plain else None
+        diagnostics.threshold = (
+            bag_threshold(train, frames, request.model, choice.measured) if train.task == "classification" else None
+        )
     if test is not None:
         diagnostics.params["test_size"] = request.test_size
         diagnostics.split = Split(

@@ -1,6 +1,6 @@
 """Every operation by name, and the one way to run one."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -30,13 +30,20 @@ def find_operation(name: str) -> Operation:
     return JOB_KINDS[name]
 
 
-def execute(name: str, values: Mapping[str, Any], source: Path, result: Path, runtime: Runtime) -> Answer:
-    """A failure leaves no result file."""
+def execute(
+    name: str,
+    values: Mapping[str, Any],
+    source: Path,
+    result: Path,
+    runtime: Runtime,
+    stamp: Callable[[], dict[str, Any]] = dict,
+) -> Answer:
+    """A failure leaves no result file. `stamp` gives further keys for the diagnostics that a table carries."""
     operation = JOB_KINDS[name]
     request = parse_values(operation.params, values)
     try:
         with running(runtime):
-            return deliver(operation.run(source, request), request, result)
+            return deliver(operation.run(source, request), request, result, stamp())
     except BaseException:
         result.unlink(missing_ok=True)
         raise

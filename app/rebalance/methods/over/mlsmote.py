@@ -16,13 +16,15 @@ from rebalance.core.voting import voted_donors
 from rebalance.errors import listed, shown
 from rebalance.methods.method import BlendParams, Method, warn_of_few_rows
 from rebalance.methods.over.growth import PartnerCount
+from rebalance.methods.searching import SearchParams, with_search
 
 
-class MlsmoteParams(BlendParams):
+class MlsmoteParams(SearchParams, BlendParams):
     n: float = Field(1.0, gt=0, le=1e9, description="New rows for each row of a rare label. The paper's is 1.")
     k: PartnerCount = 5
 
 
+@with_search
 def mlsmote(data: TrainingSet, sets: LabelSets, params: MlsmoteParams) -> Plan:
     rare = np.flatnonzero(sets.imbalance > sets.mean_ir).tolist()
     if single := [sets.names[label] for label in rare if sets.counts[label] == 1]:
