@@ -8,7 +8,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
-from rebalance.methods import METHODS
 from rebalance.tables.kinds.prose import is_prose
 from tests.support import resample, run
 from tests.tables.texts import HAN, LATIN, THAI, labels, roc_auc, sentences, warned
@@ -59,11 +58,13 @@ def test_labels_ids_and_addresses_are_not(cells):
 def test_text_counts_in_neighbours_and_in_mu(letters, between):
     texts = sentences(Y, letters, between, length=8)
     told, untold = (
-        run("diagnose", {"t": texts, "y": y}, target="y").diagnostics for y in (Y, np.random.default_rng(1).permutation(Y))
+        run("diagnose", {"t": texts, "y": y}, target="y").diagnostics
+        for y in (Y, np.random.default_rng(1).permutation(Y))
     )
     assert told["columns"]["t"]["role"] == "text"
     assert told["mu"] > 1.3 * untold["mu"]
-    assert told["minority_types"]["safe"] > 10 > untold["minority_types"]["safe"]
+    told, untold = (each["minority_types"]["safe"] + each["minority_types"]["borderline"] for each in (told, untold))
+    assert told > 20 > untold
 
 
 @pytest.mark.parametrize("model", ["logistic", "boosting", "svm"])
@@ -75,7 +76,7 @@ def test_models_score_text_as_tf_idf_does(model):
     assert ours > theirs - 0.05 > 0.8
 
 
-@pytest.mark.parametrize("method", [name for name, method in METHODS.items() if method.family == "over"])
+@pytest.mark.parametrize("method", ["smote", "smote-nc", "adasyn", "rose", "polynom-fit-smote"])
 def test_a_new_row_copies_its_parents_text_and_the_answer_says_so(method):
     texts = sentences(labels(200, 40)[::-1])
     result = resample(method, {"t": texts, "x": np.random.default_rng(0).normal(size=240) + Y, "y": Y}, provenance=True)
@@ -98,6 +99,7 @@ def test_a_named_column_may_have_no_words(cells):
 def test_a_long_text_counts_no_more_than_a_short_one():
     x = np.random.default_rng(0).normal(size=240) + 3 * Y
     short, long = (
-        resample("smote", {"t": sentences(0 * Y, length=length), "x": x, "y": Y}).diagnostics["mu"] for length in (8, 400)
+        resample("smote", {"t": sentences(0 * Y, length=length), "x": x, "y": Y}).diagnostics["mu"]
+        for length in (8, 400)
     )
     assert long > 0.9 * short

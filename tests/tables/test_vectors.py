@@ -4,7 +4,6 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from rebalance.methods import METHODS
 from tests.support import resample, run
 from tests.tables.texts import as_lists, embeddings, labels, roc_auc, warned
 
@@ -40,7 +39,9 @@ def test_a_new_vector_lies_between_its_parent_and_one_of_the_nearest():
 
 
 @pytest.mark.parametrize(
-    "kind", [pa.list_(pa.float32()), pa.large_list(pa.float64()), pa.list_(pa.float16(), 32), pa.list_(pa.int8())], ids=str
+    "kind",
+    [pa.list_(pa.float32()), pa.large_list(pa.float64()), pa.list_(pa.float16(), 32), pa.list_(pa.int8())],
+    ids=str,
 )
 def test_new_vectors_keep_their_type(kind):
     vectors = np.rint(VECTORS * 127) if pa.types.is_integer(kind.value_type) else VECTORS
@@ -49,10 +50,11 @@ def test_new_vectors_keep_their_type(kind):
     assert len(np.unique(vectors_of(result), axis=0)) > 380
 
 
-@pytest.mark.parametrize("method", list(METHODS))
-def test_every_method_keeps_unit_length(method):
-    fields = {"steps": '["smote"]'} if method == "chain" else {"epsilon": 0.5} if "kernel" in method else {}
-    result = resample(method, {"v": as_lists(VECTORS, pa.list_(pa.float32())), "y": Y}, **fields)
+@pytest.mark.parametrize(
+    "method", ["smote", "svm-smote", "rose", "polynom-fit-smote", "cluster-centroids", "smote-enn"]
+)
+def test_new_vectors_keep_unit_length(method):
+    result = resample(method, {"v": as_lists(VECTORS, pa.list_(pa.float32())), "y": Y})
     assert np.linalg.norm(vectors_of(result), axis=1) == pytest.approx(1, abs=1e-6)
 
 

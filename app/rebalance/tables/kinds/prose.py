@@ -18,9 +18,10 @@ _TEXT_NAME = re.compile(
 _ADDRESS_NAME = re.compile(r"(?i)addr|adress|street|direcci[oó]n|indirizzo|endere[cç]o|住所|地址|주소")
 _STREET = re.compile(
     r"(?i)\b(?:street|st|road|rd|avenue|ave|av|lane|ln|drive|dr|boulevard|blvd|way|court|ct|place|square|suite|apt|"
-    r"box|rue|calle|avenida|rua|via|ul|ул)\b|(?:stra(?:ß|ss)e|str\.|weg|platz|straat|gatan)|[市区區县縣].*[0-9号號]"
+    r"box|rue|calle|avenida|rua|via|ul|ул)\b|(?:stra(?:ß|ss)e|str\.|weg|platz|straat|gatan)"
 )
-_POSTCODE = re.compile(r"\b(?:[A-Z]{2},? \d{5}|[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2})\b")
+_HOUSE_NUMBER = re.compile(r"^\d|\d\w?,|, \d")
+_DISTRICT = re.compile(r"\b(?:[A-Z]{2},? \d{5}|[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2})\b|[市区區县縣].*[0-9号號]")
 # A word of a script without spaces is about two ideographs or kana, or five letters of Thai and its neighbours.
 _UNSPACED_WORD = re.compile(r"[\u2e80-\u9fff]{1,2}|[\u0e00-\u109f\u1780-\u17ff]{1,5}")
 _INITIAL = re.compile(r"(?<!\S)[\"'(¿¡]?([^\W\d_])[^\s\d]*(?!\S)")
@@ -45,5 +46,9 @@ def is_prose(name: str, values: pa.Array) -> bool:
 
 
 def _are_addresses(name: str, cells: list[str]) -> bool:
-    placed = (_POSTCODE.search(cell) or (_STREET.search(cell) and re.search(r"\d", cell)) for cell in cells)
-    return bool(_ADDRESS_NAME.search(name)) or fmean(map(bool, placed)) > 0.6
+    return bool(_ADDRESS_NAME.search(name)) or fmean(map(_is_address, cells)) > 0.6
+
+
+def _is_address(cell: str) -> bool:
+    """A sentence may speak of a street too, but it does not open with a number or have one before a comma."""
+    return bool(_DISTRICT.search(cell) or (_STREET.search(cell) and _HOUSE_NUMBER.search(cell)))

@@ -1,7 +1,7 @@
 """Free text: hashed n-grams weighed by their rarity. A new row has its parent's text, so none is invented."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -28,7 +28,7 @@ from rebalance.tables.ticks import decoded, is_text, value_type
 AXES = 256  # for distances
 FITTED_ROWS = 20_000
 # Only so much of a text is read, and so many texts at once, which bounds the memory for their n-grams.
-MOST_LETTERS, RUN_ROWS = 10_000, 2048
+MOST_LETTERS, RUN_ROWS = 10_000, 1024
 # Anything between spaces and punctuation, since \w would cut words at their accents and drop emoji.
 _WORD = re.compile(r"[^\s\0-#%-/:-@\[-`{-\xa1\xab\xbb\xbf\u060c\u061f\u0964\u2000-\u206f\u3000-\u3003\u3008-\u3011]+")
 
@@ -96,10 +96,10 @@ def _no_cells(_: object) -> dict[str, pa.Array]:
     return {}
 
 
-def ngram_runs(values: pa.Array) -> list[Ngrams]:
+def ngram_runs(values: pa.Array) -> Iterator[Ngrams]:
     """Letter case, Unicode form and punctuation do not count."""
     texts = decoded(values).cast(pa.large_string()).fill_null("")
-    return [_ngrams(texts[start : start + RUN_ROWS]) for start in range(0, len(texts) or 1, RUN_ROWS)]
+    return (_ngrams(texts[start : start + RUN_ROWS]) for start in range(0, len(texts) or 1, RUN_ROWS))
 
 
 def _ngrams(texts: pa.Array) -> Ngrams:

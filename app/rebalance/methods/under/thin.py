@@ -1,0 +1,70 @@
+"""Thinning: of the rows that lie closest together, one goes, again and again.
+
+So repeats go first, then near-repeats, then rows of crowded places, and a rare sort of row goes last.
+"""
+
+import numpy as np
+
+from rebalance.core.compiled import compiled
+from rebalance.core.neighbors import neighbors_within
+from rebalance.core.plan import Plan, class_rng
+from rebalance.core.points import Ints, Mask, Points
+from rebalance.core.training_set import TrainingSet
+from rebalance.methods.costs import FEW_COLUMNS, MOST_SEARCHED_PAIRS, check_pairs
+from rebalance.methods.method import Method, SizeParams
+
+# Each row's neighbours are remembered, and it is searched for again only once all of them have gone.
+REMEMBERED = 8
+
+
+class ThinParams(SizeParams):
+    pass
+
+
+def thin(data: TrainingSet, params: ThinParams) -> Plan:
+    targets = data.strata.lowered(params.ratio, params.counts, params.classes)
+    if data.columns > FEW_COLUMNS:
+        pairs = sum(int(data.strata.counts[label]) ** 2 for label in targets)
+        check_pairs(pairs, MOST_SEARCHED_PAIRS, "a class's rows, squared")
+    keep = np.ones(len(data), bool)
+    for label, final in targets.items():
+        rows = data.rows_of(label)
+        keep[rows] = _thinned(data.points(rows), final, class_rng(params.seed, label))
+    return Plan(keep)
+
+
+def _thinned(points: Points, final: int, rng: np.random.Generator) -> Mask:
+    kept, left = np.ones(len(points), bool), np.arange(len(points))
+    nearest, squared = np.repeat(left[:, None], REMEMBERED, axis=1), np.zeros((len(points), REMEMBERED))
+    lonely = left
+    while len(left) > final:
+        if len(lonely):
+            found = neighbors_within(points[left], REMEMBERED, lonely, int(rng.integers(2**31)))
+            padded = np.minimum(np.arange(REMEMBERED), found.rows.shape[1] - 1)
+            nearest[left[lonely]], squared[left[lonely]] = left[found.rows[:, padded]], found.squared[:, padded]
+        place = kept[nearest[left]].argmax(axis=1)
+        # No more are tried than must go, so a row that is unlike all others never goes in place of a repeat.
+        tried = np.lexsort((rng.random(len(left)), squared[left, place]))[: min(len(left) - final, len(left) // 2)]
+        _drop(left[tried], nearest[left[tried], place[tried]], kept)
+        left = np.flatnonzero(kept)
+        lonely = np.flatnonzero(~kept[nearest[left]].any(axis=1))
+    return kept
+
+
+@compiled
+def _drop(rows: Ints, nearest: Ints, kept: Mask) -> None:
+    """A row goes if its neighbour is there to stand for it, and that one then stays for the round."""
+    stands_in = np.zeros(len(kept), np.bool_)
+    for place, row in enumerate(rows):
+        if kept[nearest[place]] and not stands_in[row]:
+            kept[row], stands_in[nearest[place]] = False, True
+
+
+METHOD = Method(
+    "thin",
+    "under",
+    "Drops the majority's repeats and near-repeats first, and keeps its variety. "
+    f"Quadratic above {FEW_COLUMNS} columns: a class's rows squared, up to {MOST_SEARCHED_PAIRS:.0e}.",
+    ThinParams,
+    thin,
+)
