@@ -61,7 +61,7 @@ def test_diagnose_counts_them_and_those_whose_labels_conflict(cells):
 
 
 def test_empty_cells_and_places_on_a_map_repeat_nothing():
-    texts = [text if row % 2 else "" for row, text in enumerate(sentences(Y))]
+    texts = [text if row % 2 else "N/A" * (row % 4 == 0) for row, text in enumerate(sentences(Y))]
     places = as_lists(np.random.default_rng(0).random((600, 2)))
     found = run("diagnose", {"t": texts, "p": places, "y": Y}, target="y").diagnostics["near_duplicates"]
     assert found["t"]["rows"] == 0

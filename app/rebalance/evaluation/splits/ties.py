@@ -28,7 +28,7 @@ from rebalance.tables.time_order import times
 COARSE = 20
 CHANCE_SAMPLE = 50_000
 # A set of repeats with more than this share of a class would leave too little of it on the other side of a split.
-MOST_OF_A_CLASS = 0.5
+MOST_OF_A_CLASS = 0.75
 
 
 @dataclass(frozen=True)
@@ -107,6 +107,8 @@ def _twins(frame: Frame, roles: dict[str, Role]) -> Ints:
 def _repeats_by_chance(data: TrainingSet) -> bool:
     """Whether most rows still repeat with each column shuffled, which copies of records would not."""
     points, rng = data.points(np.arange(0, len(data), len(data) // CHANCE_SAMPLE + 1)), np.random.default_rng(0)
+    if points.sparse is not None:  # Too wide to repeat by chance.
+        return False
     shuffled = Points(rng.permuted(points.numbers, axis=0), rng.permuted(points.codes, axis=0))
     return 2 * len(shuffled.distinct()[0]) < len(points)
 

@@ -81,7 +81,7 @@ def _levels(fold: ModelInput) -> tuple[Ints, Ints]:
 
 def _numbers(fold: ModelInput, of_sparse: Callable[[ModelInput, Matrix, Matrix], Pair]) -> list[Pair]:
     """The training and the test numbers, in runs of columns."""
-    train, test = [fold.train.numbers], [fold.test.numbers]
+    train, test = [fold.train.matrix], [fold.test.matrix]
     if fold.features and not all(KINDS[kind].is_scalar for kind in fold.features.encoders):
         train, test = map(fold.features.for_models, train + test, fold.columns())
     pairs = zip(train, test, strict=True)

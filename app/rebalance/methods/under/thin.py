@@ -7,25 +7,28 @@ import numpy as np
 
 from rebalance.core.compiled import compiled
 from rebalance.core.neighbors import neighbors_within
+from rebalance.core.neighbors.approximate import is_approximate
 from rebalance.core.plan import Plan, class_rng
 from rebalance.core.points import Ints, Mask, Points
 from rebalance.core.training_set import TrainingSet
 from rebalance.methods.costs import FEW_COLUMNS, MOST_SEARCHED_PAIRS, check_pairs
 from rebalance.methods.method import Method, SizeParams
+from rebalance.methods.searching import SearchParams, with_search
 
 # Each row's neighbours are remembered, and it is searched for again only once all of them have gone.
 REMEMBERED = 8
 
 
-class ThinParams(SizeParams):
+class ThinParams(SearchParams, SizeParams):
     pass
 
 
+@with_search
 def thin(data: TrainingSet, params: ThinParams) -> Plan:
     targets = data.strata.lowered(params.ratio, params.counts, params.classes)
-    if data.columns > FEW_COLUMNS:
+    if data.columns > FEW_COLUMNS and not is_approximate():
         pairs = sum(int(data.strata.counts[label]) ** 2 for label in targets)
-        check_pairs(pairs, MOST_SEARCHED_PAIRS, "a class's rows, squared")
+        check_pairs(pairs, MOST_SEARCHED_PAIRS, "a class's rows, squared", "Send search=approximate, use")
     keep = np.ones(len(data), bool)
     for label, final in targets.items():
         rows = data.rows_of(label)

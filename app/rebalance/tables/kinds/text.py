@@ -17,6 +17,7 @@ from rebalance.core.points import Floats, Ints, Mask, Singles
 from rebalance.core.runtime import warn
 from rebalance.errors import listed
 from rebalance.tables.blocks import Block
+from rebalance.tables.cells.spelling import USUAL_MISSING
 from rebalance.tables.frame import Frame
 from rebalance.tables.kinds.kind import CellMaker, Encoder, Kind, Matrix, Role, Sources
 from rebalance.tables.kinds.prose import is_prose
@@ -98,8 +99,12 @@ def _no_cells(_: object) -> dict[str, pa.Array]:
 
 def ngram_runs(values: pa.Array) -> Iterator[Ngrams]:
     """Letter case, Unicode form and punctuation do not count."""
-    texts = decoded(values).cast(pa.large_string()).fill_null("")
+    texts = _strings(values)
     return (_ngrams(texts[start : start + RUN_ROWS]) for start in range(0, len(texts) or 1, RUN_ROWS))
+
+
+def _strings(values: pa.Array) -> pa.Array:
+    return decoded(values).cast(pa.large_string()).fill_null("")
 
 
 def _ngrams(texts: pa.Array) -> Ngrams:
@@ -145,7 +150,10 @@ def _repeats(table: Table, name: str) -> Repeats:
 
 
 def _sketches(name: str, block: Block) -> list[tuple[Ints, Singles, Mask]]:
-    runs = ((each, np.diff(each.starts) > 0) for each in ngram_runs(column_of(block.load(), name)))
+    """Rows that say "n/a" have no more in common than those that say nothing."""
+    texts = _strings(column_of(block.load(), name))
+    texts = pc.if_else(pc.is_in(pc.ascii_lower(texts), pa.array(sorted(USUAL_MISSING))), None, texts)
+    runs = ((each, np.diff(each.starts) > 0) for each in ngram_runs(texts))
     return [(_hashes(each)[filled], each.min_hashes(SKETCH)[filled], filled) for each, filled in runs]
 
 
