@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from rebalance.calls.sparse import entries_of
@@ -69,9 +68,7 @@ class Survey:
     @classmethod
     def of(cls, table: Table, name: str, numbering: Numbering) -> "Survey":
         lengths, entries, rows = np.empty(len(table)), 0, len(table)
-        # Arrow aligns its buffers, which puts each place's tallies in one cache line.
-        tallies = np.frombuffer(pa.allocate_buffer(64 * (numbering.count + 1))).reshape(-1, 8)
-        tallies.fill(0)
+        tallies = np.zeros((numbering.count + 1, FRACTIONS + 1))
         for start, (starts, indices, values) in zip(table.starts, _entries(table, name), strict=False):
             own = SparseRows(starts, numbering.places(indices), values.astype(np.float64, copy=False), lengths[:0], 0)
             disorder = _tally(own.arrays, tallies, lengths[start:])
@@ -83,7 +80,7 @@ class Survey:
                     "more. Sort them, and give each once.",
                 )
             entries += len(indices)
-        count, origin, total, squares, low, high, fractions = tallies.T[:7]
+        count, origin, total, squares, low, high, fractions = tallies.T
         zeros, stored = rows - count, np.maximum(count, 1)
         with np.errstate(all="ignore"):
             between = (origin + total / stored) ** 2 * count * zeros / rows
