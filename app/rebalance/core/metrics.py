@@ -10,9 +10,13 @@ from rebalance.core.points import Floats, Ints, Mask
 
 DecisionMetric = Literal["g_mean", "balanced_accuracy", "accuracy", "f1", "mcc"]
 CutoffMetric = Literal["precision_at_k", "recall_at_k", "recall_at_fpr", "precision_at_recall"]
-Metric = Literal[DecisionMetric, "roc_auc", "pr_auc", "brier", CutoffMetric, "cost"]
+ClassMetric = Literal[DecisionMetric, "roc_auc", "pr_auc", "brier", CutoffMetric, "cost"]
+AmountMetric = Literal["sera", "rare_rmse", "rare_mae", "rmse", "mae"]
+LabelMetric = Literal["macro_f1", "micro_f1", "macro_pr_auc", "micro_pr_auc"]
+Metric = Literal[ClassMetric, AmountMetric, LabelMetric]
 CUTOFF_METRICS: tuple[CutoffMetric, ...] = get_args(CutoffMetric)
-LOWER_IS_BETTER = ("brier", "cost")
+IN_OWN_UNITS = ("cost", *get_args(AmountMetric))  # The others are at most 1.
+LOWER_IS_BETTER = ("brier", *IN_OWN_UNITS)
 ROUNDING = 1e-12
 
 
@@ -162,3 +166,35 @@ def all_scores(
     decisions = {name: float(value) for name, value in decision_scores(confusion, positive).items()}
     ranking = ranking_scores(true, probabilities, positive, weights, cutoffs)
     return decisions | ranking | {"brier": brier_score(true, probabilities, weights)}
+
+
+def amount_scores(errors: Floats, relevance: Floats, is_rare: Mask, weights: Floats) -> dict[str, float]:
+    """SERA (Ribeiro and Moniz, 2020) is per row here, so that tables and folds of any size compare."""
+    rare = weights * (is_rare if is_rare.any() else relevance == relevance.max())
+    return {
+        "sera": float(np.average(relevance * errors**2, weights=weights)),
+        "rare_rmse": float(np.average(errors**2, weights=rare) ** 0.5),
+        "rare_mae": float(np.average(np.abs(errors), weights=rare)),
+        "rmse": float(np.average(errors**2, weights=weights) ** 0.5),
+        "mae": float(np.average(np.abs(errors), weights=weights)),
+    }
+
+
+def label_confusions(true: Mask, decided: Mask, weights: Floats) -> Floats:
+    """For each column of rows × labels, [has the label, is given it]."""
+    return np.stack([confusion_matrix(*pair, 2, weights) for pair in zip(true.T, decided.T, strict=True)])
+
+
+def label_scores(true: Mask, confusions: Floats, probabilities: Floats, weights: Floats) -> dict[str, float]:
+    """A label that no row has is left out of the macro means."""
+    present = np.flatnonzero(true.any(axis=0))
+    if not len(present):
+        return dict.fromkeys(get_args(LabelMetric), 0.0)
+    each = [_average_precision(*ranked_counts(true[:, c], probabilities[:, c], weights)[1:]) for c in present]
+    pooled = ranked_counts(true.ravel(), probabilities.ravel(), weights.repeat(true.shape[1]))
+    return {
+        "macro_f1": float(_f1(confusions[present], 1).mean()),
+        "micro_f1": float(_f1(confusions.sum(axis=0), 1)),
+        "macro_pr_auc": float(np.mean(each)),
+        "micro_pr_auc": _average_precision(*pooled[1:]),
+    }

@@ -1,20 +1,26 @@
 """The fields that say what a good model or threshold is."""
 
-from typing import Self
+from typing import Self, get_args
 
 import numpy as np
 import pyarrow as pa
 from pydantic import Field, model_validator
 
-from rebalance.core.metrics import Cutoffs, Metric
+from rebalance.core.metrics import AmountMetric, ClassMetric, Cutoffs, LabelMetric, Metric
 from rebalance.core.points import Floats, Mask
 from rebalance.errors import InvalidInputError, shown
 from rebalance.fields import Fields
 from rebalance.tables.numbers.reading import NumericFeature, Reading, unscaled_numbers
-from rebalance.tables.options import find_column
+from rebalance.tables.options import Task, find_column
 from rebalance.tables.table import Table
 
 DEFAULT_METRIC: Metric = "g_mean"
+# The first of each is its default.
+METRICS: dict[Task, tuple[Metric, ...]] = {
+    "classification": get_args(ClassMetric),
+    "regression": get_args(AmountMetric),
+    "multilabel": get_args(LabelMetric),
+}
 LARGEST_AMOUNT = 1e100
 # Giving one of these fields, and no metric, asks for its metric.
 _IMPLIED: dict[str, Metric] = {
@@ -27,7 +33,9 @@ _IMPLIED: dict[str, Metric] = {
 
 class GoalFields(Fields):
     metric: Metric | None = Field(
-        None, description="What to judge by. g_mean by default, or the metric whose own field is given."
+        None,
+        description="What to judge by. By default g_mean, or the metric whose own field is given; sera for a "
+        "numeric target, and macro_f1 for several labels.",
     )
     top_k: float | None = Field(
         None,
@@ -63,6 +71,14 @@ class GoalFields(Fields):
     @property
     def goal(self) -> Metric:
         return self.stated_metric or DEFAULT_METRIC
+
+    def goal_for(self, task: Task) -> Metric:
+        asked = {f"metric={self.metric}": self.metric} | {f: own for f, own in _IMPLIED.items() if getattr(self, f)}
+        if unsuited := [field for field, metric in asked.items() if metric and metric not in METRICS[task]]:
+            raise InvalidInputError(
+                "invalid_field", f"{unsuited[0]} is not for {task}, whose metrics are {', '.join(METRICS[task])}."
+            )
+        return self.stated_metric or METRICS[task][0]
 
     def cutoffs(self, rows: int) -> Cutoffs:
         """For a table of so many rows. A part of it gets its share of `top_k`."""

@@ -52,14 +52,16 @@ class Diagnosis(TableReport):
     class_counts: InputClassCounts
     minority: str
     imbalance_ratio: float = Field(description="The largest class's rows ÷ the minority's.")
-    minority_types: MinorityTypes
-    duplicates: DuplicateRows
+    minority_types: MinorityTypes | None = Field(description="Null, as are duplicates and the shares, but for classes.")
+    duplicates: DuplicateRows | None
     near_duplicates: dict[str, DuplicateRows] = Field(
         {}, description="For each column of texts or vectors, the rows that are the same in it or nearly so."
     )
-    class_weights: dict[str, float] = Field(description="Rows ÷ (classes × the class's rows).")
-    priors: dict[str, float] = Field(description="Each class's share of the rows.")
-    threshold: float = Field(description="θ, the minority's share: predict it, against the rest, above this score.")
+    class_weights: dict[str, float] | None = Field(description="Rows ÷ (classes × the class's rows).")
+    priors: dict[str, float] | None = Field(description="Each class's share of the rows.")
+    threshold: float | None = Field(
+        description="θ, the minority's share: predict it, against the rest, above this score."
+    )
     advice: list[str]
 
 

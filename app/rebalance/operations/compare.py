@@ -8,7 +8,7 @@ from rebalance.core.runtime import stage
 from rebalance.evaluation.choosing.compare import compare, describe_standing, recommend, with_baselines
 from rebalance.evaluation.choosing.standings import any_sampled
 from rebalance.evaluation.trials.bench import TrialParams, make_bench
-from rebalance.evaluation.trials.candidates import Specs
+from rebalance.evaluation.trials.candidates import Specs, candidate_of
 from rebalance.methods.method import BagCount
 from rebalance.models.answers import Comparison
 from rebalance.operations.operation import Operation, Source
@@ -21,27 +21,28 @@ class CompareRequest(TableFields, TrialParams):
     bags: BagCount | None = Field(None, description="Scores each method that draws at random as so many bags.")
     methods: Specs | None = Field(
         None,
-        description='Each a name, or JSON such as {"method": "smote", "k": 3}. none, threshold and class-weight are '
-        "always scored. By default, random-under, smote and kernel-undersample.",
+        description='Each a name, or JSON such as {"method": "smote", "k": 3}. The untouched table, a tuned threshold '
+        "and weights are always scored. For classes the default is random-under, smote and kernel-undersample.",
     )
 
     @model_validator(mode="after")
     def _methods_can_run(self) -> Self:
-        with_baselines(self.methods, self)
+        for spec in self.methods or []:
+            candidate_of(spec, self)
         return self
 
 
 def _compare(source: Source, request: CompareRequest) -> Comparison:
-    candidates, prepared = with_baselines(request.methods, request), prepare(source, request)
-    frame = prepared.frame
+    prepared = prepare(source, request)
+    frame, candidates = prepared.frame, with_baselines(request.methods, request, prepared.frame)
     with stage("compare", until=1):
         bench, standings = compare(make_bench(frame, prepared.roles, request, request), candidates)
     return Comparison(
         recommendation=recommend(bench, standings),
-        results=[describe_standing(standing, frame.names) for standing in standings],
+        results=[describe_standing(standing) for standing in standings],
         params=request.model_dump(include={*TrialParams.model_fields, "bags"}, exclude_none=True)
         | {"metric": bench.metric},
-        class_counts={"before": frame.strata.by_name()},
+        class_counts={"before": frame.counts()},
         columns=fit_features(bench.frame, bench.roles, request.scale).columns,
         positive=None if bench.positive is None else frame.names[bench.positive],
         folds=len(bench.folds),

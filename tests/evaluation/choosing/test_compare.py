@@ -158,7 +158,7 @@ def test_a_sample_is_reported_and_keeps_the_class_shares(bound, monkeypatch):
         ((40, 10), [{"k": 3}], '"method"'),
         ((40, 10), [{"method": "smote", "k": 0}], "'k'"),
         ((40, 10), ["{smote"], "must be JSON"),
-        ((40, 10), [{"method": "smote", "classes": ["7"]}], "'smote' fails"),
+        ((40, 10), [{"method": "smote", "classes": ["7"]}], "the class '7'"),
         ((40, 1), ["smote"], "Class '1' has 1"),
     ],
 )

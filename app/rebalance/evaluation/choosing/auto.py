@@ -12,10 +12,11 @@ from rebalance.core.runtime import warn
 from rebalance.core.strata import Strata
 from rebalance.errors import InvalidInputError, TooLargeError
 from rebalance.evaluation.choosing.effect import Choice, figures, judged
-from rebalance.evaluation.choosing.search_space import bag_space, search_space, usual_bags
+from rebalance.evaluation.choosing.search_space import amount_space, bag_space, label_space, search_space, usual_bags
 from rebalance.evaluation.choosing.standings import (
     Standing,
     any_sampled,
+    figure,
     lead,
     ranked,
     spread,
@@ -34,6 +35,7 @@ from rebalance.tables.kinds.kind import Role
 
 # A small table's scores are noisier, and its fits cheaper.
 SMALL_TABLE, SMALL_TABLE_BUDGET, BUDGET = 3_000, 80, 48
+LABELS_BUDGET = 24  # A fit is then one for each label.
 BAGS_BUDGET, JUDGED_BAGS = 96, 5
 NOTABLE = 0.01
 
@@ -45,16 +47,14 @@ class AutoParams(TrialParams, BagParams):
         ge=4,
         le=5_000,
         description=f"The most fits of the model in the search. {BUDGET} by default, or {SMALL_TABLE_BUDGET} up to "
-        f"{SMALL_TABLE:,} rows, or {BAGS_BUDGET} with bags.",
+        f"{SMALL_TABLE:,} rows; {BAGS_BUDGET} with bags, and {LABELS_BUDGET} for several labels.",
     )
 
 
 def search(frame: Frame, roles: dict[str, Role], request: Any) -> Choice:
     """`request` holds both the TableFields and the AutoParams."""
-    usual = SMALL_TABLE_BUDGET if frame.strata.counts.sum() <= SMALL_TABLE else BUDGET
-    budget = request.budget or (BAGS_BUDGET if request.bags else usual)
-    fallback = candidate_of(usual_bags(frame.strata) if request.bags else NONE, request)
-    if request.bags:  # Refuses at once if even the smallest are too many rows.
+    budget = request.budget or _usual_budget(frame, request)
+    if request.bags and frame.is_plain:  # Refuses at once if even the smallest are too many rows.
         foreseen_rows([candidate_of("random-under", request).step], request.bags, frame.strata)
     try:
         bench = replace(make_bench(frame, roles, request, request), tunes_cuts=True)
@@ -64,18 +64,20 @@ def search(frame: Frame, roles: dict[str, Role], request: Any) -> Choice:
             raise
         done = "The bags are drawn at random" if request.bags else "The table is left as it is"
         warn("not_searched", f"{done}, since no method can be judged on it. {error}")
-        winner, choice, metric, standings = fallback, Choice(fallback.step), request.goal, list[Standing]()
+        drawn = usual_bags(frame.strata) if frame.task == "classification" else "random-under"
+        winner = candidate_of(drawn if request.bags else NONE, request)
+        choice, metric, standings = Choice(winner.step), request.goal_for(frame.task), list[Standing]()
         fits, sampled = 0, False
     else:
         bench = replace(bench, most_bags=min(FEW_BAGS, request.bags or 1, budget // 4))
         trials = budget // bench.most_bags
-        bench, standings = halve(bench, _candidates(bench, request)[: _breadth(trials)], trials)
+        bench, standings = halve(bench, _candidates(bench, frame, request)[: _breadth(trials)], trials)
         winner = (standings[0] if request.bags else _winner(bench, standings)).candidate
         metric, sampled = bench.metric, any_sampled(bench, standings)
         fits = sum(len(each.trials) for each in standings) * bench.most_bags
         judging = replace(judging, metric=metric, most_bags=JUDGED_BAGS)
         choice = judged(judging, winner.step)
-        if choice.effect and not request.bags:
+        if choice.effect and bench.has_classes and not request.bags:
             _advise_bags(judging, choice.effect)
 
     params = request.model_dump(mode="json", include=set(AutoParams.model_fields), exclude_none=True)
@@ -92,11 +94,24 @@ def search(frame: Frame, roles: dict[str, Role], request: Any) -> Choice:
     return replace(choice, search={"method": "auto", "params": params, "details": details})
 
 
-def _candidates(bench: Bench, request: AutoParams) -> list[Candidate]:
-    if not request.bags:
-        return [candidate_of(spec, request) for spec in search_space(bench.frame.strata, bench.width)]
-    candidates = [candidate_of(spec, request) for spec in bag_space(bench.strata, bench.width)]
-    return [each for each in candidates if _fits_limit(each, bench.strata)] or [candidate_of("random-under", request)]
+def _usual_budget(frame: Frame, request: AutoParams) -> int:
+    if frame.task == "multilabel":
+        return LABELS_BUDGET
+    return BAGS_BUDGET if request.bags else SMALL_TABLE_BUDGET if frame.strata.counts.sum() <= SMALL_TABLE else BUDGET
+
+
+def _candidates(bench: Bench, frame: Frame, request: AutoParams) -> list[Candidate]:
+    if not bench.has_classes:
+        space = amount_space if frame.task == "regression" else label_space
+        specs = [*([] if request.bags else [NONE]), *space(len(bench.frame.labels), bench.width)]
+    elif request.bags:
+        specs = bag_space(bench.strata, bench.width)
+    else:
+        specs = search_space(bench.frame.strata, bench.width)
+    candidates = [candidate_of(spec, request) for spec in specs]
+    if not (request.bags and frame.is_plain):
+        return candidates
+    return [each for each in candidates if _fits_limit(each, frame.strata)] or [candidate_of("random-under", request)]
 
 
 def _fits_limit(candidate: Candidate, classes: Strata) -> bool:
@@ -127,7 +142,7 @@ def halve(bench: Bench, candidates: list[Candidate], budget: int) -> tuple[Bench
 
 def _goals(bench: Bench, standings: list[Standing]) -> list[Metric]:
     """Bags are for recall that costs no ranking quality, so that counts as much, unless a metric was asked for."""
-    is_ensemble = standings[0].candidate.step.bags and not bench.params.stated_metric
+    is_ensemble = bench.has_classes and standings[0].candidate.step.bags and not bench.params.stated_metric
     return [bench.metric, "pr_auc"] if is_ensemble else [bench.metric]
 
 
@@ -161,6 +176,7 @@ def _winner(bench: Bench, standings: list[Standing]) -> Standing:
     if ahead.gain <= ahead.margin:
         warn(
             "gain_within_noise",
-            f"{best.candidate.title} leads the table as it is by {ahead.gain:.3f} in {metric}, which is within noise.",
+            f"{best.candidate.title} leads the table as it is by {figure(metric, ahead.gain)} in {metric}, which is "
+            "within noise.",
         )
     return best

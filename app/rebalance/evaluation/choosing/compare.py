@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from rebalance.core.metrics import precisions, recalls
-from rebalance.errors import listed
+from rebalance.errors import InvalidInputError, listed
 from rebalance.evaluation.choosing.standings import (
     Standing,
+    figure,
     lead,
     noise_margin,
     ranked,
@@ -17,15 +17,35 @@ from rebalance.evaluation.choosing.standings import (
     with_discriminating_metric,
 )
 from rebalance.evaluation.trials.bench import Bench
-from rebalance.evaluation.trials.candidates import BASELINES, NONE, THRESHOLD, Candidate, Spec, candidate_of
+from rebalance.evaluation.trials.candidates import (
+    BASELINES,
+    NONE,
+    THRESHOLD,
+    Candidate,
+    Spec,
+    candidate_of,
+)
 from rebalance.methods.method import Params
+from rebalance.methods.suiting import WEIGHTS_FOR, check_suits
+from rebalance.tables.frame import Frame
+from rebalance.tables.options import Task
 
-DEFAULT_METHODS: list[Spec] = ["random-under", "smote", {"method": "kernel-undersample", "epsilon": 0.5}]
+DEFAULT_METHODS: dict[Task, list[Spec]] = {
+    "classification": ["random-under", "smote", {"method": "kernel-undersample", "epsilon": 0.5}],
+    "regression": ["random-under", "smogn", "wercs"],
+    "multilabel": ["random-over", "random-under", "mlsmote"],
+}
 
 
-def with_baselines(specs: Sequence[Spec] | None, params: Params) -> list[Candidate]:
+def with_baselines(specs: Sequence[Spec] | None, params: Params, frame: Frame) -> list[Candidate]:
+    """Refuses any that does not suit the target."""
+    has_threshold = frame.task != "regression"
+    baselines = [NONE, *[THRESHOLD] * has_threshold, WEIGHTS_FOR[frame.task], *["reweighing"] * bool(frame.subgroups)]
     candidates: list[Candidate] = []
-    for candidate in (candidate_of(spec, params) for spec in (*BASELINES, *(specs or DEFAULT_METHODS))):
+    for candidate in (candidate_of(spec, params) for spec in (*baselines, *(specs or DEFAULT_METHODS[frame.task]))):
+        if candidate.name == THRESHOLD and not has_threshold:
+            raise InvalidInputError("unsuitable_method", "A numeric target has no threshold. Take it out of methods.")
+        check_suits(candidate.step, frame)
         if all((candidate.name, candidate.step) != (other.name, other.step) for other in candidates):
             candidates.append(candidate)
     return candidates
@@ -40,18 +60,17 @@ def compare(bench: Bench, candidates: Sequence[Candidate]) -> tuple[Bench, list[
     return ranking, ranked(standings, ranking.metric)
 
 
-def describe_standing(standing: Standing, names: Sequence[str]) -> dict[str, Any]:
-    confusions = np.stack([trial.confusion for trial in standing.trials])
-    tested, recall, precision = confusions.sum(axis=2) > 0, recalls(confusions), precisions(confusions)
-    scores = [trial.scores for trial in standing.trials]
+def describe_standing(standing: Standing) -> dict[str, Any]:
+    scored = [trial.scored for trial in standing.trials]
+    per_class = {
+        name: np.array([each.per_class[name] for each in scored if name in each.per_class]).T
+        for name in dict.fromkeys(name for each in scored for name in each.per_class)
+    }
     # Folds give the same warning with different figures, so one stands for all.
     warnings = {warning["code"]: warning for trial in standing.trials for warning in trial.warnings}
     return standing.candidate.described() | {
-        "scores": {name: spread([each[name] for each in scores]) for name in scores[0]},
-        "per_class": {
-            names[c]: {"recall": spread(recall[tested[:, c], c]), "precision": spread(precision[tested[:, c], c])}
-            for c in np.flatnonzero(tested.any(axis=0)).tolist()
-        },
+        "scores": {name: spread([each.scores[name] for each in scored]) for name in scored[0].scores},
+        "per_class": {name: {"recall": spread(own[0]), "precision": spread(own[1])} for name, own in per_class.items()},
         "warnings": list(warnings.values()),
     }
 
@@ -66,21 +85,21 @@ def recommend(bench: Bench, standings: Sequence[Standing]) -> dict[str, Any]:
         return ahead.gain <= ahead.margin
 
     def named(standing: Standing) -> str:
-        return f"{standing.candidate.title} ({standing.values(metric).mean():.3f})"
+        return f"{standing.candidate.title} ({figure(metric, standing.values(metric).mean())})"
 
     baselines = [each for each in standings if each.candidate.name in BASELINES]
     level = [each for each in baselines if (behind := lead(bench, baselines[0], each)).gain <= behind.negligible]
     baseline = min(level, key=lambda each: BASELINES.index(each.candidate.name))
-    learns = _beats_chance(bench, best)
+    learns = not bench.has_classes or _beats_chance(bench, best)
     helps = learns and best.candidate.name not in BASELINES and not any(map(is_close, baselines))
     chosen = best if helps else baseline
     close = [each for each in standings[1:] if is_close(each)]
     ahead = lead(bench, best, baseline, rivals)
-    gain = ahead.gain
+    gain = figure(metric, ahead.gain)
 
     if helps:
         message = (
-            f"Use {named(best)}. Its {metric} beats the best way of not resampling, {named(baseline)}, by {gain:.3f}, "
+            f"Use {named(best)}. Its {metric} beats the best way of not resampling, {named(baseline)}, by {gain}, "
             "which is more than noise."
         )
     elif not learns:
@@ -93,9 +112,9 @@ def recommend(bench: Bench, standings: Sequence[Standing]) -> dict[str, Any]:
     else:
         message = (
             f"Not resampling is as good, as far as these folds can tell. {named(best)} has the best {metric}, but its "
-            f"lead of {gain:.3f} over {named(baseline)} is within noise."
+            f"lead of {gain} over {named(baseline)} is within noise."
         )
-    if metric != bench.params.goal:
+    if metric != bench.params.goal_for(bench.frame.task):
         message = f"Ranked by {metric}, since {bench.params.goal} cannot tell the entries apart. {message}"
     if leaks := [name for name, role in bench.roles.items() if role.leaks and name not in bench.features]:
         message = f"Scored without {listed(leaks)}, which would give the label away. {message}"
@@ -107,7 +126,7 @@ def recommend(bench: Bench, standings: Sequence[Standing]) -> dict[str, Any]:
         "metric": metric,
         "best": best.candidate.title,
         "resampling_helps": helps,
-        "gain": gain,
+        "gain": ahead.gain,
         "noise": ahead.margin,
         "within_noise": [each.candidate.title for each in close],
         "message": message,
@@ -124,4 +143,6 @@ _HOW = {
     NONE: "Train on the table as it is.",
     THRESHOLD: "Train on the table as it is, and tune the threshold on held-out scores.",
     "class-weight": "Train on the table as it is, with class weights.",
+    "relevance-weight": "Train on the table as it is, with relevance weights.",
+    "reweighing": "Train on the table as it is, with the weights of reweighing.",
 }

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, replace
 from math import ceil
 from typing import Any
 
-from rebalance.core.metrics import Metric
 from rebalance.core.runtime import collecting_warnings, warn
 from rebalance.errors import InvalidInputError
 from rebalance.evaluation.choosing.standings import Standing, standings_of
@@ -13,6 +12,7 @@ from rebalance.evaluation.trials.bench import FEW_BAGS, Bench, TrialParams, make
 from rebalance.evaluation.trials.candidates import NONE, Candidate, candidate_of
 from rebalance.evaluation.trials.epsilon import EpsilonCurve, is_untuned, tune, untunable
 from rebalance.evaluation.trials.estimators import model_name
+from rebalance.evaluation.trials.judges import JUDGES
 from rebalance.evaluation.trials.running import measured_on, run_trials
 from rebalance.methods.method import Method, Step
 from rebalance.methods.running import single_steps
@@ -20,7 +20,6 @@ from rebalance.models.diagnostics import Effect
 from rebalance.tables.frame import Frame
 from rebalance.tables.kinds.kind import Role
 
-FIGURES: tuple[Metric, ...] = ("g_mean", "pr_auc", "roc_auc", "brier")
 # What leaves a table with no folds or no model. A method may still run on it.
 UNJUDGEABLE = ("too_few_rows", "cannot_split", "missing_time", "no_features")
 # Past this, three folds hold enough of the minority to choose ε.
@@ -75,12 +74,12 @@ def judged(bench: Bench, step: Step) -> Choice:
 
 
 def figures(bench: Bench, standing: Standing) -> dict[str, float]:
-    return {name: float(standing.values(name).mean()) for name in (*FIGURES, bench.metric)}
+    return {name: float(standing.values(name).mean()) for name in (*JUDGES[bench.frame.task].figures, bench.metric)}
 
 
 def _measure_cut(step: Step, frame: Frame, roles: dict[str, Role], request: Any) -> Measured | None:
     """If it must be measured, then on no more folds and bags than it takes."""
-    if not (step.bags and shares_mislead(single_steps(step), request.model)):
+    if not (step.bags and frame.task == "classification" and shares_mislead(single_steps(step), request.model)):
         return None
     params = TrialParams(model=request.model, seed=request.seed, folds=3)
     try:

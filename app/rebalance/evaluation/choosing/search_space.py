@@ -13,6 +13,27 @@ MOST_SEARCHED_ROWS, MOST_SEARCHED_CELLS = 20_000, 1_000_000
 BAG_RATIO, MOST_KEPT = 0.2, 0.7
 
 
+def amount_space(rows: int, columns: int) -> list[Spec]:
+    """For a numeric target. Trees gain most from losing usual rows, and linear models from a true reweighting."""
+    can_grow = 3 * rows * columns <= MOST_GROWN_CELLS
+    by_relevance = [(0.5, 0.7), (0, 0.5), (0, 0.7), (0.5, 0.5), (2, 0.7), (0.5, 0.85), (0, 0.3), (2, 0.5)]
+    specs: list[Spec] = [{"method": "wercs", "over": o, "under": u} for o, u in by_relevance if o < 1 or can_grow]
+    blends = [{"method": name, "keep_usual": 0.5} for name in ("smoter", "smogn", "gaussian-noise")]
+    return [*specs[:4], *(blends if can_grow else []), *specs[4:], "random-under", *["random-over"] * can_grow]
+
+
+def label_space(rows: int, columns: int) -> list[Spec]:
+    """For several labels."""
+    specs: list[Spec | None] = [
+        "random-over" if 2 * rows * columns <= MOST_GROWN_CELLS else None,
+        {"method": "random-over", "budget": 0.3},
+        "random-under",
+        "mlsmote" if rows <= MOST_SEARCHED_ROWS else None,
+        {"method": "random-over", "budget": 3} if 4 * rows * columns <= MOST_GROWN_CELLS else None,
+    ]
+    return [spec for spec in specs if spec]
+
+
 def search_space(classes: Strata, columns: int) -> list[Spec]:
     """The likeliest to help come first, since a small budget cuts the list short."""
     counts, balance = classes.counts[classes.present()], _balance(classes)

@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rebalance.core.folds import Fold
-from rebalance.core.metrics import Metric, merit
+from rebalance.core.metrics import IN_OWN_UNITS, Metric, merit
 from rebalance.core.points import Floats
 from rebalance.core.runtime import warn
 from rebalance.evaluation.goals import DEFAULT_METRIC
 from rebalance.evaluation.trials.bench import Bench
 from rebalance.evaluation.trials.candidates import Candidate
-from rebalance.evaluation.trials.running import at_measured_cuts, run_trials
-from rebalance.evaluation.trials.scoring import Trial
+from rebalance.evaluation.trials.running import Trial, at_measured_cuts, run_trials
 
 NEGLIGIBLE = 0.002
 STAND_INS: tuple[Metric, ...] = ("balanced_accuracy", "pr_auc")
@@ -27,7 +26,7 @@ class Standing:
     trials: list[Trial]
 
     def values(self, metric: Metric) -> Floats:
-        return np.array([trial.scores[metric] for trial in self.trials])
+        return np.array([trial.scored.scores[metric] for trial in self.trials])
 
     def merits(self, metric: Metric) -> Floats:
         return merit(metric, self.values(metric))
@@ -68,7 +67,7 @@ def lead(bench: Bench, ahead: Standing, behind: Standing, rivals: int = 1) -> Le
     """On the folds that both were tried on. `ahead` is the best of so many rivals."""
     shared = min(len(ahead.trials), len(behind.trials))
     differences = ahead.merits(bench.metric)[:shared] - behind.merits(bench.metric)[:shared]
-    unit = float(behind.values("cost").mean()) if bench.metric == "cost" else 1.0
+    unit = float(behind.values(bench.metric).mean()) if bench.metric in IN_OWN_UNITS else 1.0
     return Lead(float(differences.mean()), noise_margin(differences, bench.folds[:shared], rivals), NEGLIGIBLE * unit)
 
 
@@ -93,6 +92,10 @@ def with_discriminating_metric(bench: Bench, standings: Sequence[Standing]) -> B
 
 def _differ(standings: Sequence[Standing], metric: Metric) -> bool:
     return bool(np.ptp([each.values(metric).mean() for each in standings]) > NEGLIGIBLE)
+
+
+def figure(metric: Metric, value: float) -> str:
+    return f"{value:,.4g}" if metric in IN_OWN_UNITS else f"{value:.3f}"
 
 
 def spread(values: Sequence[float] | Floats) -> dict[str, float]:

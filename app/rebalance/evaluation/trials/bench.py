@@ -10,14 +10,14 @@ from pydantic import Field, PlainSerializer, WrapValidator
 from rebalance.core.boosting import load_booster
 from rebalance.core.folds import Fold, sample_by_class
 from rebalance.core.metrics import Cutoffs, Metric
-from rebalance.core.points import Floats
+from rebalance.core.points import Floats, Ints
 from rebalance.core.runtime import collecting_warnings, warn
 from rebalance.core.strata import Strata
 from rebalance.errors import InvalidInputError
 from rebalance.evaluation.goals import GoalFields
 from rebalance.evaluation.splits.folds import make_folds
 from rebalance.evaluation.trials.classifiers import ModelName, load_libraries
-from rebalance.evaluation.trials.estimators import as_model, model_name, or_estimator
+from rebalance.evaluation.trials.estimators import as_model, check_model_suits, model_name, or_estimator
 from rebalance.methods.method import RuleParams, Step
 from rebalance.methods.running import check_own_rules
 from rebalance.tables.features.encoding import counted_columns, encode
@@ -30,6 +30,7 @@ from rebalance.tables.options import TableFields
 MOST_ROWS, MOST_CELLS, FEWEST_ROWS, FEWEST_OF_A_CLASS = 400_000, 10_000_000, 10_000, 100
 SENDABLE_CELLS = 1_000_000
 INNER_FOLDS = 3
+MOST_LABELS = 24  # Each takes a model of its own.
 # The mean of more bags than this hardly differs, and a few are enough to make a choice by.
 MOST_BAGS, FEW_BAGS = 10, 3
 
@@ -60,12 +61,17 @@ class Bench:
     metric: Metric
     cutoffs: Cutoffs
     costs: Floats | None  # of deciding each row wrongly
+    judged_labels: Ints  # of several labels
     most_bags: int = MOST_BAGS  # stand for an entry's
     tunes_cuts: bool = False  # whether every entry with bags is cut where it is best for the metric
 
     @property
+    def has_classes(self) -> bool:
+        return self.frame.task == "classification"
+
+    @property
     def positive(self) -> int | None:
-        return self.strata.smallest(warn_of_strays=False) if len(self.strata.names) == 2 else None
+        return self.strata.smallest(warn_of_strays=False) if self.has_classes and len(self.strata.names) == 2 else None
 
     @property
     def is_sample(self) -> bool:
@@ -90,6 +96,9 @@ class Bench:
 
     def bags_for(self, step: Step) -> int:
         return min(step.bags or 1, self.most_bags)
+
+    def training_counts(self, number: int) -> Ints:
+        return np.bincount(self.frame.labels[self.folds[number].train], minlength=len(self.frame.names))
 
     def training_rows(self, number: int) -> Frame:
         return self.frame.take(np.flatnonzero(self.folds[number].train))
@@ -119,11 +128,15 @@ class Bench:
 
 
 def make_bench(frame: Frame, roles: dict[str, Role], fields: TableFields, params: TrialParams) -> Bench:
+    metric = params.goal_for(frame.task)
+    check_model_suits(params.model, frame.task)
     check_own_rules(params, frame, roles)
     load_libraries()
     if params.model == "boosting":
         load_booster()
     frame, roles = frame.labelled().without_records(), without_leaks(roles)
+    if frame.weights is not None and not frame.weights.all():
+        frame = frame.filter(frame.weights > 0)
     classes, rows = frame.strata, len(frame.labels)
     most = min(MOST_ROWS, max(FEWEST_ROWS, MOST_CELLS // max(len(roles), counted_columns(frame.table, roles))))
     if rows > most:
@@ -138,4 +151,17 @@ def make_bench(frame: Frame, roles: dict[str, Role], fields: TableFields, params
     encode(frame, roles, "none").require_features()
     folds = make_folds(frame, roles, fields, params.folds, params.repeats, params.seed)
     weights = classes.counts / np.maximum(frame.strata.counts, 1) * (len(frame.labels) / rows)
-    return Bench(frame, roles, fields, params, folds, classes, weights, params.goal, params.cutoffs(rows), costs)
+    labels = _judged_labels(frame.label_sets.counts) if frame.task == "multilabel" else np.empty(0, np.int64)
+    return Bench(frame, roles, fields, params, folds, classes, weights, metric, params.cutoffs(rows), costs, labels)
+
+
+def _judged_labels(counts: Ints) -> Ints:
+    present = np.flatnonzero(counts)
+    if len(present) <= MOST_LABELS:
+        return present
+    warn(
+        "labels_sampled",
+        f"Scores are of {MOST_LABELS} of the {len(present):,} labels, from the rarest to the commonest.",
+    )
+    by_count = present[np.argsort(counts[present], kind="stable")]
+    return np.sort(by_count[np.linspace(0, len(present) - 1, MOST_LABELS).round().astype(np.int64)])

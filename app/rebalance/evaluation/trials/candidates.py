@@ -14,8 +14,16 @@ from rebalance.methods.method import Method, Params, RuleParams, Step
 from rebalance.methods.running import params_in_effect
 
 NONE, THRESHOLD = "none", "threshold"
-BASELINES = (NONE, THRESHOLD, "class-weight")  # the simplest first
-LEAVE_ALONE = Method(NONE, "other", "Leaves the table as it is.", Params, lambda data, params: Plan())
+BASELINES = (NONE, THRESHOLD, "class-weight", "relevance-weight", "reweighing")  # the simplest first
+
+
+def _no_plan(*_: object) -> Plan:
+    return Plan()
+
+
+LEAVE_ALONE = Method(
+    NONE, "other", "Leaves the table as it is.", Params, _no_plan, for_amounts=_no_plan, for_labels=_no_plan
+)
 
 Spec = str | dict[str, Any]
 

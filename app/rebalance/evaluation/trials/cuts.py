@@ -12,7 +12,7 @@ from rebalance.evaluation.goals import DEFAULT_METRIC
 from rebalance.evaluation.scores.calibration import by_priors, fit_correction
 from rebalance.evaluation.scores.thresholds import Goal, best_of, decide, tune_thresholds
 from rebalance.evaluation.trials.bench import Bench
-from rebalance.evaluation.trials.scoring import HeldOut
+from rebalance.evaluation.trials.judges import HeldOut, has_labels
 
 # An overconfident model needs more than dividing by the class shares, and a timid one less.
 POWERS = (1, 0, 0.5, 1.5, 2, 3)
@@ -36,7 +36,7 @@ class Pooled:
     @classmethod
     def of(cls, bench: Bench, held: Sequence[HeldOut]) -> "Pooled":
         rows, weights = np.concatenate([each.rows for each in held]), np.concatenate([each.weights for each in held])
-        probabilities = np.concatenate([each.prediction.probabilities for each in held])
+        probabilities = np.concatenate([each.outputs for each in held])
         return cls(rows, bench.frame.labels[rows], weights, probabilities)
 
 
@@ -61,6 +61,17 @@ def best_thresholds(bench: Bench, seen: Pooled, shares: Floats) -> Floats:
 
 def _merit(metric: str, confusions: Floats) -> Floats:
     return DECISION_SCORES[metric](confusions, None) + NUDGE * DECISION_SCORES["balanced_accuracy"](confusions, None)
+
+
+def label_thresholds(bench: Bench, seen: Pooled) -> Floats:
+    """For each of several labels, the cut with its best F1. One that no row has stays at a half."""
+    thresholds, true = np.full(seen.probabilities.shape[1], 0.5), has_labels(bench, bench.frame, seen.rows)
+    for label in np.flatnonzero(true.any(axis=0)):
+        sweep, _, best = Goal("f1", 1).sweep(
+            true[:, label].astype(np.int64), seen.probabilities[:, label], seen.weights
+        )
+        thresholds[label] = sweep.thresholds[best]
+    return thresholds
 
 
 def even_thresholds(seen: Pooled, shares: Floats) -> Floats:

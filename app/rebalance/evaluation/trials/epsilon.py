@@ -123,7 +123,7 @@ def _fold_figures(bench: Bench, steps: list[Step], place: int, epsilons: list[fl
         for epsilon in epsilons:
             left = frame.filter(kept(len(data), queues, epsilon))
             held = held_out(bench, number, resampled(bench, steps[place + 1 :], left, class_shares(bench, train)))
-            scores = score(bench, held, held.prediction.labels).scores
+            scores = score(bench, held).scores
             figures.append([scores[name] for name in FIGURES])
     return figures
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,16 +10,34 @@ from rebalance.core.points import Floats, Ints
 from rebalance.core.runtime import one_thread, warn
 from rebalance.errors import InvalidInputError, shown
 from rebalance.evaluation.trials.classifiers import MODELS, Model, ModelInput, Prediction, from_margins, one_hot
+from rebalance.tables.options import Task
 
 MOST_ROWS = 20_000
+Output = TypeVar("Output")
 
 
 def or_estimator(value: Any, validate_name: Callable[[Any], Any]) -> Any:
     if not hasattr(value, "fit"):
         return validate_name(value)
-    if isinstance(value, type) or not (hasattr(value, "predict_proba") or hasattr(value, "decision_function")):
-        raise ValueError("give an instance of a classifier that has predict_proba or decision_function")
+    if isinstance(value, type) or not (_scores_classes(value) or _is_regressor(value)):
+        raise ValueError("give an instance of a regressor, or of a classifier with predict_proba or decision_function")
     return value
+
+
+def check_model_suits(model: Any, task: Task) -> None:
+    if not isinstance(model, str) and _scores_classes(model) == (task == "regression"):
+        wanted = "a regressor" if task == "regression" else "a classifier with predict_proba or decision_function"
+        raise InvalidInputError("invalid_field", f"model is {model_name(model)}, but this target takes {wanted}.")
+
+
+def _scores_classes(estimator: Any) -> bool:
+    return hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")
+
+
+def _is_regressor(estimator: Any) -> bool:
+    from sklearn.base import is_regressor
+
+    return hasattr(estimator, "__sklearn_tags__") and bool(is_regressor(estimator))
 
 
 def model_name(model: Any) -> str:
@@ -27,17 +45,25 @@ def model_name(model: Any) -> str:
 
 
 def as_model(model: Any) -> Model:
-    return MODELS[model] if isinstance(model, str) else Model(partial(_predict, model), MOST_ROWS)
+    return MODELS[model] if isinstance(model, str) else Model(partial(_predict, _fitted, model), MOST_ROWS)
 
 
-def _predict(estimator: Any, fold: ModelInput) -> Prediction:
+def own_amounts(estimator: Any, fold: ModelInput, values: Floats) -> Floats:
+    def fitted(estimator: Any, fold: ModelInput, train: Any, test: Any) -> Floats:
+        with one_thread():
+            return np.asarray(_trained(estimator, fold, train, values).predict(test), float).ravel()
+
+    return _predict(fitted, estimator, fold)
+
+
+def _predict(fitted: Callable[[Any, ModelInput, Any, Any], Output], estimator: Any, fold: ModelInput) -> Output:
     """It gets the columns as the caller's own code would give them, or failing that as numbers."""
     try:
-        return _fitted(estimator, fold, *(table.to_pandas() for table in fold.columns()))
+        return fitted(estimator, fold, *(table.to_pandas() for table in fold.columns()))
     except Exception as error:
         refusal = f"{type(error).__name__}: {shown(error, 200)}"
     try:
-        prediction = _fitted(estimator, fold, *one_hot(fold))
+        prediction = fitted(estimator, fold, *one_hot(fold))
     except Exception as error:
         raise InvalidInputError(
             "model_failed", f"{model_name(estimator)} fails on a fold's feature columns ({refusal}), also as numbers."
@@ -49,14 +75,19 @@ def _predict(estimator: Any, fold: ModelInput) -> Prediction:
     return prediction
 
 
-def _fitted(estimator: Any, fold: ModelInput, train: Any, test: Any) -> Prediction:
+def _trained(estimator: Any, fold: ModelInput, train: Any, truth: Any) -> Any:
     from sklearn import clone
 
     own = seeded(clone(estimator, safe=False), fold.seed)
     rows, weights = _weighing(own, fold)
+    own.fit(train.take(rows, axis=0), truth[rows], **weights)
+    return own
+
+
+def _fitted(estimator: Any, fold: ModelInput, train: Any, test: Any) -> Prediction:
     values = fold.class_values()
     with one_thread():
-        own.fit(train.take(rows, axis=0), values[fold.labels[rows]], **weights)
+        own = _trained(estimator, fold, train, values[fold.labels])
         places = np.argsort(np.argsort(values))  # An estimator lists its classes in sorted order.
         if hasattr(own, "predict_proba"):
             return Prediction.likeliest(np.asarray(own.predict_proba(test), float)[:, places])

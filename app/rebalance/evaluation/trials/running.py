@@ -1,7 +1,7 @@
 """One trial is one candidate on one fold. Whatever it tunes, it tunes without that fold's test rows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from rebalance.core.points import Floats
@@ -13,8 +13,17 @@ from rebalance.evaluation.trials.bench import Bench
 from rebalance.evaluation.trials.candidates import THRESHOLD, Candidate
 from rebalance.evaluation.trials.cuts import decided, measured_factors, measured_thresholds
 from rebalance.evaluation.trials.epsilon import is_untuned, tune, untunable
-from rebalance.evaluation.trials.scoring import HeldOut, Trial, class_shares, held_out, resampled, score
+from rebalance.evaluation.trials.judges import HeldOut, Scored
+from rebalance.evaluation.trials.scoring import class_shares, held_out, resampled, score
 from rebalance.methods.running import single_steps
+
+
+@dataclass(frozen=True)
+class Trial:
+    scored: Scored
+    sampled: bool
+    warnings: Sequence[dict[str, str]]
+    held: HeldOut | None  # where the cut is measured on it
 
 
 def run_trials(bench: Bench, candidates: Sequence[Candidate], folds: range) -> list[list[Trial]]:
@@ -36,8 +45,7 @@ def at_measured_cuts(bench: Bench, trials: list[Trial]) -> list[Trial]:
 
     def recut(trial: Trial, own: HeldOut) -> Trial:
         thresholds = _thresholds(bench, [each for each in held if each is not own] or held)
-        scored = score(bench, own, decided(bench, own.prediction.probabilities, thresholds))
-        return replace(trial, scores=scored.scores, confusion=scored.confusion)
+        return replace(trial, scored=score(bench, _cut(bench, own, thresholds)))
 
     return list(map(recut, trials, held)) if held else trials
 
@@ -60,10 +68,14 @@ def _trial(bench: Bench, asked: tuple[Candidate, int]) -> Trial:
             steps = (tune(inner, steps) if inner else untunable(steps, "A fold has too few rows to divide.")).quick
         bags = resampled(bench, steps, train, class_shares(bench, train), bench.bags_for(candidate.step))
     held = held_out(bench, number, bags)
-    decisions, is_measured = held.prediction.labels, False
+    is_measured = False
     if candidate.name == THRESHOLD:
-        decisions = tuned_decisions(bench, number, held.prediction.probabilities)
-    elif candidate.step.bags:
-        decisions = decided(bench, held.prediction.probabilities, held.thresholds)
+        held = replace(held, decisions=tuned_decisions(bench, number, held.outputs))
+    elif candidate.step.bags and bench.has_classes:
+        held = _cut(bench, held, held.thresholds)
         is_measured = bench.tunes_cuts or shares_mislead(steps, bench.params.model)
-    return replace(score(bench, held, decisions), warnings=warnings, held=held if is_measured else None)
+    return Trial(score(bench, held), held.sampled, warnings, held if is_measured else None)
+
+
+def _cut(bench: Bench, held: HeldOut, thresholds: Floats) -> HeldOut:
+    return replace(held, decisions=decided(bench, held.outputs, thresholds))

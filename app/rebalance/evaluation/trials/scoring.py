@@ -1,49 +1,26 @@
 """The path of every score: resample a fold's training rows, fit a model to them, and judge it on its test rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rebalance.core.folds import capped_sizes, sample_by_class
-from rebalance.core.metrics import all_scores, confusion_matrix, mean_cost
 from rebalance.core.points import Floats, Ints, Points
 from rebalance.core.strata import Strata, check_result_rows
 from rebalance.errors import InvalidInputError, shown
 from rebalance.evaluation.priors import share_thresholds
 from rebalance.evaluation.trials.bench import Bench
-from rebalance.evaluation.trials.classifiers import ModelInput, Prediction
-from rebalance.evaluation.trials.estimators import as_model
+from rebalance.evaluation.trials.classifiers import ModelInput
+from rebalance.evaluation.trials.judges import JUDGES, Decisions, HeldOut, Scored
 from rebalance.methods.method import ClassParams, SizeParams, Step
 from rebalance.methods.running import run
 from rebalance.tables.features.encoding import fit_features
 from rebalance.tables.frame import Frame
 
 FARTHEST = 1e30
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """What a model says of a fold's test rows."""
-
-    rows: Ints  # of the bench
-    weights: Floats  # how many rows each stands for
-    prediction: Prediction
-    sampled: bool
-    thresholds: Floats  # as the training rows' class shares give them
-
-
-@dataclass(frozen=True)
-class Trial:
-    """One candidate on one fold."""
-
-    scores: dict[str, float]
-    confusion: Floats
-    sampled: bool
-    warnings: Sequence[dict[str, str]] = ()
-    held: HeldOut | None = None  # where the cut is measured on it
 
 
 def resampled(bench: Bench, steps: Sequence[Step], train: Frame, shares: Floats, bags: int = 1) -> list[Frame]:
@@ -77,45 +54,40 @@ def held_out(bench: Bench, number: int, bags: Sequence[Frame]) -> HeldOut:
     """By the mean of a model of each bag."""
     rng, tested = np.random.default_rng([bench.params.seed, number]), np.flatnonzero(bench.folds[number].test)
     # The test rows are drawn first, so that they are the same for every candidate.
-    picked, test_weights = _bounded(bench.frame.labels[tested], bench.fit_rows, rng)
-    test, sampled, predictions = bench.frame.take(tested[picked]), len(picked) < len(tested), []
+    test, picked, test_weights = _bounded(bench.frame, tested, bench.fit_rows, rng)
+    sampled, predictions = len(picked) < len(tested), []
     for bag in bags:
-        rows, weights = _bounded(bag.labels, bench.fit_rows, rng)
-        train, sampled = bag.take(rows), sampled or len(rows) < len(bag.labels)
-        weights *= 1 if train.weights is None else train.weights
+        weighty = np.arange(len(bag.labels)) if bag.weights is None else np.flatnonzero(bag.weights)
+        train, rows, weights = _bounded(bag, weighty, bench.fit_rows, rng)
+        sampled |= len(rows) < len(weighty)
         predictions.append(_predicted(bench, train, weights / weights.mean(), test))
-    mean = Prediction.likeliest(np.mean([each.probabilities for each in predictions], axis=0))
-    test_weights *= bench.class_weights[test.labels]
-    real = np.bincount(bench.frame.labels[bench.folds[number].train], minlength=len(bench.frame.names))
-    thresholds = share_thresholds(real, bags, bench.params.model)
-    return HeldOut(tested[picked], test_weights, predictions[0] if len(bags) == 1 else mean, sampled, thresholds)
+    outputs = np.mean([own for own, _ in predictions], axis=0)
+    decisions = predictions[0][1] if len(bags) == 1 else JUDGES[test.task].decide(outputs)
+    thresholds = share_thresholds(bench.training_counts(number), bags, bench.params.model)
+    return HeldOut(picked, test_weights * bench.class_weights[test.labels], outputs, decisions, sampled, thresholds)
 
 
-def score(bench: Bench, held: HeldOut, decided: Ints) -> Trial:
-    true, probabilities = bench.frame.labels[held.rows], held.prediction.probabilities
-    confusion = confusion_matrix(true, decided, len(bench.frame.names), held.weights)
-    scores = all_scores(true, confusion, probabilities, bench.positive, held.weights, bench.cutoffs)
-    if bench.costs is not None:
-        scores["cost"] = mean_cost(true, decided, bench.costs[held.rows], held.weights)
-    return Trial(scores, confusion, held.sampled)
+def score(bench: Bench, held: HeldOut) -> Scored:
+    return JUDGES[bench.frame.task].score(bench, held)
 
 
-def _bounded(labels: Ints, most: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
-    """About so many rows at most, and how many each stands for."""
-    counts = np.bincount(labels)
+def _bounded(frame: Frame, rows: Ints, most: int, rng: np.random.Generator) -> tuple[Frame, Ints, Floats]:
+    """About so many of these rows at most, which they are, and how much each stands for."""
+    counts = np.bincount(frame.labels[rows])
     sizes = capped_sizes(counts, most)
-    rows = sample_by_class(labels, sizes, rng)
-    return rows, counts[labels[rows]] / sizes[labels[rows]]
+    rows = rows[sample_by_class(frame.labels[rows], sizes, rng)]
+    part = frame.take(rows)
+    return part, rows, counts[part.labels] / sizes[part.labels] * (1 if part.weights is None else part.weights)
 
 
-def _predicted(bench: Bench, train: Frame, weights: Floats, test: Frame) -> Prediction:
-    features = fit_features(train, bench.roles, bench.params.scale)
-    data = features.training_set(train)
-    known, firsts, labels = np.unique(train.labels, return_index=True, return_inverse=True)
+def _predicted(bench: Bench, train: Frame, weights: Floats, test: Frame) -> tuple[Floats, Decisions]:
+    features, judge = fit_features(train, bench.roles, bench.params.scale), JUDGES[train.task]
     if not features.names:
-        shares = np.bincount(train.labels, weights, len(train.names)) / weights.sum()
-        return Prediction.likeliest(np.tile(shares, (len(test.labels), 1)))
-    points, asked = (_within_reach(part.points()) for part in (data, features.training_set(test)))
+        mean = np.average(judge.truth(bench, train), axis=0, weights=weights, keepdims=True)
+        outputs = mean.repeat(len(test.labels), axis=0)
+        return outputs, judge.decide(outputs)
+    _, firsts, labels = np.unique(train.labels, return_index=True, return_inverse=True)
+    points, asked = (_within_reach(features.training_set(part).points()) for part in (train, test))
     fold = ModelInput(
         points,
         labels,
@@ -126,10 +98,7 @@ def _predicted(bench: Bench, train: Frame, weights: Floats, test: Frame) -> Pred
         features=features,
         class_values=lambda: _class_values(train, firsts),
     )
-    found = as_model(bench.params.model).predict(fold)
-    probabilities = np.zeros((len(asked), len(train.names)))
-    probabilities[:, known] = found.probabilities
-    return Prediction(probabilities, known[found.labels])
+    return judge.predict(bench, train, fold)
 
 
 def _class_values(train: Frame, rows: Ints) -> NDArray[Any]:
