@@ -11,7 +11,7 @@ from rebalance.core.neighbors.approximate import is_approximate
 from rebalance.core.plan import Plan, class_rng
 from rebalance.core.points import Ints, Mask, Points
 from rebalance.core.training_set import TrainingSet
-from rebalance.methods.costs import FEW_COLUMNS, MOST_SEARCHED_PAIRS, check_pairs
+from rebalance.methods import costs
 from rebalance.methods.method import Method, SizeParams
 from rebalance.methods.searching import SearchParams, with_search
 
@@ -26,9 +26,9 @@ class ThinParams(SearchParams, SizeParams):
 @with_search
 def thin(data: TrainingSet, params: ThinParams) -> Plan:
     targets = data.strata.lowered(params.ratio, params.counts, params.classes)
-    if data.columns > FEW_COLUMNS and not is_approximate():
+    if data.columns > costs.FEW_COLUMNS and not is_approximate():
         pairs = sum(int(data.strata.counts[label]) ** 2 for label in targets)
-        check_pairs(pairs, MOST_SEARCHED_PAIRS, "a class's rows, squared", "Send search=approximate, use")
+        costs.check_pairs(pairs, costs.MOST_SEARCHED_PAIRS, "a class's rows, squared", "Send search=approximate, use")
     keep = np.ones(len(data), bool)
     for label, final in targets.items():
         rows = data.rows_of(label)
@@ -67,7 +67,7 @@ METHOD = Method(
     "thin",
     "under",
     "Drops the majority's repeats and near-repeats first, and keeps its variety. "
-    f"Quadratic above {FEW_COLUMNS} columns: a class's rows squared, up to {MOST_SEARCHED_PAIRS:.0e}.",
+    f"Quadratic above {costs.FEW_COLUMNS} columns: a class's rows squared, up to {costs.MOST_SEARCHED_PAIRS:.0e}.",
     ThinParams,
     thin,
 )
