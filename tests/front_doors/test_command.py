@@ -18,6 +18,7 @@ from typer.testing import CliRunner
 
 from rebalance.cli import SUMMARIES, app
 from rebalance.operations import OPERATIONS
+from tests.front_doors.kinds import TABLES
 from tests.front_doors.tables import SCORES
 from tests.support import SAMPLE, resample
 
@@ -189,7 +190,7 @@ import rebalance
 from numba.core.event import install_recorder
 from rebalance.methods import METHODS
 with install_recorder("numba:compile") as compiles:
-    for method in METHODS.keys() - {{"chain"}}:
+    for method in (name for name, each in METHODS.items() if (each.plan or each.steps) and name != "chain"):
         rebalance.resample(method, {str(SAMPLE)!r}, target="churned")
 print(bool(compiles.buffer))
 """
@@ -208,3 +209,9 @@ def test_the_summary_and_report_tell_of_bags_columns_left_out_and_the_file():
     assert "each of the 2 bags" in ran.stdout
     assert "Left out: customer_id (identifier)" in ran.stdout
     assert "<title>churn.csv: " in Path("report.html").read_text()
+
+
+def test_a_repeated_target_uses_each_column():
+    pq.write_table(TABLES["flags"], "in.parquet")
+    ran = rebalance("diagnose", "in.parquet", "--target", "news", "--target", "sport", "--json")
+    assert json.loads(ran.stdout)["class_counts"]["before"].keys() == {"news", "sport"}

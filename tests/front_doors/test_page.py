@@ -143,7 +143,9 @@ def test_a_refusal_is_shown_and_can_be_mended(page, shared_server):
 
 def test_every_field_of_every_method_has_a_control(page, shared_server, server):
     open_sample(page, shared_server.url)
+    page.click("#target-more summary")
     for method in server.get("/v1/methods").json()["methods"]:
+        page.select_option("#field-task", method["tasks"][0])
         page.select_option("#method", f"resample/{method['name']}")
         controls = page.eval_on_selector_all("main [name]", "all => all.map(each => each.name)")
         assert {*controls, "table_version"} == set(method["params"]["properties"])

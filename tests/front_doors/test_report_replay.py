@@ -37,3 +37,11 @@ def test_a_job_in_the_first_stored_format_is_drawn():
     job = json.loads((folder / "job.json").read_text())
     fields = report_fields(job["operation"], job["params"], job["diagnostics"])
     assert sum(dots(run("report", (folder / "input").read_bytes(), **fields).content.decode()))
+
+
+def test_a_job_that_would_now_be_refused_has_a_report_without_its_rows():
+    data = blobs(30, 9)
+    fields = report_fields("resample/smote", {"target": "y", "retired": 1}, resample("smote", data).diagnostics)
+    page = run("report", data, **fields).content.decode()
+    assert "could not be run again. There is no field" in page
+    assert 'id="classes"' in page

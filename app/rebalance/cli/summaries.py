@@ -30,18 +30,39 @@ def print_warnings(terminal: Terminal, found: Found) -> None:
         terminal.line(f"… and {len(further):,} more warnings, which --json lists.", "yellow")
 
 
-def _classes(terminal: Terminal, columns: dict[str, dict[str, Any]]) -> None:
-    counts = next(iter(columns.values()))
+def _classes(terminal: Terminal, found: Found, columns: dict[str, dict[str, Any]]) -> None:
+    counts, spans = next(iter(columns.values())), wording.range_spans(found)
     rows = [
-        [name, *(each.get(name, 0) for each in columns.values())]
+        [f"{name}: {spans[name]}" if spans else name, *(each.get(name, 0) for each in columns.values())]
         for name in wording.outer_classes(counts, MOST_CLASSES)
     ]
     if len(counts) > len(rows):
         rows.insert(len(rows) // 2, [f"… {len(counts) - len(rows):,} more"])
-    terminal.table(["class", *columns], rows)
+    terminal.table([wording.stratum_noun(found), *columns], rows)
+    if found.get("subgroups"):
+        _subgroups(terminal, found)
+    for name, value in wording.imbalance_facts(found):
+        terminal.line(f"{name}: {value}")
 
 
-def _left_out(terminal: Terminal, found: Found) -> None:
+def _subgroups(terminal: Terminal, found: Found) -> None:
+    groups, [label] = wording.outer_subgroups(found, MOST_CLASSES), wording.rarest_classes(found, 1)
+    stages = [when for when in ("before", "after") if groups[0].get(when)]
+    rows = [
+        [
+            group["name"] + " (left whole)" * bool(group.get("left_whole")),
+            *(f"{group[when]['rates'].get(label, 0):.1%}" for when in stages),
+        ]
+        for group in groups
+    ]
+    if further := len(found["subgroups"]["groups"]) - len(groups):
+        rows.append([f"… {further:,} more"])
+    terminal.table([f"share of {label} in", *stages], rows)
+
+
+def _columns(terminal: Terminal, found: Found) -> None:
+    if kinds := wording.other_kinds(found):
+        terminal.line(f"Also measured: {kinds}")
     reasons = wording.columns_left_out(found)
     for name, reason in reasons[:MOST_COLUMNS]:
         terminal.line(f"Left out: {name} ({reason})")
@@ -56,40 +77,51 @@ def _resample(terminal: Terminal, found: Found) -> None:
         f"({rows['added']:,} added, {rows['removed']:,} removed)",
         "bold",
     )
-    _classes(terminal, found["class_counts"])
-    terminal.line(f"Separability μ: {figure(found['mu'])} before, {figure(found['mu_after'])} after")
+    _classes(terminal, found, found["class_counts"])
     if rules := found.get("rules"):
         terminal.line(f"New rows obey {rules['count']:,} rules, and {rules['copy_share']:.1%} of them copy a real row")
     if effect := found.get("effect"):
         terminal.table([f"held out, {effect['model']}", "before", "after", ""], wording.effect_rows(effect))
+    if (recall := wording.search_recall(found)) is not None:
+        terminal.line(f"The approximate search found {recall:.1%} of a sample's nearest neighbours")
     if found.get("bags"):
         terminal.line(wording.bag_rule(found))
-    _left_out(terminal, found)
+    _columns(terminal, found)
     terminal.line(f"Settings: {wording.settings(found['params'])}")
 
 
 def _preview(terminal: Terminal, found: Found) -> None:
     terminal.line(f"{found['rows']:,} rows, {len(found['columns']):,} columns", "bold")
     rows = [
-        (column["name"], column["type"], column["missing"], len(column["classes"]) if column["classes"] else "")
+        (
+            column["name"],
+            column["type"],
+            ": ".join(column[key] for key in ("role", "reason") if column.get(key)),
+            column["missing"],
+            len(column.get("labels") or column["classes"] or []) or "",
+        )
         for column in found["columns"]
     ]
-    terminal.table(["column", "type", "missing", "classes"], rows, text_columns=2)
+    terminal.table(["column", "type", "role", "missing", "labels"], rows, text_columns=3)
     if found["likely_target"] is not None:
         terminal.line(f"The likeliest target: {found['likely_target']}")
 
 
 def _diagnose(terminal: Terminal, found: Found) -> None:
     terminal.line(
-        f"{found['rows']['input']:,} rows. The largest class is {found['imbalance_ratio']:,.1f} times "
-        f"the size of {found['minority']}.",
+        f"{found['rows']['input']:,} rows. The largest {wording.stratum_noun(found)} is "
+        f"{found['imbalance_ratio']:,.1f} times the size of {found['minority']}.",
         "bold",
     )
-    weights = {label: figure(weight) for label, weight in found["class_weights"].items()}
-    _classes(terminal, {"rows": found["class_counts"]["before"], "weight": weights})
-    terminal.line(f"Separability μ: {figure(found['mu'])}, with the {found['kernel']['name']} kernel")
-    terminal.line("Minority rows: " + ", ".join(f"{rows:,} {kind}" for kind, rows in found["minority_types"].items()))
-    _left_out(terminal, found)
+    columns = {"rows": found["class_counts"]["before"]}
+    if weights := found.get("class_weights"):
+        columns["weight"] = {label: figure(weight) for label, weight in weights.items()}
+    _classes(terminal, found, columns)
+    if kernel := found.get("kernel"):
+        terminal.line(f"The kernel that separates best: {kernel['name']}")
+    if types := found.get("minority_types"):
+        terminal.line("Minority rows: " + ", ".join(f"{rows:,} {kind}" for kind, rows in types.items()))
+    _columns(terminal, found)
     for advice in found["advice"]:
         terminal.line(f"- {advice}")
 
@@ -101,7 +133,7 @@ def _compare(terminal: Terminal, found: Found) -> None:
     ]
     terminal.line(f"Mean ± standard deviation over {found['folds']} folds", "bold")
     terminal.table(["method", *metrics], rows)
-    _left_out(terminal, found)
+    _columns(terminal, found)
     terminal.line(found["recommendation"]["message"])
 
 
@@ -112,7 +144,7 @@ def _threshold(terminal: Terminal, found: Found) -> None:
         rows = [(name, figure(plain.get(name)), figure(score)) for name, score in scores.items()]
         terminal.table(["metric", "likeliest class", "this rule"], rows)
     else:
-        _classes(terminal, {"predicted": found["predicted_counts"]})
+        _classes(terminal, found, {"predicted": found["predicted_counts"]})
 
 
 def _calibrate(terminal: Terminal, found: Found) -> None:

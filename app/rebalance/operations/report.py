@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from rebalance.core.runtime import stage
+from rebalance.errors import InvalidInputError
 from rebalance.evaluation.choosing.effect import made_of
 from rebalance.evaluation.trials.candidates import candidate_of
 from rebalance.evaluation.trials.epsilon import is_untuned, with_params
@@ -37,7 +38,10 @@ def report_fields(
 
 def _report(source: Path, job: ReportRequest) -> str:
     kind, _, method = job.operation.partition("/")
-    pictures = _pictures(source, method, job) if kind == "resample" else Pictures()
+    try:
+        pictures = _pictures(source, method, job) if kind == "resample" else Pictures()
+    except InvalidInputError as error:  # An earlier version may have taken what this one refuses.
+        pictures = Pictures(note=f"The rows are not drawn, since the job could not be run again. {error.detail}")
     target = job.fields.get("target") or []
     return render(
         job.operation, job.diagnostics, pictures, job.filename, [target] if isinstance(target, str) else target
@@ -63,8 +67,8 @@ def _pictures(source: Path, method: str, job: ReportRequest) -> Pictures:
         if not features.names:
             return Pictures(note="The rows are not drawn, since every column but the target is ignored.")
         changes = find_changes(train, result.table)
-        by_column = [distributions(changes, features, frame.names, fate) for fate in CHANGED]
-        return Pictures(project(changes, features, frame.names), tuple(filter(None, by_column)))
+        by_column = [distributions(changes, features, train.names, fate) for fate in CHANGED]
+        return Pictures(project(changes, features, train.names), tuple(filter(None, by_column)))
 
 
 def _step_that_ran(method: str, request: Any, diagnostics: dict[str, Any]) -> Step:

@@ -32,7 +32,7 @@ class KernelStrips:
 
 
 def kernel_strips(found: Found) -> KernelStrips | None:
-    tried = [each for each in found.get("separability", {}).get("candidates", []) if isinstance(each["mu"], float)]
+    tried = [each for each in (found.get("separability") or {}).get("candidates", []) if isinstance(each["mu"], float)]
     if len(tried) < 2:
         return None
     families: dict[str, list[float]] = {}

@@ -2,13 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from math import inf
 
 import numpy as np
 import pyarrow as pa
 
 from rebalance.report.changes import Changes, Fate
-from rebalance.report.wording import distinct_figures
+from rebalance.report.wording import end_figures
 from rebalance.tables.features.encoding import Features
 from rebalance.tables.formats.plain import as_text
 from rebalance.tables.numbers.reading import NumericFeature, unscaled_numbers
@@ -46,7 +45,9 @@ class Distributions:
 def distributions(changes: Changes, features: Features, names: tuple[str, ...], fate: Fate) -> Distributions | None:
     """For the class that has the most rows on both sides, since a handful has no shape to compare."""
     label = int(np.minimum(changes[fate].counts, changes["kept"].counts).argmax())
-    if not changes[fate].counts[label] or not changes["kept"].counts[label]:
+    if not (
+        changes[fate].counts[label] and changes["kept"].counts[label] and (features.numeric or features.categories)
+    ):
         return None
     categories = [each.name for each in features.categories][: max(MOST_COLUMNS - len(features.numeric), 8)]
     numeric = features.numeric[: MOST_COLUMNS - len(categories)]
@@ -83,10 +84,7 @@ def _histogram(feature: NumericFeature, kept: pa.Table, changed: pa.Table) -> Hi
 
 
 def _end_labels(cells: pa.Array) -> list[str]:
-    if not pa.types.is_floating(cells.type):
-        return list(as_text(cells).to_pylist())
-    low, high = cells.to_pylist()
-    return [distinct_figures([end], min(high / 1000 - low / 1000 or inf, abs(end) / 1000))[0] for end in (low, high)]
+    return end_figures(*cells.to_pylist()) if pa.types.is_floating(cells.type) else list(as_text(cells).to_pylist())
 
 
 def _levels(name: str, kept: pa.Table, changed: pa.Table) -> Levels:

@@ -13,6 +13,7 @@ from rebalance.report import charts, projection, wording
 from rebalance.report.distributions import Distributions
 from rebalance.report.projection import Projection
 from rebalance.report.standings import standings
+from rebalance.report.targets import subgroup_rates, target_histogram
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -23,6 +24,15 @@ MEANINGS = {
     "pr_auc": "Ranking: how pure the top of the list is",
     "roc_auc": "Ranking, over the whole list",
     "brier": "The error of the probabilities",
+    "sera": "Squared error, weighed by how rare the true value is",
+    "rare_rmse": "Root mean squared error on the rare range",
+    "rare_mae": "Mean absolute error on the rare range",
+    "rmse": "Root mean squared error on all rows",
+    "mae": "Mean absolute error on all rows",
+    "macro_f1": "Decisions, with each label counting alike",
+    "micro_f1": "Decisions, with common labels counting more",
+    "macro_pr_auc": "Ranking, with each label counting alike",
+    "micro_pr_auc": "Ranking, with common labels counting more",
 }
 
 
@@ -83,6 +93,13 @@ def render(operation: str, found: dict[str, Any], pictures: Pictures, filename: 
         standings=standings(found),
         left_out=wording.columns_left_out(found),
         meanings=MEANINGS,
+        other_kinds=wording.other_kinds(found),
+        recall=wording.search_recall(found),
+        stratum=wording.stratum_noun(found),
+        spans=wording.range_spans(found),
+        imbalance=wording.imbalance_facts(found),
+        histogram=target_histogram(found),
+        subgroups=subgroup_rates(found),
         canvas=f"0 0 {projection.WIDTH} {projection.HEIGHT}",
         lower_is_better=LOWER_IS_BETTER,
         style=_style(),

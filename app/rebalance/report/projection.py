@@ -1,6 +1,7 @@
 """A sample of the rows, flattened onto its two main directions."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from rebalance.tables.features.encoding import Features
 
 # Shared in proportion to size, and beside that equally, so that a rare class is still seen.
 PROPORTIONAL_DOTS, EQUAL_DOTS = 1600, 800
-MOST_COLUMNS, MOST_LEVELS = 200, 100
+MOST_COLUMNS, MOST_LEVELS, FOLDED_AXES = 200, 100, 512
 # Class colours are the style sheet's c0 to c8, and c9 for all further classes.
 COLOURS = 9
 WIDTH, HEIGHT, MARGIN = 440, 330, 10
@@ -30,6 +31,7 @@ class Projection:
     legend: list[tuple[str, int]]
     rows: int  # that the dots stand for
     columns: int
+    axes: int
     explained: float  # the share of the variance that the two directions hold
 
 
@@ -45,7 +47,8 @@ def project(changes: Changes, features: Features, names: tuple[str, ...]) -> Pro
     }
     points = Points.concatenate([features.points(part) for part, _ in samples.values()])
     kinds = [(fate, label) for fate, (_, labels) in samples.items() for label in labels.tolist()]
-    places, explained = _main_directions(_as_numbers(points), np.array([fate != "new" for fate, _ in kinds]))
+    numbers = _as_numbers(points)
+    places, explained = _main_directions(numbers, np.array([fate != "new" for fate, _ in kinds]))
 
     coloured = _coloured_classes(counts)
     colour_of = {label: colour for colour, label in enumerate(coloured)}
@@ -55,7 +58,7 @@ def project(changes: Changes, features: Features, names: tuple[str, ...]) -> Pro
     legend = [(names[label], colour) for label, colour in colour_of.items()]
     if len(names) > COLOURS:
         legend.append((f"{len(names) - COLOURS:,} more", COLOURS))
-    return Projection(dots, legend, int(counts.sum()), len(columns), explained)
+    return Projection(dots, legend, int(counts.sum()), len(columns), numbers.shape[1], explained)
 
 
 def _coloured_classes(counts: np.ndarray) -> list[int]:
@@ -72,7 +75,16 @@ def _as_numbers(points: Points) -> Floats:
     common = levels[np.argsort(-counts, kind="stable")[:MOST_LEVELS]]
     marks = [(points.codes == level).any(axis=1) * points.weight / np.sqrt(2) for level in common]
     # Standardised, so this keeps a few far outliers from deciding the directions.
-    return np.column_stack([points.numbers.clip(-6, 6), *marks])
+    points = points.clipped(6)
+    return np.column_stack([points.numbers if points.sparse is None else _folded(points.sparse.matrix), *marks])
+
+
+def _folded(matrix: Any) -> Floats:
+    """Sparse axes share a few dense ones, each with a random sign, which keeps distances on average."""
+    entries, folded = matrix.tocoo(), np.zeros((matrix.shape[0], min(matrix.shape[1], FOLDED_AXES)))
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], matrix.shape[1])
+    np.add.at(folded, (entries.row, entries.col % FOLDED_AXES), entries.data * signs[entries.col])
+    return folded
 
 
 def _main_directions(numbers: Floats, is_original: np.ndarray) -> tuple[Floats, float]:

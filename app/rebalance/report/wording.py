@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from math import inf
 from typing import Any
 
 from rebalance.core.metrics import LOWER_IS_BETTER
@@ -9,8 +11,12 @@ from rebalance.core.metrics import LOWER_IS_BETTER
 Found = dict[str, Any]
 
 # Shown beside the metric that ranks, where a comparison has them.
-COMPARED_METRICS = ("g_mean", "roc_auc", "pr_auc", "f1")
-LABEL_LETTERS = 80
+COMPARED_METRICS = (
+    *("g_mean", "roc_auc", "pr_auc", "f1"),
+    *("sera", "rare_rmse", "rmse", "mae"),
+    *("macro_f1", "micro_f1", "macro_pr_auc", "micro_pr_auc"),
+)
+LABEL_LETTERS, MOST_NAMED = 80, 10
 
 
 def figure(value: float | str | None) -> str:
@@ -28,6 +34,11 @@ def distinct_figures(values: Sequence[float], within: float) -> list[str]:
     if 1e-3 <= max(map(abs, values)) < 1e7:
         return [f"{float(f'{value:.{digits}g}'):,.15g}" for value in values]
     return [f"{value:.{digits - 1}e}".replace("e+0", "e+").replace("e-0", "e-") if value else "0" for value in values]
+
+
+def end_figures(low: float, high: float) -> list[str]:
+    """The ends of a range, with enough digits to tell them apart."""
+    return [distinct_figures([end], min(high / 1000 - low / 1000 or inf, abs(end) / 1000))[0] for end in (low, high)]
 
 
 def with_spread(score: dict[str, float]) -> str:
@@ -71,13 +82,37 @@ def bag_rule(found: Found) -> str:
 
 def columns_left_out(found: Found) -> list[tuple[str, str]]:
     """Each column that had no say in distances or in scores, and why."""
-    columns = found["columns"] if isinstance(found.get("columns"), dict) else {}
+    columns = _columns(found)
     reasons = {name: each.get("reason") or "ignored" for name, each in columns.items() if each["role"] == "ignored"}
     if group := found.get("group"):
         reasons[group] = "the group: splits keep each one's rows together"
     for name in found.get("label_leaks", []):
         reasons[name] = "gives the label away, so no score rests on it"
     return list(reasons.items())
+
+
+def other_kinds(found: Found) -> str:
+    """The columns that count in distances but are neither numbers nor categories."""
+    plain = ("numeric", "categorical", "ignored", "target")
+    others = [
+        f"{name} ({each['role']}{', {:,} wide'.format(each['width']) if each.get('width') else ''})"
+        for name, each in _columns(found).items()
+        if each["role"] not in plain
+    ]
+    return ", ".join(others[:MOST_NAMED]) + (f" and {len(others) - MOST_NAMED:,} more" if others[MOST_NAMED:] else "")
+
+
+def _columns(found: Found) -> dict[str, Found]:
+    """A preview's are a list, and describe no run."""
+    return found["columns"] if isinstance(found.get("columns"), dict) else {}
+
+
+def search_recall(found: Found) -> float | None:
+    """Of an approximate search. With several, the lowest."""
+    details = found.get("details", {})
+    return min(
+        (each["search"]["recall"] for each in (details, *details.get("steps", [])) if "search" in each), default=None
+    )
 
 
 def settings(values: Found) -> str:
@@ -104,3 +139,48 @@ def outer_classes(counts: dict[str, int], most: int) -> list[str]:
     """By size. Where there are too many to list, the largest and the smallest."""
     labels = sorted(counts, key=lambda label: -counts[label])
     return labels if len(labels) <= most else labels[: most // 2] + labels[-most // 2 :]
+
+
+def outer_subgroups(found: Found, most: int) -> list[Found]:
+    by_name = {group["name"]: group for group in found["subgroups"]["groups"]}
+    shown = set(outer_classes({name: group["before"]["rows"] for name, group in by_name.items()}, most))
+    return [group for name, group in by_name.items() if name in shown]
+
+
+def rarest_classes(found: Found, most: int) -> list[str]:
+    """Of two classes one is enough, since its share gives the other's."""
+    counts = found["class_counts"]["before"]
+    return sorted(counts, key=counts.get)[: 1 if len(counts) == 2 and task_of(found) != "multilabel" else most]
+
+
+def task_of(found: Found) -> str:
+    """A job that an earlier version stored does not say."""
+    return found.get("task") or "classification"
+
+
+def stratum_noun(found: Found) -> str:
+    return {"classification": "class", "regression": "range", "multilabel": "label"}[task_of(found)]
+
+
+def range_spans(found: Found) -> dict[str, str]:
+    """By each range of a numeric target, its least and greatest value."""
+    ranges = (found.get("relevance") or {}).get("ranges", [])
+    ends = sorted({each[end] for each in ranges for end in ("low", "high")})
+    nearest = min((b / 4 - a / 4 for a, b in pairwise(ends)), default=0)
+    texts = {end: distinct_figures([end], min(nearest, abs(end) / 1000))[0] for end in ends}
+    return {each["name"]: " to ".join(dict.fromkeys([texts[each["low"]], texts[each["high"]]])) for each in ranges}
+
+
+def imbalance_facts(found: Found) -> list[tuple[str, str]]:
+    """The figures that suit the kind of target, with what they became."""
+    if labels := found.get("labels"):
+        titles = {"mean_ir": "MeanIR", "scumble": "SCUMBLE", "cardinality": "Labels in a row"}
+        stages = [labels[when] for when in ("before", "after") if labels.get(when)]
+        return [(title, " → ".join(figure(each[name]) for each in stages)) for name, title in titles.items()]
+    if relevance := found.get("relevance"):
+        rare = [each["name"] for each in relevance["ranges"] if each["rare"]]
+        stages = [counts for counts in found["class_counts"].values() if counts]
+        shares = [sum(counts.get(name, 0) for name in rare) / sum(counts.values()) for counts in stages]
+        return [("Rows in the rare range", " → ".join(f"{share:.1%}" for share in shares))]
+    mus = [figure(found[name]) for name in ("mu", "mu_after") if name in found]
+    return [("Separability μ", " → ".join(mus))] if mus else []

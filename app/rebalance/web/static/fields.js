@@ -4,7 +4,7 @@ import { element, option } from "./dom.js";
 import { setFields, targets, valuesOf } from "./request.js";
 import { state } from "./state.js";
 
-const COLUMN_FIELDS = ["group", "time_column", "cost_column"];
+const COLUMN_FIELDS = ["group", "time_column", "cost_column", "sample_weight"];
 
 export function field(name, schema) {
   const id = `field-${name}`;
@@ -12,7 +12,7 @@ export function field(name, schema) {
   const input = Object.assign(control(name, schema), { id, name });
   input.setAttribute("aria-describedby", help.id);
   const className = input.tagName === "TEXTAREA" ? "field wide" : "field";
-  return element("div", { className }, element("label", { htmlFor: id }, name), input, help);
+  return element("div", { className, id: `place-of-${name}` }, element("label", { htmlFor: id }, name), input, help);
 }
 
 function control(name, schema) {
@@ -52,6 +52,7 @@ function textsIn(input) {
 export const takeValue = (input) => setFields({ [input.name]: textsIn(input) });
 
 export function showValues() {
+  if (!state.spec) return;
   for (const input of document.querySelectorAll("main [name]")) {
     const texts = valuesOf(input.name);
     if (input.type === "checkbox") input.checked = ticked(input.name).includes(input.value);
@@ -60,9 +61,11 @@ export function showValues() {
   }
 }
 
+export const controlOf = (name) => document.querySelector(`main [name="${name}"]`);
+
 // Opens whatever hides a field's control, and puts the cursor in it.
 export function goTo(name) {
-  const input = document.getElementById(`field-${name}`);
+  const input = controlOf(name);
   input.closest("details")?.setAttribute("open", "");
   input.focus();
 }

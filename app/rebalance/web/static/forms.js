@@ -3,19 +3,23 @@
 import { curlCommand } from "./curl.js";
 import { byId, count, element, fill, option, say, show } from "./dom.js";
 import { checkboxes, field } from "./fields.js";
-import { currentRequest, everyMethodHas, fieldsOf, makesTable, resultName, valuesOf } from "./request.js";
+import {
+  TARGET_FIELDS, chosenOperation, currentRequest, everyMethodHas, fieldsOf, makesTable, resultName, suitedMethods, task, valuesOf,
+} from "./request.js";
 import { hasKey } from "./service.js";
 import { state } from "./state.js";
 
 const FAMILIES = { over: "Add rows", under: "Remove rows", clean: "Clean the border", combined: "Combined", other: "Other" };
 const EVALUATIONS = { compare: "Compare methods", diagnose: "Diagnose" };
-const FORMATS = "CSV, Parquet, Arrow, xlsx, ARFF or LIBSVM";
+const FORMATS = "CSV, Parquet, Arrow, xlsx, JSON Lines, ARFF or LIBSVM";
 // Of the fields that all methods have, those that matter most where methods are scored.
 const FOR_SCORING = ["model"];
 const UNDER_MORE = [
   ...["classes", "counts", "precision", "kernel_grid", "minority", "rules", "skip_rules", "new_ids", "bags", "search"],
   ...["top_k", "max_fpr", "min_recall", "cost_fp", "cost_fn", "cost_column", "folds", "repeats"],
 ];
+
+const besideTarget = (operation) => Object.entries(fieldsOf(operation)).filter(([name]) => !(name in TARGET_FIELDS));
 
 export function showFile() {
   const { spec, file, preview, keyNote } = state;
@@ -27,24 +31,25 @@ export function showFile() {
   const size = preview ? `${count(preview.rows)} rows, ${count(preview.columns.length)} columns` : file && `${count(file.size)} bytes`;
   say("file-facts", size ?? FORMATS);
   show(file, "reading");
-  fill("reading-fields", [spec], () => Object.entries(fieldsOf("preview")).map(([name, schema]) => field(name, schema)));
+  fill("reading-fields", [spec], () => besideTarget("preview").map(([name, schema]) => field(name, schema)));
 }
 
 export function showMethod() {
-  const { spec, operation, preview } = state;
+  const { spec, preview } = state;
   show(preview, "request", "curl-step");
   if (!preview) return;
-  fill("method", [spec], methodGroups);
+  const operation = chosenOperation();
+  fill("method", [spec, task()], methodGroups);
   byId("method").value = operation;
   say("method-summary", spec.paths[`/v1/${operation}`].post.summary);
   say("run", EVALUATIONS[operation] ?? "Rebalance");
 
   const reading = fieldsOf("preview");
-  const fields = Object.entries(fieldsOf(operation)).filter(([name]) => !(name in reading));
+  const fields = besideTarget(operation).filter(([name]) => !(name in reading));
   const scores = "metric" in fieldsOf(operation);
   const isMain = ([name]) => (everyMethodHas(name) ? scores && FOR_SCORING.includes(name) : !UNDER_MORE.includes(name));
   const more = fields.filter((each) => !isMain(each));
-  fill("method-fields", [spec, operation], () => fields.filter(isMain).map(methodField));
+  fill("method-fields", [spec, operation, task()], () => fields.filter(isMain).map(methodField));
   fill("more-fields", [spec, operation], () => more.map(methodField));
   const set = more.map(([name]) => name).filter((name) => valuesOf(name).length);
   say("more-set", set.length > 0 && `(${set.join(", ")})`);
@@ -53,16 +58,16 @@ export function showMethod() {
 
 function methodGroups() {
   const groups = Object.entries(FAMILIES).map(([family, label]) => {
-    const members = state.methods.filter((method) => method.family === family);
+    const members = suitedMethods().filter((method) => method.family === family);
     return element("optgroup", { label }, ...members.map(({ name }) => option(`resample/${name}`, name)));
   });
-  return [element("optgroup", { label: "Look first" }, ...Object.keys(EVALUATIONS).map((name) => option(name))), ...groups];
+  return [element("optgroup", { label: "Look first" }, ...Object.keys(EVALUATIONS).map((name) => option(name))), ...groups.filter((group) => group.firstChild)];
 }
 
 function methodField([name, schema]) {
   if (name !== "methods") return field(name, schema);
   // auto is a search of its own, and a chain needs its steps.
-  const comparable = state.methods.map((method) => method.name).filter((each) => !["auto", "chain"].includes(each));
+  const comparable = suitedMethods().map((method) => method.name).filter((each) => !["auto", "chain"].includes(each));
   return checkboxes(name, comparable, "With no box ticked, the usual few. Not resampling is always scored too.");
 }
 

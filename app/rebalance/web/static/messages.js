@@ -1,7 +1,8 @@
 // Draws progress, errors and warnings. Beside a message, a button leads to each field that it names.
 
 import { byId, element, fill, say, show } from "./dom.js";
-import { goTo } from "./fields.js";
+import { controlOf, goTo } from "./fields.js";
+import { targets } from "./request.js";
 import { state } from "./state.js";
 
 const STAGES = { read: "Reading", resample: "Resampling", write: "Writing", compare: "Comparing" };
@@ -15,10 +16,11 @@ export function showMessages() {
   show(error, "error");
   fill("error", [error, preview, operation], () => (error ? withRemedies(error) : []));
 
-  // A result's own warnings are in its report.
-  const warnings = (!job && preview?.warnings) || [];
+  // The reading's warnings were found with the target that it had. A result's own are in its report.
+  const applies = preview && !job && targets().join() === (preview.likely_target ?? "");
+  const warnings = applies ? preview.warnings : [];
   show(warnings.length, "warnings");
-  fill("warnings", [preview, job, operation], () => warnings.flatMap(({ message }) => withRemedies(message)));
+  fill("warnings", [preview, applies, operation], () => warnings.flatMap(({ message }) => withRemedies(message)));
 
   show(work, "working");
   if (!work) return;
@@ -28,7 +30,7 @@ export function showMessages() {
 }
 
 function withRemedies(message) {
-  const isOnPage = (name) => byId(`field-${name}`)?.closest("[hidden]") === null;
+  const isOnPage = (name) => controlOf(name)?.closest("[hidden]") === null;
   const names = [...new Set(message.match(NAMED_FIELD))].filter(isOnPage);
   const buttons = names.map((name) => element("button", { type: "button", onclick: () => goTo(name) }, `Set ${name}`));
   return [element("p", {}, message), element("div", { className: "row remedies" }, ...buttons)];

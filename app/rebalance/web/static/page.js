@@ -1,5 +1,6 @@
 // Joins the page: the views to the state, and each control to what it does.
 
+import { showColumns } from "./columns.js";
 import { byId, say } from "./dom.js";
 import { showValues, takeValue } from "./fields.js";
 import { showFile, showMethod } from "./forms.js";
@@ -9,7 +10,7 @@ import { download, saveReport, showResult } from "./result.js";
 import { send, useKey } from "./service.js";
 import { onUpdate, state, update } from "./state.js";
 import { cancel, drawReport, open, read, run, showError, start } from "./steps.js";
-import { showColumns, showTarget } from "./table.js";
+import { chooseTarget, showTarget } from "./target.js";
 
 onUpdate(showFile, showTarget, showMethod, showColumns, showValues, showResult, showMessages);
 
@@ -38,7 +39,7 @@ on("sample", "click", async () => open(new File([await send("static/churn.csv", 
 
 for (const id of ["reading-form", "request"]) on(id, "input", ({ target }) => target.name && takeValue(target));
 on("reading-form", "submit", read);
-on("target", "change", ({ target }) => setFields({ target: target.value ? [target.value] : [] }));
+on("target", "change", ({ target }) => chooseTarget(target.value));
 on("method", "change", ({ target }) => update({ operation: target.value }));
 on("request", "submit", run);
 on("recommend", "click", () => {

@@ -3,6 +3,17 @@
 import { state, update } from "./state.js";
 
 export const ROLES = ["numeric", "categorical", "text", "ignore"];
+// The fields that describe the target, each with the one task that it is for, if any.
+export const TARGET_FIELDS = {
+  task: null,
+  sample_weight: null,
+  relevance: "regression",
+  relevance_threshold: "regression",
+  relevance_points: "regression",
+  label_separator: "multilabel",
+  by: null,
+};
+const FIRST_METHODS = { classification: "smote", regression: "smogn", multilabel: "random-over" };
 // These say where a table comes from and goes to, which on the page is an upload and a download.
 const TRANSFER_FIELDS = ["file", "dataset", "source", "table_version", "destination", "destination_format", "overwrite", "callback_url"];
 
@@ -14,23 +25,39 @@ export function fieldsOf(operation) {
 export const everyMethodHas = (name) => state.methods.every((method) => name in method.params.properties);
 
 // What is said of the table, or of how to judge a method, holds whichever method is chosen.
-const isShared = (name) => everyMethodHas(name) || name in fieldsOf("resample/auto");
+const isShared = (name) => everyMethodHas(name) || (name in fieldsOf("compare") && !["methods", "bags"].includes(name));
 
 // Until the user names a column of this table, the service's guess stands.
-export function targets() {
-  const { columns, likely_target: likely } = state.preview;
-  const named = (state.fields.target ?? []).filter((name) => columns.some((column) => column.name === name));
-  return named.length || likely === null ? named : [likely];
+export function targetColumns() {
+  const { columns = [], likely_target: likely } = state.preview ?? {};
+  const called = (names) => names.flatMap((name) => columns.find((column) => column.name === name) ?? []);
+  const named = called(state.fields.target ?? []);
+  return named.length ? named : called([likely]);
 }
 
-const given = () => ({ ...state.fields, ...state.methodFields[state.operation] });
+export const targets = () => targetColumns().map(({ name }) => name);
 
-export const valuesOf = (name) => given()[name] ?? [];
+// Unless the user says, what the column holds decides.
+export function task() {
+  const [first, second] = targetColumns();
+  if (second) return "multilabel";
+  return state.fields.task?.[0] ?? (first?.labels ? "multilabel" : first?.histogram && !first.classes ? "regression" : "classification");
+}
+
+export const suitedMethods = () => state.methods.filter(({ tasks }) => tasks.includes(task()));
+
+// The user's choice, unless it does not suit the target.
+export function chosenOperation() {
+  const suits = !makesTable(state.operation) || suitedMethods().some(({ name }) => `resample/${name}` === state.operation);
+  return suits ? state.operation : `resample/${FIRST_METHODS[task()]}`;
+}
+
+export const valuesOf = (name) => state.fields[name] ?? state.methodFields[chosenOperation()]?.[name] ?? [];
 
 export function setFields(values) {
-  const [fields, own] = [{ ...state.fields }, { ...state.methodFields[state.operation] }];
+  const [fields, own] = [{ ...state.fields }, { ...state.methodFields[chosenOperation()] }];
   for (const [name, texts] of Object.entries(values)) (isShared(name) ? fields : own)[name] = texts;
-  update({ fields, methodFields: { ...state.methodFields, [state.operation]: own } });
+  update({ fields, methodFields: { ...state.methodFields, [chosenOperation()]: own } });
 }
 
 export function setRole(column, role) {
@@ -55,16 +82,19 @@ function request(operation, values) {
 export const readingRequest = () => request("preview", state.fields);
 
 export function currentRequest() {
-  const target = targets();
-  const roles = ROLES.map((role) => [role, valuesOf(role).filter((column) => !target.includes(column))]);
-  return request(state.operation, { ...given(), ...Object.fromEntries(roles), target });
+  const [operation, target] = [chosenOperation(), targets()];
+  const values = { ...state.fields, ...state.methodFields[operation], target };
+  for (const role of ROLES) values[role] = valuesOf(role).filter((column) => !target.includes(column));
+  if (target.length === 1 && task() !== "classification") values.task = [task()];
+  for (const [name, only] of Object.entries(TARGET_FIELDS)) if (only && only !== task()) delete values[name];
+  return request(operation, values);
 }
 
 export const isSame = (a, b) => JSON.stringify([a.operation, a.pairs]) === JSON.stringify([b.operation, b.pairs]);
 
 export const makesTable = (operation) => operation.startsWith("resample/");
 
-const stem = () => state.file.name.replace(/(\.\w+)?(\.gz|\.zst)?$/, "").replace(/^-/, "_");
+const stem = () => state.file.name.replace(/(\.\w+)?(\.gz|\.zst|\.bz2|\.xz)?$/, "").replace(/^-/, "_");
 
 export const reportName = () => `${stem()}-report.html`;
 
