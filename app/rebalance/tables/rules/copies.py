@@ -22,7 +22,8 @@ def copy_share(real: Frame, result: Frame, added: int, features: Features) -> fl
     names = features.names
     if not names:
         return 1.0
-    size = min(added, max(SAMPLE_CELLS // len(names), FEWEST_SAMPLED))
+    width = max(len(names), features.point_bytes // 8)  # A vector or a sparse row is many cells.
+    size = min(added, max(SAMPLE_CELLS // width, FEWEST_SAMPLED))
     rows = len(result.labels) - added + np.arange(size) * added // size
     labels = result.labels[rows]
     new = _hashes(result.table.gather(rows, names), labels, features)
