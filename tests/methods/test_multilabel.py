@@ -108,7 +108,7 @@ def test_random_under_keeps_every_rare_label_and_every_label_set():
 
 def test_weights_even_the_labels():
     has, result = label_matrix(), resample("class-weight", yes_no(), LABELS, weight_column="w")
-    assert irlbl(has * result.column("w")[:, None]).mean() < 1.4
+    assert irlbl(has * result.column("w")[:, None]).mean() < irlbl(has).mean() / 2.5
     assert result.column("w").mean() == pytest.approx(1)
     assert result.diagnostics["details"]["label_weights"]["e"] == (~has[:, 4]).sum() / has[:, 4].sum()
 

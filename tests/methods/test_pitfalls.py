@@ -192,7 +192,7 @@ def test_quadratic_work_past_its_limit_is_refused(method, monkeypatch):
     monkeypatch.setattr(costs, "MOST_SEARCHED_PAIRS", 1000)
     for module in (cluster_centroids, condensed_nn, near_miss, svm_smote, smote_n):
         monkeypatch.setattr(module, "MOST_PAIRS", 1000)
-    with pytest.raises(TooLargeError, match=r"its limit is 1,000\. Use random-under"):
+    with pytest.raises(TooLargeError, match=r"its limit is 1,000\. (Send search=approximate, use|Use) random-under"):
         resample(method, data)
 
 

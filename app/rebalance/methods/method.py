@@ -81,8 +81,8 @@ class LabelBudget(Params):
         None,
         gt=0,
         le=100,
-        description="With several labels: the most rows to add or drop, as a share of the table. By default 1 for "
-        "adding and 0.25 for dropping.",
+        description="With several labels: the most rows to add or drop, as a share of the table. By default "
+        "MeanIR ÷ 4, up to 1, for adding, and 0.25 for dropping.",
     )
 
 
@@ -117,8 +117,9 @@ AnyParams = TypeVar("AnyParams", bound=Params)
 
 def reseeded(params: AnyParams, bag: int) -> AnyParams:
     """The first bag has the request's seed, and no bag of one request is a bag of the next seed's."""
-    seed = int(np.random.default_rng([params.seed, bag]).integers(2**63))
-    return params.model_copy(update={"seed": seed}) if bag else params
+    if not bag:
+        return params
+    return params.model_copy(update={"seed": int(np.random.default_rng([params.seed, bag]).integers(2**63))})
 
 
 def warn_of_few_rows(subject: str, rows: int, k: int) -> None:

@@ -97,6 +97,7 @@ def _diagnose_other(prepared: Prepared, request: DiagnoseRequest) -> Diagnosis:
         minority=strata.names[minority],
         imbalance_ratio=strata.counts.max() / strata.counts[minority],
         advice=[*_leak_advice(), *advice],
+        near_duplicates=find_near_duplicates(frame, without_leaks(prepared.roles), NO_LABEL),
         **of_classes,
         **describe_columns(fit_features(frame, prepared.roles, request.scale)),
         **describe_target(frame),

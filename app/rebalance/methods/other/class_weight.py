@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from rebalance.core.evening import evening_repeats
+from rebalance.core.evening import evening_repeats, usual_budget
 from rebalance.core.label_sets import LabelSets
 from rebalance.core.plan import Plan
 from rebalance.core.points import Floats
@@ -28,7 +28,7 @@ def class_weight(data: TrainingSet, params: ClassWeightParams) -> Plan:
 
 def _for_labels(_data: TrainingSet, sets: LabelSets, params: ClassWeightParams) -> Plan:
     """How often random-over would have each row, on average. A model for each label may take its own weight instead."""
-    weights = 1 + evening_repeats(sets, 1, 1)
+    weights = 1 + evening_repeats(sets, usual_budget(sets), 1)
     positive = {name: (len(sets) - count) / count for name, count in sets.by_name().items() if count}
     return Plan(
         weights=weights / weights.mean(), weight_column=params.weight_column, details={"label_weights": positive}

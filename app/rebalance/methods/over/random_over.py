@@ -3,7 +3,7 @@
 import numpy as np
 
 from rebalance.core.amounts import Amounts
-from rebalance.core.evening import drawn_by_set, evening_repeats
+from rebalance.core.evening import drawn_by_set, evening_repeats, usual_budget
 from rebalance.core.label_sets import LabelSets
 from rebalance.core.plan import Offspring, Plan
 from rebalance.core.strata import check_result_rows
@@ -30,9 +30,9 @@ def _for_amounts(data: TrainingSet, amounts: Amounts, params: RandomOverParams) 
 
 
 def _for_labels(data: TrainingSet, sets: LabelSets, params: RandomOverParams) -> Plan:
-    check_result_rows(len(data) + round((budget := params.budget or 1) * len(data)))
+    check_result_rows(len(data) + round((budget := params.budget or usual_budget(sets)) * len(data)))
     copies = drawn_by_set(sets, evening_repeats(sets, budget, params.ratio or 1), np.random.default_rng(params.seed))
-    return Plan(new=[Offspring.copies(np.flatnonzero(copies), copies[copies > 0])])
+    return Plan(new=[Offspring.copies(np.flatnonzero(copies), copies[copies > 0])], chosen={"budget": budget})
 
 
 METHOD = Method(

@@ -25,6 +25,7 @@ from rebalance.tables.results.mending import Mender
 from rebalance.tables.rules.rulebook import Rulebook
 from rebalance.tables.table import Table, block_rows, marked_edited
 from rebalance.tables.targets.several import SeveralLabels
+from rebalance.tables.ticks import from_ticks
 
 Batches = Sequence[NewRows | Offspring]
 # The rows of one block, as pieces of batches: each a batch's number, and a start and a stop in it.
@@ -157,7 +158,7 @@ class _RowMaker:
         cells: dict[str, pa.Array] = {}
         for make, own in zip(self.cell_makers, self.features.by_kind(rows), strict=True):
             cells |= make(own)
-        schema, parents = self.sources.schema, pa.array(rows.parent)
+        schema, parents = self.sources.schema, from_ticks(rows.parent, pa.int64())
         columns = [
             cells[name] if name in cells else take_values(column_of(self.sources, name), parents)
             for name in schema.names
