@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rebalance.core.points import Ints
 from rebalance.errors import InvalidInputError, listed
+from rebalance.tables.ticks import from_ticks
 
 
 def take_rows(table: pa.Table, rows: Ints) -> pa.Table:
-    places = pa.array(rows)
+    places = from_ticks(rows, pa.int64())
     try:
-        return table.take(places)
+        return pc.call_function("take", [table, places])
     except pa.ArrowNotImplementedError:
         columns = [take_values(column_of(table, i), places) for i in range(table.num_columns)]
         return pa.Table.from_arrays(columns, schema=table.schema)
@@ -22,7 +24,7 @@ def take_values(values: pa.Array, places: pa.Array) -> pa.Array:
     if pa.types.is_string_view(values.type) or pa.types.is_binary_view(values.type):
         return values.cast(pa.large_binary()).take(places).cast(values.type)
     try:
-        return values.take(places)
+        return pc.call_function("take", [values, places])
     except pa.ArrowNotImplementedError:
         return pa.concat_arrays([values[:0], *(values.slice(place, 1) for place in places.to_pylist())])
 

@@ -72,13 +72,13 @@ class Table:
         """For work that takes one pass over a block's cells."""
         return map_blocks(work, self.blocks, local=local, cells=self.cells)
 
-    def transform(self, change: Callable[[pa.Table, int], pa.Table]) -> "Table":
-        """Change each block, given its first row's number, whenever it is loaded."""
+    def transform(self, change: Callable[[pa.Table, int], pa.Table], schema: pa.Schema | None = None) -> "Table":
+        """Change each block, given its first row's number, whenever it is loaded. `schema` saves finding out."""
         blocks = [
             Block(block.rows, partial(_changed, block, change, start), block.costly)
             for block, start in zip(self.blocks, self.starts, strict=False)
         ]
-        return Table(change(self.schema.empty_table(), 0).schema, blocks)
+        return Table(change(self.schema.empty_table(), 0).schema if schema is None else schema, blocks)
 
     def without_records(self) -> "Table":
         """Without the hidden columns, where the table will not be written as it was read."""
@@ -150,4 +150,4 @@ def _filtered(block: Block, mask: Mask) -> pa.Table:
 def _gathered(columns: list[str] | None, asked: tuple[Block, Ints | None]) -> pa.Table:
     block, rows = asked
     part = block.load() if columns is None else block.load().select(columns)
-    return part if rows is None else take_rows(part, rows)
+    return part if rows is None or (len(rows) == len(part) and (rows[1:] > rows[:-1]).all()) else take_rows(part, rows)

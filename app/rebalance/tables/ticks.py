@@ -99,6 +99,21 @@ def from_ticks(ticks: Values, kind: pa.DataType) -> pa.Array:
     return pa.Array.from_buffers(kind, len(ticks), [None, pa.py_buffer(data)])
 
 
+def to_characters(text: pa.Array) -> tuple[Values, Values]:
+    """Where each cell of a string array begins and the last one ends, and the bytes that those places count."""
+    width = np.dtype(np.int64 if pa.types.is_large_string(text.type) else np.int32)
+    _, offsets, data = text.buffers()
+    ends = np.frombuffer(offsets, width, len(text) + 1, text.offset * width.itemsize)
+    characters = np.frombuffer(data or b"", np.uint8)
+    ends.flags.writeable = characters.flags.writeable = False  # so that one compiled loop serves any array
+    return ends, characters
+
+
+def from_characters(ends: Values, characters: Values, valid: pa.Buffer | None = None) -> pa.Array:
+    kind = pa.large_string() if ends.itemsize == 8 else pa.string()
+    return pa.Array.from_buffers(kind, len(ends) - 1, [valid, pa.py_buffer(ends), pa.py_buffer(characters)])
+
+
 def tick_size(kind: pa.DataType) -> float:
     return 10.0**-kind.scale if pa.types.is_decimal(kind) else 1.0
 

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from rebalance.tables.cells.dates import Dates, date_spellings
 from rebalance.tables.cells.numbers import Numbers, number_spellings
+from rebalance.tables.cells.plain_numbers import plain_integers
 from rebalance.tables.cells.spelling import (
     MISSING_LABELS,
     NO_TEXT,
@@ -21,7 +22,7 @@ from rebalance.tables.cells.spelling import (
     matches,
 )
 from rebalance.tables.options import ReadFields
-from rebalance.tables.ticks import cast
+from rebalance.tables.ticks import cast, from_ticks, to_characters
 
 _CODE = re.compile(r"\n[-+]?0[0-9]+\n")
 _FRACTION = re.compile(r"[.,][0-9]")
@@ -89,15 +90,16 @@ class Reader:
 
 
 def _cast_plainly(text: pa.Array, spelling: Numbers) -> pa.Array | None:
-    """Most columns need no pattern: one cast reads them, and a cheap check shows that it lost nothing."""
+    """Most columns need no pattern: one pass reads them, and shows that it lost nothing."""
     if not spelling.plain or spelling.kind == "long":
         return None
+    if spelling.kind == "integer":
+        whole = plain_integers(*to_characters(text))
+        return from_ticks(whole, spelling.type) if len(whole) == len(text) and not text.null_count else None
     try:
         values = cast(text, spelling.type)
     except pa.ArrowInvalid:
         return None
-    if spelling.kind == "integer":
-        return values if cast(values, pa.string()).equals(text) else None
     return None if pc.is_nan(values).true_count else values
 
 

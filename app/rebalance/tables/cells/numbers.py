@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rebalance.tables.cells.plain_numbers import short_decimals, with_zeros
 from rebalance.tables.cells.spelling import concatenated
-from rebalance.tables.ticks import cast, to_ticks
+from rebalance.tables.ticks import cast, from_characters, to_characters, to_ticks
 
 Kind = Literal["integer", "long", "float"]
 _TYPES = {"integer": pa.int64(), "long": pa.decimal128(38, 0), "float": pa.float64()}
@@ -71,9 +72,10 @@ class Numbers:
         return text.cast(self.type)
 
     def format(self, values: pa.Array) -> pa.Array:
-        text = cast(values, pa.string())
+        in_full = self.kind == "float" and not self.exponents
+        text = _without_exponents(values) if in_full else cast(values, pa.string())
         if self.kind == "float":
-            text = self._with_decimals(text if self.exponents else _without_exponents(text, values), values)
+            text = self._with_decimals(text)
         if self.plain:
             return text
         if self.decimal != ".":
@@ -87,15 +89,9 @@ class Numbers:
             text = pc.replace_substring(concatenated(self.prefix, text), self.prefix + "-", "-" + self.prefix)
         return concatenated(text, self.suffix) if self.suffix else text
 
-    def _with_decimals(self, text: pa.Array, values: pa.Array) -> pa.Array:
+    def _with_decimals(self, text: pa.Array) -> pa.Array:
         if self.least_decimals and not self.exponents:
-            point, length = to_ticks(pc.find_substring(text, "."))[0], to_ticks(pc.binary_length(text))[0]
-            # How much of the point and the decimals is there already.
-            written = np.where(point < 0, 0, np.minimum(length - point, self.least_decimals + 1))
-            written[~np.isfinite(to_ticks(values)[0])] = self.least_decimals + 1
-            if written.min(initial=self.least_decimals + 1) <= self.least_decimals:
-                tails = [("." + "0" * self.least_decimals)[start:] for start in range(self.least_decimals + 2)]
-                text = concatenated(text, pa.array(tails, pa.string()).take(written))
+            text = from_characters(*with_zeros(*to_characters(text), self.least_decimals), valid=text.buffers()[0])
         return pc.replace_substring_regex(text, r"^(-?)0\.", r"\1.") if self.bare_fraction else text
 
     def styled_after(self, cells: Sequence[str]) -> "Numbers":
@@ -109,7 +105,13 @@ class Numbers:
         return replace(self, least_decimals=decimals, bare_fraction=bare, exponents="e" in text or "E" in text)
 
 
-def _without_exponents(text: pa.Array, values: pa.Array) -> pa.Array:
+def _without_exponents(values: pa.Array) -> pa.Array:
+    if values.type == pa.float64():
+        numbers, valid = to_ticks(values)
+        ends, digits = short_decimals(numbers.copy())
+        if len(ends) > len(values):
+            return from_characters(ends, digits, None if valid is None else pa.array(valid).buffers()[1])
+    text = cast(values, pa.string())
     characters = text.buffers()[2]
     if characters is None or b"e" not in characters.to_pybytes():
         return text

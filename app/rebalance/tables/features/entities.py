@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rebalance.core.compiled import compiled
 from rebalance.core.points import Ints, Mask
 from rebalance.tables.features.roles import NEARLY_ALL, is_whole, name_words
 from rebalance.tables.frame import Frame
@@ -14,7 +15,7 @@ from rebalance.tables.kinds import is_scalar
 from rebalance.tables.kinds.kind import Role
 from rebalance.tables.parts import column_of
 from rebalance.tables.table import SAMPLE_ROWS
-from rebalance.tables.ticks import as_levels, decoded, is_text, value_type
+from rebalance.tables.ticks import as_levels, decoded, is_text, to_ticks, value_type
 
 _ENTITY = re.compile(
     "(?:patient|pat|subject|subj|participant|person|individual|respondent|member|customer|cust|client|user|account|"
@@ -122,15 +123,28 @@ def _named_entities(frame: Frame, name: str) -> int:
 def _has_many_repeated_values(name: str, glanced: pa.Array) -> bool:
     if pa.types.is_floating(glanced.type) or any(map(_CATEGORY.fullmatch, name_words(name))):
         return False
-    counted = decoded(glanced).drop_null().value_counts()
-    sizes = counted.field(1).to_numpy()[pc.sort_indices(counted.field(0)).to_numpy()]
-    return len(sizes) >= FEWEST_UNNAMED and sizes.max() <= MOST_SHARE * len(glanced) and not _has_density(sizes)
+    values = decoded(glanced)
+    values = values.drop_null() if values.null_count else values
+    if pa.types.is_integer(values.type):
+        keys = np.sort(to_ticks(values)[0]).astype(np.int64)
+    else:
+        levels = values.dictionary_encode()
+        keys = np.sort(to_ticks(pc.rank(levels.dictionary))[0][to_ticks(levels.indices)[0]]).astype(np.int64)
+    return _repeat_as_names_do(keys, MOST_SHARE * len(glanced))
 
 
-def _has_density(sizes: Ints) -> bool:
-    """Whether a common value has common neighbours, as a measurement's has and a name's has not."""
-    logs = np.log(sizes) - np.log(sizes).mean()
-    return bool(logs[1:] @ logs[:-1] > max(0.15, 3 / np.sqrt(len(logs))) * (logs @ logs) + 1e-9)
+@compiled
+def _repeat_as_names_do(keys: Ints, most: float) -> bool:
+    """Sorted keys are many, and none has over `most` rows. Only a measurement's common value has common neighbours."""
+    sizes, count = np.zeros(len(keys)), 0
+    for row in range(len(keys)):
+        count += row == 0 or keys[row] != keys[row - 1]
+        sizes[count - 1] += 1
+    if count < FEWEST_UNNAMED or sizes.max() > most:
+        return False
+    logs = np.log(sizes[:count])
+    logs -= logs.mean()
+    return bool((logs[1:] * logs[:-1]).sum() <= max(0.15, 3 / np.sqrt(count)) * (logs * logs).sum() + 1e-9)
 
 
 def _runs(rows: int) -> Ints:

@@ -95,9 +95,9 @@ def unscaled_numbers(part: pa.Table, features: Sequence[NumericFeature]) -> Floa
     """columns × rows, with NaN for a null."""
     plain = [place for place, feature in enumerate(features) if feature.reading.as_stored and len(part)]
     if plain:  # In one call, which is quick for a wide table and leaves other threads free for a long one.
-        [batch] = part.select([features[place].name for place in plain]).combine_chunks().to_batches()
+        chosen = part.select([features[place].name for place in plain])
         pool = _PASSING if 8 * len(plain) * len(part) < MAPPED_BYTES else None
-        found = batch.to_tensor(null_to_nan=True, row_major=False, memory_pool=pool).to_numpy().T
+        found = chosen.to_tensor(null_to_nan=True, row_major=False, memory_pool=pool).to_numpy().T
         if len(plain) == len(features):
             return found.astype(np.float64, copy=False)
     numbers = np.empty((len(features), len(part)))

@@ -18,6 +18,7 @@ from rebalance.tables.formats.grid.rows import LINE
 from rebalance.tables.formats.unpacking import MAX_ROW_BYTES, check_row_size
 from rebalance.tables.parts import column_of
 from rebalance.tables.table import RECORD
+from rebalance.tables.ticks import from_characters, from_ticks, to_characters
 
 
 def record_tables(chunks: Iterable[bytes], layout: Layout) -> Iterator[pa.Table]:
@@ -37,8 +38,8 @@ def record_tables(chunks: Iterable[bytes], layout: Layout) -> Iterator[pa.Table]
         if rest and (last or (len(rest) > MAX_ROW_BYTES and b'"' in rest)):
             raise unclosed_quote(line)
         check_row_size(len(rest), line)
-        records = pa.LargeStringArray.from_buffers(len(closing), pa.py_buffer(offsets), pa.py_buffer(data))
-        table = pa.Table.from_arrays([records, pa.array(lines[:-1])], [RECORD, LINE])
+        records = from_characters(offsets, np.frombuffer(data, np.uint8))
+        table = pa.Table.from_arrays([records, from_ticks(lines[:-1], pa.int64())], [RECORD, LINE])
         # Compiling the pattern is a tenth of reading a small file, so first see if any record begins as a blank one.
         first_bytes = np.frombuffer(data, np.uint8)[offsets[:-1]].tobytes()
         if any(mark in first_bytes for mark in f'\r\n\t "\x1a{layout.delimiter}'.encode()):
@@ -100,7 +101,5 @@ def cells_of(layout: Layout, part: pa.Table) -> CellBounds:
 
 
 def record_bytes(records: pa.Array) -> pa.Buffer:
-    width = np.int64 if pa.types.is_large_string(records.type) else np.int32
-    _, offsets, data = records.buffers()
-    ends = np.frombuffer(offsets, width, len(records) + 1, records.offset * width().itemsize)
-    return data[int(ends[0]) : int(ends[-1])]
+    ends = to_characters(records)[0]
+    return records.buffers()[2][int(ends[0]) : int(ends[-1])]

@@ -8,14 +8,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rebalance.core.compiled import compiled, inlined
+from rebalance.core.points import Ints, Mask
 from rebalance.tables.cells.column import Misfit, Reader
 from rebalance.tables.cells.numbers import Numbers
 from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.delimited.records import cells_of, record_bytes
-from rebalance.tables.formats.delimited.writing import as_cells, as_records, write_records, written_cells
-from rebalance.tables.parts import column_of, take_rows
-from rebalance.tables.stacks import stacked, stacks, unstacked
+from rebalance.tables.formats.delimited.writing import as_cells, write_records, written_cells
+from rebalance.tables.parts import column_of, take_rows, take_values
+from rebalance.tables.stacks import stacked, stacks
 from rebalance.tables.table import EDITED, RECORD, Table
+from rebalance.tables.ticks import Values, from_characters, from_ticks, to_characters, to_ticks
 
 
 def write_back(
@@ -24,7 +27,7 @@ def write_back(
     """Writes the result in the style of the table that was read, of whose records `sample` has a few."""
     speller = Speller(layout, readers, _missing_cells(read, layout), _quoted(sample, layout))
     commas = any(getattr(reader.spelling, "decimal", None) == "," for reader in readers)
-    write_records(result.transform(speller.respelled), layout, "," if commas else ".", sink)
+    write_records(result.transform(speller.respelled, result.schema), layout, "," if commas else ".", sink)
 
 
 def _missing_cells(table: Table, layout: Layout) -> list[str]:
@@ -57,16 +60,19 @@ class Speller:
         edited = column_of(part, EDITED)
         if not edited.true_count:
             return part
-        rows = take_rows(part, pc.indices_nonzero(edited).to_numpy()) if edited.false_count else part
-        lines = pc.replace_with_mask(column_of(part, RECORD), edited, self._lines(rows))
+        if edited.false_count:
+            rows = take_rows(part, pc.indices_nonzero(edited).to_numpy())
+            lines = pc.replace_with_mask(column_of(part, RECORD), edited, self._lines(rows))
+        else:
+            lines = self._lines(part)
         return part.set_column(part.schema.get_field_index(RECORD), part.schema.field(RECORD), lines)
 
     def _lines(self, part: pa.Table) -> pa.Array:
         # Many rows come from one line, which is split only once.
         sources = column_of(part, RECORD).dictionary_encode()
-        lines, line_of = sources.dictionary, sources.indices.to_numpy()
-        bounds, every = cells_of(self.layout, pa.Table.from_arrays([lines], [RECORD])), range(len(self.readers))
-        written, texts = bounds.columns(every, as_written=True), bounds.columns(every)
+        lines, line_of = sources.dictionary, to_ticks(sources.indices)[0].astype(np.int64)
+        old = cells_of(self.layout, pa.Table.from_arrays([lines], [RECORD]))
+        texts = old.columns(range(len(self.readers)))
         # Stacking saves a sixth of a small request. Spellings that read alike are equal, but not their reprs.
         styles = [
             (reader, repr(reader.spelling), quoted, missing, kind)
@@ -74,20 +80,22 @@ class Speller:
                 self.readers, self.quoted, self.missing_cells, part.schema.types, strict=False
             )
         ]
-        cells: dict[int, pa.Array] = {}
+        changed, starts = np.empty((len(texts), len(part)), bool), np.zeros(len(texts), np.int64)
+        spelled, size = [pa.nulls(0, pa.string())], 0
         for places in stacks(styles, len(part)):
-            new = stacked([column_of(part, place) for place in places])
-            old = self.readers[places[0]].read(stacked([texts[place] for place in places]))
-            assert not isinstance(old, Misfit)
-            rows = np.add.outer(np.arange(len(places)) * len(lines), line_of).ravel()
-            made = self._cells(places[0], new, old, stacked([written[place] for place in places]), pa.array(rows))
-            cells |= zip(places, unstacked(made, len(places)), strict=True)
-        return as_records([cells[place] for place in range(len(cells))], self.layout)
-
-    def _cells(self, place: int, new: pa.Array, old: pa.Array, written: pa.Array, rows: pa.Array) -> pa.Array:
-        old = (old if old.type == new.type else old.cast(new.type, safe=False)).take(rows)
-        unchanged = pc.coalesce(pc.equal(new, old), pc.and_(new.is_null(), old.is_null()))
-        return pc.if_else(unchanged, written.take(rows), self._spelled(place, new))
+            after = stacked([column_of(part, place) for place in places])
+            before = self.readers[places[0]].read(stacked([texts[place] for place in places]))
+            assert not isinstance(before, Misfit)
+            each = np.arange(len(places))
+            differ = _differ(after, before, (each[:, None] * len(lines) + line_of).ravel())
+            changed[places], starts[places] = differ.reshape(len(places), -1), size + each * len(part)
+            if differ.any():
+                spelled.append(self._spelled(places[0], after))
+                size += len(after)
+        marks = (self.layout.separator, self.layout.delimiter * self.layout.trailing + self.layout.newline)
+        separator, ending = (np.frombuffer(mark.encode(), np.uint8) for mark in marks)
+        kept, new = (old.data, old.bounds, old.firsts[line_of]), (*to_characters(pa.concat_arrays(spelled)), starts)
+        return from_characters(*_joined(kept, new, changed, separator, ending))
 
     def _spelled(self, place: int, values: pa.Array) -> pa.Array:
         spelling = self.readers[place].spelling
@@ -95,3 +103,43 @@ class Speller:
             spelling = Numbers(decimal=getattr(spelling, "decimal", "."), least_decimals=1)
         cells = as_cells(spelling.format(values) if spelling else values, self.layout, self.quoted[place])
         return pc.if_else(values.is_null(), self.missing_cells[place], cells) if values.null_count else cells
+
+
+def _differ(after: pa.Array, before: pa.Array, rows: Ints) -> Mask:
+    """Whether each value is other than that of its row of `before`. Two missing ones do not differ."""
+    before = before if before.type == after.type else before.cast(after.type, safe=False)
+    before = take_values(before, from_ticks(rows, pa.int64()))
+    differ = pc.not_equal(after, before)
+    if differ.null_count:
+        differ = pc.coalesce(differ, pc.or_(after.is_valid(), before.is_valid()))
+    found: Mask = differ.to_numpy(zero_copy_only=False)
+    return found
+
+
+@compiled
+def _joined(
+    kept: tuple[Values, Ints, Ints], new: tuple[Ints, Values, Ints], changed: Mask, separator: Values, ending: Values
+) -> tuple[Ints, Values]:
+    """Lines of old cells, found by each row's first, and `changed` ones, found by each column's first."""
+    (old_text, bounds, firsts), (ends, new_text, starts), (columns, rows) = kept, new, changed.shape
+    room = len(new_text) + rows * (columns * len(separator) + len(ending))
+    for first in firsts:
+        room += bounds[first + columns - 1, 1] - bounds[first, 0]
+    line_ends, text, size = np.zeros(rows + 1, np.int64), np.empty(room, np.uint8), 0
+    for row in range(rows):
+        for column in range(columns):
+            if changed[column, row]:
+                size = _appended(text, size, new_text, ends[starts[column] + row], ends[starts[column] + row + 1])
+            else:
+                size = _appended(text, size, old_text, bounds[firsts[row] + column, 0], bounds[firsts[row] + column, 1])
+            if column + 1 < columns:
+                size = _appended(text, size, separator, 0, len(separator))
+        line_ends[row + 1] = size = _appended(text, size, ending, 0, len(ending))
+    return line_ends, text[:size]
+
+
+@inlined
+def _appended(text: Values, size: int, source: Values, start: int, stop: int) -> int:
+    for step in range(stop - start):  # Unsigned, so that no test for a negative index is compiled in.
+        text[np.uint64(size + step)] = source[np.uint64(start + step)]
+    return size + stop - start

@@ -1,9 +1,10 @@
 """Works out a text file's layout from its first lines."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby, islice
+from itertools import accumulate, groupby, islice
 
 import numpy as np
 
@@ -127,9 +128,13 @@ def _filled_rows(lines: list[str], dialect: Dialect, skip: int) -> Iterator[Row]
     plain = (line.replace('"', "") if line.startswith("#") and line.count('"') % 2 else line for line in lines)
     encoded = [TAG.sub("", line).rstrip("\r\n").encode() + b"\n" for line in plain]
     found, start = split(b"".join(encoded), dialect), 0
-    stops = np.searchsorted(np.cumsum([len(line) for line in encoded]), found.ends) + 1
-    for number, stop in enumerate(stops.tolist()):
-        cells = [cell.strip() for cell in found.row(number)]
+    line_ends = list(accumulate(map(len, encoded)))
+    # A few rows at a time, since most files need only the first few.
+    rows = (
+        row for first in range(0, len(found.ends), ROWS_SEEN + 1) for row in found.rows(first, first + ROWS_SEEN + 1)
+    )
+    for end, written in zip(found.ends.tolist(), rows, strict=True):
+        stop, cells = bisect_left(line_ends, end) + 1, list(map(str.strip, written))
         # NumPy writes its header as a comment, so a comment's cells are read without the sign.
         comment = cells[0].startswith("# ") or (cells[0] == "#" and delimiter == " ")
         if comment:

@@ -6,6 +6,7 @@ where in the text a row or a cell lies, which is what lets a line go back as it 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ import pyarrow.compute as pc
 from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Ints, Mask
 from rebalance.errors import TooLargeError
+from rebalance.tables.ticks import from_characters
 
 LINE_FEED, RETURN, SPACE, QUOTE, APOSTROPHE, BACKSLASH = b"\n\r \"'\\"
 Bytes = np.ndarray[Any, np.dtype[np.uint8]]
@@ -42,27 +44,32 @@ class CellBounds:
 
     def ragged(self, count: int) -> Mask:
         """The rows with fewer cells than this, or with more that are filled."""
-        spare = np.diff(self.firsts) - count
+        spare = self.firsts[1:] - self.firsts[:-1] - count
         found: Mask = spare < 0
-        if len(rows := np.repeat(np.arange(len(spare)), np.maximum(spare, 0))):
+        if spare.max(initial=0):
+            rows = np.repeat(np.arange(len(spare)), np.maximum(spare, 0))
             extras = self.firsts[rows] + count + np.arange(len(rows)) - np.searchsorted(rows, rows)
-            cells = replace(self, bounds=self.bounds[extras])._gathered(np.arange(len(rows) + 1), [0], False)[0]
+            [cells] = replace(self, bounds=self.bounds[extras], firsts=np.arange(len(rows) + 1)).columns([0])
             found[rows[pc.binary_length(pc.utf8_trim_whitespace(cells)).to_numpy() > 0]] = True
         return found
 
     def columns(self, places: Sequence[int], as_written: bool = False) -> list[pa.Array]:
         """A row that is too short has an empty cell. `as_written` leaves quotes and escapes in."""
-        return self._gathered(self.firsts, places, as_written)
+        cells, size = from_characters(*self._gathered(self.firsts, places, as_written)), len(self.firsts)
+        return [cells.slice(i * size, size - 1) for i in range(len(places))]
 
     def row(self, number: int, as_written: bool = False) -> list[str]:
-        each_alone = np.arange(self.firsts[number], self.firsts[number + 1] + 1)
-        return self._gathered(each_alone, [0], as_written)[0].to_pylist()
+        return self.rows(number, number + 1, as_written)[0]
 
-    def _gathered(self, firsts: Ints, places: Sequence[int], as_written: bool) -> list[pa.Array]:
+    def rows(self, start: int, stop: int, as_written: bool = False) -> list[list[str]]:
+        firsts = self.firsts[start : stop + 1].tolist()
+        each_alone = np.arange(firsts[0], firsts[-1] + 1)
+        cells = from_characters(*self._gathered(each_alone, [0], as_written))[:-1].to_pylist()
+        return [cells[first - firsts[0] : following - firsts[0]] for first, following in pairwise(firsts)]
+
+    def _gathered(self, firsts: Ints, places: Sequence[int], as_written: bool) -> tuple[Ints, Bytes]:
         style = (self.dialect.backslashes, self.dialect.weka, as_written)
-        offsets, text = _gather(self.data, self.bounds, firsts, np.array(places, np.int64), *style)
-        cells = pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(text))
-        return [cells.slice(i * len(firsts), len(firsts) - 1) for i in range(len(places))]
+        return _gather(self.data, self.bounds, firsts, np.array(places, np.int64), *style)
 
 
 def split(text: bytes | pa.Buffer, dialect: Dialect) -> CellBounds:

@@ -30,7 +30,10 @@ class Row:
     @property
     def used(self) -> int:
         """Cells up to the last one that is filled."""
-        return next((i + 1 for i in range(len(self.cells) - 1, -1, -1) if self.cells[i]), 0)
+        count = len(self.cells)
+        while count and not self.cells[count - 1]:
+            count -= 1
+        return count
 
     @property
     def is_comment(self) -> bool:

@@ -16,22 +16,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rebalance.core.compiled import compiled
 from rebalance.core.points import Ints, Mask
 from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, listed
+from rebalance.tables.cells.plain_numbers import NINE, ZERO
 from rebalance.tables.cells.spelling import matches
 from rebalance.tables.formats.grid.notes import is_note, notes_above
 from rebalance.tables.formats.grid.rows import VALUE, Cells, Grid
 from rebalance.tables.formats.grid.totals import TOTAL, totals_rows
 from rebalance.tables.options import ReadFields, matching_columns
+from rebalance.tables.ticks import Values, to_characters
 
 LEADING_COLUMNS, LINES_NAMED = 3, 20
 # More rows than this that look like totals, or like notes, are what the table is made of.
 MOST_SUSPECTS = 5000
 _DECORATION = '-=_*~+|:–—─`. \t"#\ufeff'
 _RULE = re.compile(r"[-=_*~+|:–—─`.\s]{2,}|[-–—]")
-_DIGITS = np.isin(np.arange(256), list(b"0123456789"))
-_NUMBER_STARTS = _DIGITS | np.isin(np.arange(256), list(b"+-. $"))
+_NUMBER_STARTS = tuple(b"+-. $")
 
 
 class _Suspects(NamedTuple):
@@ -84,10 +86,9 @@ def _if_few(rows: Ints) -> list[int]:
 
 def _suspects(headings: Sequence[str], watched: list[int], cells: Cells, start: int) -> _Suspects:
     ragged = cells.ragged(len(headings))
-    names = pa.array({"", *map(_bare, headings)}, pa.string())
     alike, unlike, worded, lone = np.zeros((4, len(ragged)), bool)
     for place, column in zip(watched, cells.columns(watched), strict=True):
-        numbers, words = _numbers_and_words(column)
+        numbers, words = _numbers_and_words(*to_characters(column))
         if not VALUE.fullmatch(headings[place]):
             unlike |= numbers
         lone &= ~numbers
@@ -95,21 +96,22 @@ def _suspects(headings: Sequence[str], watched: list[int], cells: Cells, start: 
         if len(words):
             levels = column.take(words).dictionary_encode()
             bare, level = pc.utf8_lower(pc.utf8_trim(levels.dictionary, _DECORATION)), levels.indices.to_numpy()
+            names = pa.array({"", *map(_bare, headings)}, pa.string())
             known = pc.is_in(bare, names).to_numpy(zero_copy_only=False)[level]
             alike[words] |= known
             unlike[words] |= ~known
             worded[words] |= matches(bare, TOTAL).to_numpy(zero_copy_only=False)[level]
     masks = ragged, alike & ~unlike, worded, lone
-    return _Suspects(*(start + np.flatnonzero(mask) for mask in masks))
+    return _Suspects(*(start + mask.nonzero()[0] for mask in masks))
 
 
-def _numbers_and_words(column: pa.Array) -> tuple[Mask, Ints]:
+@compiled
+def _numbers_and_words(ends: Values, characters: Values) -> tuple[Mask, Ints]:
     """Which cells begin and end as numbers do, and the rows of the other filled ones. A pattern is slower."""
-    _, offsets, data = column.buffers()
-    ends, text = np.frombuffer(offsets, np.int32, len(column) + 1, 4 * column.offset), np.frombuffer(data, np.uint8)
-    filled, numbers = ends[1:] > ends[:-1], np.zeros(len(column), bool)
-    if len(text):
-        numbers = filled & _NUMBER_STARTS[text.take(ends[:-1], mode="clip")] & _DIGITS[text[ends[1:] - 1]]
+    filled, numbers = ends[1:] > ends[:-1], np.zeros(len(ends) - 1, np.bool_)
+    for row in np.flatnonzero(filled):
+        first, last = characters[ends[row]], characters[ends[row + 1] - 1]
+        numbers[row] = (ZERO <= first <= NINE or first in _NUMBER_STARTS) and ZERO <= last <= NINE
     return numbers, np.flatnonzero(filled & ~numbers)
 
 

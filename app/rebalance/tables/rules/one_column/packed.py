@@ -5,6 +5,7 @@ from math import log
 
 import numpy as np
 
+from rebalance.core.compiled import compiled
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.tables.rules.calendar import FIRST_YEAR, LAST_YEAR, PACKINGS, Packing
 from rebalance.tables.rules.columns import RuleColumn
@@ -61,7 +62,7 @@ def all_dates(sample: Sample) -> list[RuleColumn | Call]:
 def _packed(sample: Sample) -> list[Packed]:
     places = np.flatnonzero(sample.amounts & (sample.units == 1) & (sample.distinct > 3) & (sample.high > 300))
     found: list[Packed] = []
-    for place in _at_a_glance(sample, places) if len(places) else ():
+    for place in _at_a_glance(sample.values, sample.low, sample.high, places):
         values = sample.seen(place)
         digits = len(f"{values[-2]:.0f}")
         for packing in PACKINGS.values():
@@ -76,17 +77,20 @@ def _packed(sample: Sample) -> list[Packed]:
     return found
 
 
-def _at_a_glance(sample: Sample, places: Ints) -> list[int]:
+@compiled
+def _at_a_glance(values: Floats, low: Floats, high: Floats, places: Ints) -> list[int]:
     """Nearly every column is ruled out at once, since each packing has a small field or a year in a known place."""
-    glance = sample.values[places, :64]
-    inner = (glance > sample.low[places, None]) & (glance < sample.high[places, None])
-    years = np.array([glance % 10_000, glance // 1000])
-    signs = [
-        glance % 100 < 60,
-        *((years >= FIRST_YEAR) & (years <= LAST_YEAR)),
-        (glance // 100 % 100 <= 31) & (glance > 1e4),
-    ]
-    chosen: list[int] = places[(np.array(signs) | ~inner).all(axis=2).any(axis=0)].tolist()
+    chosen = []
+    for place in places:
+        minutes = year_last = year_first = days = True
+        for value in values[place, :64]:
+            if low[place] < value < high[place] and (minutes or year_last or year_first or days):
+                minutes &= value % 100 < 60
+                year_last &= FIRST_YEAR <= value % 10_000 <= LAST_YEAR
+                year_first &= FIRST_YEAR <= value // 1000 <= LAST_YEAR
+                days &= value // 100 % 100 <= 31 and value > 1e4
+        if minutes or year_last or year_first or days:
+            chosen.append(place)
     return chosen
 
 
