@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from rebalance.errors import RebalanceError as RebalanceError
     from rebalance.errors import TooLargeError as TooLargeError
     from rebalance.errors import UnsupportedFormatError as UnsupportedFormatError
+    from rebalance.library.classifier import BagClassifier as BagClassifier
     from rebalance.library.local import calibrate as calibrate
     from rebalance.library.local import compare as compare
     from rebalance.library.local import diagnose as diagnose
@@ -31,6 +32,7 @@ _NAMES_BY_MODULE = {
     "errors": ["InvalidInputError", "RebalanceError", "TooLargeError", "UnsupportedFormatError"],
     "library.local": ["calibrate", "compare", "diagnose", "resample", "threshold"],
     "calls.calls": ["Result"],
+    "library.classifier": ["BagClassifier"],
     "library.sampler": ["Sampler"],
     "models.diagnostics": ["Diagnostics"],
 }

@@ -26,7 +26,7 @@ class Measured:
 
 
 def describe_priors(
-    frame: Frame, done: list[StepResult], bags: list[Frame], model: Any, measured: Measured | None = None
+    frame: Frame, done: list[StepResult], bags: list[Frame], model: Any, measured: Measured | None
 ) -> dict[str, Any]:
     """True share ÷ training share, if that is right for `model`, and the kinds of model that it is right for."""
     models, factors = _corrected_models(frame, done), None
@@ -34,7 +34,7 @@ def describe_priors(
         true, trained = _shares(class_sizes(frame)), _shares(sum(map(class_sizes, bags), np.zeros(len(frame.names))))
         factors = true / np.where(trained > 0, trained, 1)
     elif measured:
-        factors = measured.factors
+        factors, models = measured.factors, [*models, model] if isinstance(model, str) else models
     return {"prior_correction": None if factors is None else _named(frame, factors), "prior_correction_models": models}
 
 
@@ -66,9 +66,7 @@ def shares_mislead(steps: Sequence[Step], model: Any) -> bool:
     return any(method.family == "under" and not method.keeps_distributions for method in unweighted)
 
 
-def bag_threshold(
-    frame: Frame, bags: list[Frame], model: Any = None, measured: Measured | None = None
-) -> float | dict[str, float]:
+def bag_threshold(frame: Frame, bags: list[Frame], model: Any, measured: Measured | None) -> float | dict[str, float]:
     thresholds = measured.thresholds if measured else share_thresholds(frame.strata.counts, bags, model)
     if len(frame.strata.present()) == 2:
         return float(thresholds[frame.strata.smallest(warn_of_strays=False)])
