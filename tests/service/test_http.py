@@ -29,6 +29,8 @@ def test_jobs_are_filtered_by_status_operation_and_time(service):
     assert listed(status="succeeded", limit=3) == [last["id"], good["id"], previewed]
     assert listed(status=["failed", "succeeded"], limit=2, after=last["id"]) == [bad["id"], good["id"]]
     assert listed(operation="preview") == [previewed]
+    assert listed(operation=["preview", "resample/smote"], limit=4) == [last["id"], bad["id"], good["id"], previewed]
+    assert listed(created_after=bad["created_at"].replace("Z", " 00:00")) == [last["id"]]
     assert listed(operation="preview", status="failed") == []
     assert listed(created_after=good["created_at"], created_before=last["created_at"]) == [bad["id"]]
     assert listed(created_before="0001-01-01T00:00:00Z") == listed(created_after="9999-01-01") == []

@@ -1,12 +1,15 @@
 """JSON bodies, and making a result again from its lineage."""
 
 import hashlib
+import io
 import json
 import subprocess
 from uuid import uuid4
+from zipfile import ZipFile
 
 import pytest
 from jsonschema import Draft202012Validator
+from pyarrow.parquet import read_schema
 
 from rebalance import __version__
 from rebalance.jobs.lineage import input_digest
@@ -71,6 +74,16 @@ def test_each_method_says_which_targets_it_suits(server):
     assert tasks["adasyn"] == ["classification"]
 
 
+@pytest.mark.parametrize("fields", [{"output": "parquet"}, {"bundle": True}], ids=["parquet", "zip"])
+def test_a_result_carries_its_lineage_from_which_the_same_bytes_are_made(server, dataset, fields):
+    answer = smote(server, k=3, **fields).raise_for_status()
+    file = io.BytesIO(answer.content)
+    carried = ZipFile(file).read("diagnostics.json") if "bundle" in fields else read_schema(file).metadata[b"rebalance"]
+    lineage = json.loads(carried)["lineage"]
+    assert lineage == state(server, answer.headers["x-rebalance-job"])["lineage"]
+    assert server.post(SMOTE, json={"dataset": dataset} | lineage["fields"]).content == answer.content
+
+
 def test_lineage_has_the_fields_that_were_not_sent(server):
     large = table(common=100_000)
     lineage = state(server, smote(server, large, n=1).headers["x-rebalance-job"])["lineage"]
@@ -121,6 +134,17 @@ def test_json_and_a_form_are_one_request_to_an_idempotency_key(server, dataset):
 )
 def test_a_bad_json_body_is_refused(server, body, expected):
     assert refusal(server.post(SMOTE, content=body, headers=JSON)) == expected
+
+
+def test_a_field_in_the_url_is_refused_and_not_ignored(server, dataset):
+    body = {"dataset": dataset, "target": "label"}
+    assert refusal(server.post(f"{SMOTE}?k=2", json=body)) == (422, "invalid_field")
+    assert server.post(f"{SMOTE}?trace=2", json=body).is_success
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("datset", "dataset"), ("callback_ulr", "callback_url")])
+def test_a_misspelt_field_of_the_job_is_told_the_right_one(server, typed, meant):
+    assert f"mean '{meant}'" in server.post(SMOTE, json={typed: "a", "target": "label"}).json()["detail"]
 
 
 def test_json_sent_as_a_form_is_told_the_header(server):

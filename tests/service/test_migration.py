@@ -4,21 +4,16 @@ written_by_0_1_0 is the data folder of a real 0.1.0 that was killed. Each job's 
 format_1 holds states that are hard to bring about.
 """
 
-import asyncio
 import json
 import shutil
-from contextlib import suppress
-from itertools import count
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
 from pathlib import Path
 
-from rebalance.jobs import disk
-from rebalance.jobs.pool import LocalPool
-from rebalance.jobs.records import Selection
-from rebalance.jobs.replica import holding_a_place
-from rebalance.jobs.service import Service
-from rebalance.settings import Settings, key_digest
 from tests.service.calls import ASYNC, SMOTE, refusal, result, smote, state
-from tests.service.servers import running_server
+from tests.service.servers import environment, running_server
 
 REAL, MADE_UP = Path(__file__).with_name("written_by_0_1_0"), Path(__file__).with_name("format_1")
 RECORDS = {record["request_id"]: record for record in map(json.loads, map(Path.read_bytes, REAL.glob("*/*/job.json")))}
@@ -53,15 +48,6 @@ def check_whole(client):
     assert refusal(smote(client, headers=keyed, k=4)) == (422, "idempotency_key_reused")
 
 
-def test_a_folder_that_0_1_0_wrote_opens_whole(tmp_path):
-    shutil.copytree(REAL, tmp_path / "data")
-    with running_server(tmp_path, api_keys="key-of-alice,key-of-bob", keep_seconds=FOR_EVER) as server:
-        check_whole(server.client)
-        for name in SUCCEEDED:
-            assert server.client.get(f"/v1/jobs/{IDS[name]}/report").text.startswith("<!doctype html>"), name
-        assert list(server.data_dir.glob("jobs/*")) == list(server.data_dir.glob("datasets/*")) == []
-
-
 def test_it_moves_into_postgresql_and_shared_storage_under_named_keys(tmp_path, postgres):
     shutil.copytree(REAL, tmp_path / "data")
     shared = {"database_url": postgres.new_database(), "storage_url": tmp_path / "shared", "keep_seconds": FOR_EVER}
@@ -71,48 +57,21 @@ def test_it_moves_into_postgresql_and_shared_storage_under_named_keys(tmp_path, 
         check_whole(other.client)
 
 
-class KilledError(BaseException):
-    pass
-
-
-def test_a_migration_that_is_cut_short_at_any_step_goes_on_at_the_next_start(tmp_path, monkeypatch):
-    shutil.copytree(REAL, tmp_path / "data")
-    settings = Settings(data_dir=tmp_path / "data", keep_seconds=FOR_EVER)
-
-    class IdlePool(LocalPool):
-        async def serve(self, on_capacity):
-            pass
-
-    async def start():
-        with holding_a_place(settings) as replica:
-            service = Service(settings, IdlePool(1, settings), replica)
-            async with service.running():
-                found = await service.store.page(Selection(key_digest(b"key-of-alice"), 50, 0))
-                return {job.id: job.status for job in found}, service.store.space.stored
-
-    def dying(step, steps, last):
-        def wrapped(*arguments):
-            if next(steps) == last:
-                raise KilledError
-            return step(*arguments)
-
-        return wrapped
-
-    for deaths in count():
-        with monkeypatch.context() as patch, suppress(KilledError):
-            steps = count()
-            for name in ("share", "remove_folders"):
-                patch.setattr(disk, name, dying(getattr(disk, name), steps, deaths))
-            statuses, stored = asyncio.run(start())
-            break
-    assert deaths > len(RECORDS)
-    own = [record for name, record in RECORDS.items() if name != "bobs"]
-    assert statuses == {record["id"]: record["status"].replace("running", "queued") for record in own}
+def test_a_folder_that_0_1_0_wrote_opens_whole_however_often_its_migration_is_killed(tmp_path):
+    shutil.copytree(REAL, data_dir := tmp_path / "data")
+    command = [sys.executable, "-m", "tests.service.killed_starts", data_dir]
+    assert int(subprocess.check_output(command, env=environment(), cwd=REAL.parents[2])) > len(RECORDS)
     kept = {
         path.relative_to(REAL).parts[1:]: path.read_bytes() for path in REAL.glob("*/*/*") if path.suffix != ".json"
     }
-    assert {name: settings.data_dir.joinpath("files", *name).read_bytes() for name in kept} == kept
-    assert sum(stored.values()) == sum(map(len, kept.values()))
+    assert {name: data_dir.joinpath("files", *name).read_bytes() for name in kept} == kept
+    with closing(sqlite3.connect(data_dir / "records.db")) as db:
+        assert db.execute("SELECT sum(size) FROM usage").fetchone() == (sum(map(len, kept.values())),)
+    with running_server(tmp_path, api_keys="key-of-alice,key-of-bob", keep_seconds=FOR_EVER) as server:
+        check_whole(server.client)
+        for name in SUCCEEDED:
+            assert server.client.get(f"/v1/jobs/{IDS[name]}/report").text.startswith("<!doctype html>"), name
+        assert list(server.data_dir.glob("jobs/*")) == list(server.data_dir.glob("datasets/*")) == []
 
 
 def test_odd_and_damaged_records_harm_no_others_and_are_kept(tmp_path):

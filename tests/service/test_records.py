@@ -123,7 +123,7 @@ def test_a_damaged_job_holds_up_no_other_and_is_kept(database, records):
 def test_every_kind_of_page_is_read_from_an_index_in_order(database, records):
     usual = [succeeded(new_job(owner=f"key-{number % 2}", durable=False)) for number in range(6000)]
     asyncio.run(records.import_jobs([new_job(owner="key-0", operation="compare", durable=False), *usual]))
-    asked = [{}, {"below": usual[3000].id}, {"statuses": ["queued", "succeeded"]}, {"operation": "compare"}]
+    asked = [{}, {"below": usual[3000].id}, {"statuses": ["queued", "succeeded"]}, {"operations": ["compare"]}]
     with database.engine.begin() as db:
         db.exec_driver_sql("ANALYZE")
         for query in (query for each in asked for query in page_queries(Selection("key-0", 50, 0, **each))):

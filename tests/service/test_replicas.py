@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
@@ -132,6 +133,24 @@ def test_a_paused_replicas_job_is_taken_over_and_it_cannot_overwrite_the_result(
     assert state(holder.client, job_id) == finished
     assert ((out / "a.csv").read_bytes() if is_published else result(holder.client, job_id)) == expected
     until(lambda: objects(job_id) - {"receipt.json"} == {"input", "result-2"})
+
+
+def test_a_paused_replica_does_not_publish_a_job_that_was_taken_from_it(pair, out):
+    destination = out / "late.csv"
+    with pair[0].frozen_workers() as one, pair[1].frozen_workers() as two:
+        job_id = submit(pair[0].client, destination=str(destination), overwrite=True)
+        holder, other = holder_first(pair)
+        late, second = (one, two) if holder is pair[0] else (two, one)
+        until(lambda: list(holder.data_dir.rglob("input")))
+        holder.client.get("/healthz")
+        with paused(holder):
+            second[0].resume()
+            assert ended(other.client, job_id)["attempts"] == 2
+            destination.write_text("a later job's")
+            late[0].resume()
+            time.sleep(2)  # There is nothing to wait for: the worker must do nothing.
+    until(lambda: holder.logs(event="late_try_dropped", job=job_id))
+    assert destination.read_text() == "a later job's"
 
 
 def test_a_database_outage_gives_503_and_loses_nothing(pair, postgres):

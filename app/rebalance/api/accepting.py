@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from fastapi import Request
 
 from rebalance.api.gate import Caller
-from rebalance.api.orders import Order, parse_order
+from rebalance.api.orders import Order, parse_order, refuse_fields_in_url
 from rebalance.api.transfers import check_transfer
 from rebalance.api.upload import RequestBody, check_before_reading, read_body
 from rebalance.jobs import disk, ids
@@ -27,6 +27,8 @@ async def accept(request: Request, caller: Caller, operation: Operation, arrival
     given_key = request.headers.get("idempotency-key")
     keys = service.idempotency_keys(caller.owner, given_key) if given_key else []
     service.queue.check_open()
+    if request.scope["query_string"]:
+        refuse_fields_in_url(request.query_params, operation)
     # A repeated request needs no place in the queue, and none in the quota.
     if keys and (earlier := await service.store.by_idempotency_key(keys)) and earlier.durable:
         arrival.is_exempt = True

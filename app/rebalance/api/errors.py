@@ -68,5 +68,5 @@ async def on_invalid_parameter(_: Request, error: RequestValidationError) -> Res
     name = shown(first["loc"][1])
     if first["type"] == "extra_forbidden":
         return problem_response(problem("unknown_field", f"There is no parameter {name}. /docs lists them.", 422))
-    detail = f"The parameter {name} is {shown(first['input'])}: {first['msg']}."
+    detail = f"The parameter {name} is {shown(first['input'])}: {first['msg'].removeprefix('Value error, ')}."
     return problem_response(problem("invalid_field", detail, 422))

@@ -34,7 +34,7 @@ async def own_job(request: Request, job_id: str) -> tuple[Service, Job]:
 async def list_jobs(request: Request, query: Annotated[JobQuery, Query()]) -> JobPage:
     """The caller's jobs, newest first, without their diagnostics."""
     caller = caller_of(request)
-    selection = replace(query.selection(caller), statuses=query.status, operation=query.operation)
+    selection = replace(query.selection(caller), statuses=query.status, operations=query.operation)
     found = await caller.service.store.page(selection)
     states = await caller.service.states(found[: query.limit])
     return JobPage(jobs=list(states), next=query.next_after([job.id for job in found]))

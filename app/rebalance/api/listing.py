@@ -13,15 +13,21 @@ from rebalance.models.jobs import Status
 from rebalance.operations import OPERATIONS
 
 
-def _not_a_number(text: str) -> str:
-    """Pydantic would take 2027 for seconds since 1970."""
+def _time_text(text: str) -> str:
+    """Pydantic would take 2027 for seconds since 1970. An offset's + that was not escaped arrives as a space."""
     if not re.match("[0-9]{4}-", text):
         raise ValueError("give it as 2027-01-31T12:00:00Z")
-    return text
+    return re.sub(r"(:[0-9.]+) ([0-9]{2}:?[0-9]{2})$", r"\1+\2", text)
+
+
+def _known_operation(name: str) -> str:
+    if name not in OPERATIONS:
+        raise ValueError("give a route after /v1/, such as resample/smote or diagnose")
+    return name
 
 
 Moment = Annotated[
-    datetime, BeforeValidator(_not_a_number), AfterValidator(lambda at: at.replace(tzinfo=at.tzinfo or UTC))
+    datetime, BeforeValidator(_time_text), AfterValidator(lambda at: at.replace(tzinfo=at.tzinfo or UTC))
 ]
 
 
@@ -51,6 +57,6 @@ class PageQuery(BaseModel):
 
 class JobQuery(PageQuery):
     status: list[Status] = Field([], description="Repeat it for several.")
-    operation: str | None = Field(
-        None, pattern=f"^({'|'.join(OPERATIONS)})$", description="A route after /v1/, such as resample/smote."
+    operation: list[Annotated[str, AfterValidator(_known_operation)]] = Field(
+        [], description="A route after /v1/, such as resample/smote. Repeat it for several."
     )

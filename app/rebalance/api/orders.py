@@ -1,6 +1,7 @@
 """What a request asks for, whether it came as a form or as JSON."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -10,8 +11,8 @@ from pydantic_core import PydanticSerializationError
 
 from rebalance.api.transfers import transfer_fields, valid_transfer, with_output
 from rebalance.api.upload import RequestBody
-from rebalance.errors import InvalidInputError, shown
-from rebalance.fields import Fields, field_shapes, parse_text, parse_values
+from rebalance.errors import InvalidInputError, shown, suggestion
+from rebalance.fields import ALIASES, Fields, field_shapes, parse_text, parse_values
 from rebalance.jobs.job import Transfer
 from rebalance.jobs.problems import ServiceError
 from rebalance.operations.operation import Operation
@@ -48,6 +49,7 @@ def parse_order(body: RequestBody, operation: Operation) -> Order:
     owners, given = _job_fields(operation), dict[type[Fields], list[tuple[str, Any]]]()
     for name, value in pairs:
         if value not in ("", None):  # A browser sends the inputs that were left empty, too.
+            _check_name(name, operation)
             _check_length(name, value, operation)
             given.setdefault(owners.get(name, operation.params), []).append((name, value))
 
@@ -62,6 +64,25 @@ def parse_order(body: RequestBody, operation: Operation) -> Order:
     except PydanticSerializationError:
         raise InvalidInputError("invalid_field", "A JSON field holds an escape that is no character.") from None
     return Order(with_output(params, transfer), transfer, own.dataset, own.callback_url)
+
+
+def refuse_fields_in_url(names: Iterable[str], operation: Operation) -> None:
+    """They would have no effect, and the result would not be the one that was asked for."""
+    for name in names:
+        if ALIASES.get(name, name) in _field_names(operation):
+            raise InvalidInputError("invalid_field", f"Send {shown(name)} in the body, and not in the URL.")
+
+
+def _check_name(name: str, operation: Operation) -> None:
+    """The operation's own model cannot suggest a field of the job's."""
+    names = _field_names(operation)
+    if ALIASES.get(name, name) not in names and (hint := suggestion(name, names)):
+        raise InvalidInputError("unknown_field", f"There is no field {shown(name)}.{hint}")
+
+
+@cache
+def _field_names(operation: Operation) -> list[str]:
+    return [*operation.params.model_fields, *_job_fields(operation)]
 
 
 @cache

@@ -11,6 +11,7 @@ from typing import Literal, TypeVar
 
 from rebalance.jobs import disk, metrics
 from rebalance.jobs.engine import Engine, Outcome, Task, WorkerLostError, clear_attempt, failure
+from rebalance.jobs.fence import is_surely_held, note_lease
 from rebalance.jobs.job import INPUT, RESULT, Job
 from rebalance.jobs.logs import log
 from rebalance.jobs.problems import OutageError, problem
@@ -35,7 +36,8 @@ class Ticket:
     settled: asyncio.Event = field(default_factory=asyncio.Event)
     stop_reason: StopReason | None = None
     deadline: asyncio.Timeout | None = None
-    renewed_at: float = field(default_factory=time.monotonic)
+    # The try's folder, if it will publish to a destination.
+    fenced_folder: Path | None = None
 
     def stop(self, reason: StopReason) -> None:
         if self.stop_reason not in ("cancel", "lost"):
@@ -78,6 +80,9 @@ class Attempts:
         folder = None
         try:
             folder = self._new_folder(job)
+            if job.has_destination and job.started_at:
+                ticket.fenced_folder = folder
+                note_lease(folder, job.started_at.timestamp(), self._store.lease.seconds)
             fetch = self._store.fetch_input
             await self._despite_outages(
                 ticket, lambda: asyncio.to_thread(fetch, job.id, job.input_bytes, folder / INPUT)
@@ -102,7 +107,7 @@ class Attempts:
 
     def tidy_after_others(self, job: Job) -> None:
         """Remove what a dead replica's try left at the job's destination."""
-        if job.transfer and job.transfer.destination:
+        if job.has_destination:
             folder = self._new_folder(job)
             with suppress(OSError, OutageError):
                 fetch_receipt(folder, self._store.files)
@@ -117,14 +122,15 @@ class Attempts:
         await patiently(call, lambda: ticket.stop_reason)
 
     async def _keep(self, job: Job, name: str, result: Path, size: int) -> None:
-        is_published = job.transfer and job.transfer.destination
-        await self._store.records.charge(job.id, job.owner, size, None if is_published else self._store.space.quota)
+        quota = None if job.has_destination else self._store.space.quota
+        await self._store.records.charge(job.id, job.owner, size, quota)
         await asyncio.to_thread(self._store.files.put, job.file(name), result)
 
     async def _on_worker(self, ticket: Ticket, folder: Path) -> Outcome | None:
         outcome = None if ticket.stop_reason else await self._within_limits(ticket, folder)
         # What a lost job has at its destination may by now be its next try's.
-        if (outcome is None or outcome.error) and ticket.stop_reason != "lost":
+        is_held = not ticket.fenced_folder or is_surely_held(folder)
+        if (outcome is None or outcome.error) and is_held and ticket.stop_reason != "lost":
             with suppress(OSError):
                 await asyncio.to_thread(clear_attempt, folder)
         return outcome

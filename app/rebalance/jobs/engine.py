@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from rebalance.core.runtime import Runtime
 from rebalance.jobs import disk
+from rebalance.jobs.fence import fenced
 from rebalance.jobs.files import Files
 from rebalance.jobs.job import INPUT, RESULT, SCRATCH, ResultFile, Transfer
 from rebalance.jobs.lineage import LINEAGE, execute_traced
@@ -75,7 +76,9 @@ def run_task(task: Task, runtime: Runtime) -> Outcome:
     folder = Path(task.folder)
     result = folder / RESULT
     runtime.scratch = folder / SCRATCH
-    runtime.on_progress = watch = DiskWatch(folder, task.allowance, runtime.on_progress)
+    watch = DiskWatch(folder, task.allowance, runtime.on_progress)
+    has_destination = task.transfer and task.transfer.destination
+    runtime.on_progress = fenced(folder, watch) if has_destination and task.durable else watch
     operate = partial(execute_traced, task.operation, task.params, runtime=runtime)
     try:
         if task.transfer:
@@ -83,7 +86,7 @@ def run_task(task: Task, runtime: Runtime) -> Outcome:
             answer = run_transfer(operate, folder, task.transfer, version, task.storage, runtime, task.files)
         else:
             answer = operate(folder / INPUT, result)
-        if not (task.transfer and task.transfer.destination):  # What is published has succeeded.
+        if not has_destination:  # What is published has succeeded.
             watch.check()
         lineage = answer.diagnostics.pop(LINEAGE, None)
         is_table = JOB_KINDS[task.operation].response is None

@@ -94,6 +94,10 @@ class Job(BaseModel):
     def ended(self) -> bool:
         return self.status not in UNFINISHED
 
+    @property
+    def has_destination(self) -> bool:
+        return bool(self.transfer and self.transfer.destination)
+
     def state(self, keep_seconds: float, queue_position: int | None = None) -> JobState:
         """As its caller sees it."""
         expires_at = self.finished_at + timedelta(seconds=keep_seconds) if self.finished_at else None

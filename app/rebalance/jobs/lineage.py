@@ -2,10 +2,11 @@
 
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -19,24 +20,36 @@ READ_BYTES = 1 << 20
 
 
 def execute_traced(name: str, fields: dict[str, Any], source: Path, result: Path, runtime: Runtime) -> Answer:
-    """`execute`, with the lineage among the diagnostics. A large input is hashed while the job runs."""
+    """`execute`, with the lineage among the diagnostics, also those that a table carries."""
     if name not in OPERATIONS:
         return execute(name, fields, source, result, runtime)
-    if source.is_file() and source.stat().st_size <= READ_BYTES:  # Quicker than starting a thread.
-        answer, digest = execute(name, fields, source, result, runtime), input_digest(source)
-    else:
-        given_up = Event()
-        with ThreadPoolExecutor(1) as beside:
-            try:
-                hashing = beside.submit(input_digest, source, given_up.is_set)
-                answer, digest = execute(name, fields, source, result, runtime), hashing.result()
-            finally:
-                given_up.set()
+    with _hashing(source) as digest:
+        stamp = cache(lambda: _stamp(name, fields, digest()))
+        answer = execute(name, fields, source, result, runtime, stamp)
+        return replace(answer, diagnostics=answer.diagnostics | stamp())
+
+
+def _stamp(name: str, fields: dict[str, Any], digest: str) -> dict[str, Any]:
     # A default that is sent can mean more than one that is left out, as a chain's `scale` does. So they stay apart.
     defaults = {key: value for key, value in _defaults(name).items() if key not in fields}
     seed = {"seed": defaults.pop("seed")} if "seed" in defaults else {}
-    lineage = {"input_sha256": digest, "version": __version__, "fields": fields | seed, "defaults": defaults}
-    return replace(answer, diagnostics=answer.diagnostics | {LINEAGE: lineage})
+    # In one order, so that a result that is made again from them has the same bytes.
+    sent = dict(sorted((fields | seed).items()))
+    return {LINEAGE: {"input_sha256": digest, "version": __version__, "fields": sent, "defaults": defaults}}
+
+
+@contextmanager
+def _hashing(source: Path) -> Iterator[Callable[[], str]]:
+    """A large input is hashed while the job runs."""
+    if source.is_file() and source.stat().st_size <= READ_BYTES:  # Quicker than starting a thread.
+        yield partial(input_digest, source)
+        return
+    given_up = Event()
+    with ThreadPoolExecutor(1) as beside:
+        try:
+            yield beside.submit(input_digest, source, given_up.is_set).result
+        finally:
+            given_up.set()
 
 
 def input_digest(path: Path, is_given_up: Callable[[], bool] = bool) -> str:

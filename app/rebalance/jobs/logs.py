@@ -10,7 +10,8 @@ _logger = logging.getLogger("rebalance")
 
 
 def log(event: str, level: int = logging.INFO, /, **fields: object) -> None:
-    _logger.log(level, event, extra={"fields": fields})
+    if _logger.isEnabledFor(level):  # `log` would also walk the stack, for a file and line that nobody reads.
+        _logger.handle(_logger.makeRecord(_logger.name, level, "", 0, event, (), None, extra={"fields": fields}))
 
 
 def trace_of(error: BaseException) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from rebalance.jobs import disk, metrics
 from rebalance.jobs.attempts import Attempts, StopReason, Ticket, patiently
 from rebalance.jobs.endings import SHUTTING_DOWN, after_server_death, conclude, report_end
 from rebalance.jobs.engine import Engine, Outcome
+from rebalance.jobs.fence import note_lease
 from rebalance.jobs.job import Job, now
 from rebalance.jobs.logs import log, trace_of
 from rebalance.jobs.problems import OutageError, ServiceError
@@ -109,18 +110,15 @@ class JobQueue:
 
     async def renew_leases(self) -> None:
         """One heartbeat writes progress, keeps the leases, and learns of cancels."""
-        held, started = [ticket for ticket in self.tickets.values() if ticket.job.durable], time.monotonic()
-        for ticket in held:
-            # Only the records fence a late result. A destination does not, so its job must not run on unheld.
-            transfer = ticket.job.transfer
-            if transfer and transfer.destination and started - ticket.renewed_at > self._store.lease.seconds:
-                ticket.stop("lost")
+        held, started = [ticket for ticket in self.tickets.values() if ticket.job.durable], time.time()
         if not held:
             return
         found = await self._store.records.renew([ticket.job for ticket in held], self._store.lease)
         for ticket in held:
-            ticket.renewed_at = started
-            if (cancel_asked := found.get((ticket.job.id, ticket.job.attempts))) is not False:
+            cancel_asked = found.get((ticket.job.id, ticket.job.attempts))
+            if ticket.fenced_folder and cancel_asked is not None:
+                note_lease(ticket.fenced_folder, started, self._store.lease.seconds)
+            if cancel_asked is not False:
                 ticket.stop("cancel" if cancel_asked else "lost")
 
     async def take_over(self, restarted: bool = False) -> None:

@@ -49,7 +49,7 @@ class Selection:
     below: str | None = None
     above: str | None = None
     statuses: Sequence[str] = ()
-    operation: str | None = None
+    operations: Sequence[str] = ()
 
 
 class Records(Protocol):

@@ -69,10 +69,9 @@ def page_queries(selection: Selection) -> list[Select[Any]]:
     query = _page(query, jobs, selection).where(
         or_(jobs.c.finished_at.is_(None), jobs.c.finished_at > selection.kept_since)
     )
-    statuses = selection.statuses
-    if selection.operation:
-        query, statuses = query.where(jobs.c.operation == selection.operation), statuses or get_args(Status)
-    return [query.where(jobs.c.status == status) for status in set(statuses)] or [query]
+    statuses = set(selection.statuses or (get_args(Status) if selection.operations else ()))
+    queries = [query.where(jobs.c.operation == name) for name in set(selection.operations)] or [query]
+    return [each.where(jobs.c.status == status) for each in queries for status in statuses] or queries
 
 
 def queued_ids(db: Connection, owner: str) -> list[str]:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
+from rebalance.core.runtime import current
 from rebalance.jobs import disk
 from rebalance.jobs.storage.s3 import Stat
 from rebalance.tables.formats.lakes.marks import names_on_disk
@@ -71,6 +72,7 @@ def rename_in(result: Path, path: Path, overwrite: bool, job_id: str) -> None:
         each.chmod(0o755 if each.is_dir() else 0o644)
         disk.flush(each)
 
+    current().check_in()
     if draft.is_dir():
         if overwrite and path.exists():
             path.rename(replaced)

@@ -52,6 +52,7 @@ def run_transfer(
     The receipt is also kept in `files`, for a try on another replica.
     """
     source, scratch = folder / INPUT, folder / SCRATCH
+    runtime.check_in()  # Looking for an earlier try's result also tidies after it, which only the holder may do.
     if transfer.destination and (receipt := _already_published(folder, storage, files)):
         return _answer(folder, receipt)
     scratch.mkdir(exist_ok=True)
@@ -67,13 +68,15 @@ def run_transfer(
         return operate(source, folder / RESULT)
 
     diagnostics = operate(source, scratch / "table").diagnostics
-    # A replica that was only paused may have finished meanwhile.
+    runtime.check_in()
+    # A replica that was paused in the last step of publishing may have finished it meanwhile.
     if files and (receipt := _already_published(folder, storage, files)):
         return _answer(folder, receipt)
     with running(runtime), stage("write", until=1):
         # Again, since much may have happened there while the job ran.
         destination = check_destination(transfer, storage)
         result, receipt = _prepared(scratch / "table", diagnostics, destination, storage)
+        runtime.check_in()
         disk.write_record(folder / RECEIPT, receipt)
         if files:
             files.put(f"{folder.name}/{RECEIPT}", folder / RECEIPT)
