@@ -15,11 +15,15 @@ import pyarrow.csv
 import pytest
 import trustme
 
+from rebalance.core.runtime import Runtime
+from rebalance.fields import parse_values
+from rebalance.jobs.lineage import execute_traced
+from rebalance.operations import OPERATIONS
 from tests.large.clusters import running_cluster
 from tests.large.transfers import STREAMED, many_blocks, post, saved
 from tests.service import calls
 from tests.service.servers import PATIENCE_SECONDS, environment, is_gone, until
-from tests.support import SAMPLE, parquet_bytes, resample, run
+from tests.support import SAMPLE, resample, run
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -47,6 +51,15 @@ def submit(cluster, **fields):
         cluster.server, "resample/smote", source=cluster.folder / "tables/input", headers=calls.ASYNC, **fields
     )
     return answer.raise_for_status().json()["id"]
+
+
+def in_memory(cluster, method, **fields):
+    """Parquet carries its lineage, so the input and the fields are spelled as the service has them."""
+    name, result = f"resample/{method}", cluster.folder / "in-memory"
+    request = parse_values(OPERATIONS[name].params, {"target": "y"} | fields)
+    sent = request.model_dump(mode="json", exclude_unset=True)
+    execute_traced(name, sent, cluster.folder / "tables/input", result, Runtime())
+    return result.read_bytes()
 
 
 def ask(cluster, expression):
@@ -86,10 +99,9 @@ def frozen_jobs(cluster):
 
 
 def test_each_streamed_method_gives_the_bytes_of_a_run_in_memory(cluster):
-    content = parquet_bytes(many_blocks())
     for method, fields in STREAMED.items():
         answer = post(cluster.server, f"resample/{method}", source=cluster.folder / "tables/input", **fields)
-        assert answer.raise_for_status().content == resample(method, content, **fields).content, method
+        assert answer.raise_for_status().content == in_memory(cluster, method, **fields), method
 
 
 def test_one_job_uses_both_workers(cluster):
@@ -147,7 +159,7 @@ def test_blocks_of_a_killed_worker_run_elsewhere_and_give_the_same_bytes(cluster
         lambda: ask(cluster, "any(key.startswith('run_sent_block') for key in sum(client.processing().values(), ()))")
     )
     victim.kill()
-    assert calls.result(client, job) == resample("smote", parquet_bytes(many_blocks())).content
+    assert calls.result(client, job) == in_memory(cluster, "smote")
     assert calls.state(client, job)["attempts"] == 1
 
 
@@ -181,7 +193,7 @@ def test_jobs_spread_over_workers_and_outlive_a_killed_worker_and_scheduler(clus
     cluster.start_worker()
     assert calls.result(client, waiting) == expected
     assert calls.ended(client, running)["status"] == "succeeded"
-    assert destination.read_bytes() == resample("smote", parquet_bytes(many_blocks())).content
+    assert destination.read_bytes() == in_memory(cluster, "smote", output="parquet")
     cluster.wait_until_warm()
 
 

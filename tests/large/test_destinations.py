@@ -46,14 +46,14 @@ def test_the_result_is_written_there_and_replaced_only_when_asked(site, out):
     destination = f"{prefix}/a.parquet"
     answer = site.smote(destination=destination).raise_for_status().json()
     assert (answer["destination"], answer["rows"]["output"]) == (destination, 600)
-    first = {"a.parquet": site.smote().content}
+    first = {"a.parquet": site.smote(output="parquet").content}
     assert contents(filesystem) == first
 
     assert refusal(site.smote(destination=destination, seed=1, headers=ASYNC)) == (409, "destination_exists")
     assert refusal(site.smote(destination=destination, overwrite=True, target="z")) == (422, "unknown_column")
     assert contents(filesystem) == first
     site.smote(destination=destination, overwrite=True, seed=1).raise_for_status()
-    assert contents(filesystem) == {"a.parquet": site.smote(seed=1).content} != first
+    assert contents(filesystem) == {"a.parquet": site.smote(seed=1, output="parquet").content} != first
 
 
 def test_bags_go_to_a_subfolder_each_that_others_can_read(site, tmp_path):

@@ -129,6 +129,7 @@ def test_json_and_a_form_are_one_request_to_an_idempotency_key(server, dataset):
         (b'{"target": "label", "dataset": "\\u0000"}', (404, "unknown_dataset")),
         (b'{"target": ', (400, "malformed_request")),
         (b"[]", (400, "malformed_request")),
+        pytest.param(b'{"dataset": "a", "target": "%s"}' % (b"x" * 3_000_000), (422, "invalid_field"), id="long"),
         pytest.param(b"[" * 100_000, (400, "malformed_request"), id="deep"),
     ],
 )
