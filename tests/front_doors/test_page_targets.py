@@ -55,3 +55,18 @@ def test_it_gives_what_the_same_fields_give_anywhere(page, shared_server, kind, 
     report = page.frame_locator("#report")
     expect(report.locator(shown).first).to_be_visible()
     assert page.locator("u").count() == report.locator("u").count() == 0
+
+
+def test_control_points_reach_the_job_and_a_leak_is_told_before_it(page, shared_server):
+    rows = (f"{row % 13}.5,{row**2 / 10},{'ab'[row % 5 == 0]},{'ny'[row % 5 == 0]}" for row in range(200))
+    choose(page, shared_server.url, "points.csv", "\n".join(["x,price,refund,y", *rows]))
+    expect(page.locator("#warnings")).to_contain_text("'refund' gives the label away")
+    page.get_by_role("button", name="Set trust").click()
+    expect(page.locator("#field-trust")).to_be_focused()
+
+    page.select_option("#target", "price")
+    expect(page.locator("#warnings")).to_be_hidden()
+    page.click("#target-more summary")
+    page.fill("#field-relevance_points", "[[1000, 0], [3000, 1]]")
+    page.click("#run")
+    expect(page.frame_locator("#report").locator("#relevance")).to_contain_text("your control points")

@@ -66,7 +66,7 @@ def test_a_job_that_read_a_source_has_one_without_its_rows(keyed_server, tmp_pat
     job = client.submit("resample/smote", source=source, destination=destination, target="churned")
     job.save_report(tmp_path / "report.html")
     assert len(destination.read_text().splitlines()) == 1097
-    assert sections((tmp_path / "report.html").read_text()) == {"warnings", "classes", "rules"}
+    assert sections((tmp_path / "report.html").read_text()) == {"warnings", "classes", "rules", "left-out"}
 
 
 def test_it_draws_the_rows_that_the_job_kept_made_and_removed(report_of):
@@ -74,7 +74,7 @@ def test_it_draws_the_rows_that_the_job_kept_made_and_removed(report_of):
     html, found = report_of("resample/chain", SAMPLE, target="churned", steps=steps, test_size=0.25)
     rows = found["rows"]
     assert dots(html) == (rows["input"] - rows["removed"], rows["added"], rows["removed"])
-    assert sections(html) == {"warnings", "classes", "rules", "projection", "new-values", "removed-values"}
+    assert sections(html) == {"warnings", "classes", "rules", "left-out", "projection", "new-values", "removed-values"}
     assert re.search(r"<span>2025-\d\d-\d\d</span>", html), "A date column is labelled with dates."
 
 

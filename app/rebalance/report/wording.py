@@ -25,7 +25,7 @@ def figure(value: float | str | None) -> str:
         return value or "–"
     if not 0.01 <= abs(value) < 1e9:
         return f"{value:.3g}"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.1f}" if abs(value) >= 100 else f"{value:.3f}"
 
 
 def distinct_figures(values: Sequence[float], within: float) -> list[str]:
@@ -43,7 +43,7 @@ def end_figures(low: float, high: float) -> list[str]:
 
 def with_spread(score: dict[str, float]) -> str:
     mean, std = score["mean"], score["std"]
-    return f"{mean:.3f} ± {std:.3f}" if not mean or 0.01 <= abs(mean) < 1000 else f"{figure(mean)} ± {figure(std)}"
+    return f"{mean:.3f} ± {std:.3f}" if not mean or 0.01 <= abs(mean) < 100 else f"{figure(mean)} ± {figure(std)}"
 
 
 def compared_metrics(found: Found) -> list[str]:
@@ -87,7 +87,7 @@ def columns_left_out(found: Found) -> list[tuple[str, str]]:
     if group := found.get("group"):
         reasons[group] = "the group: splits keep each one's rows together"
     for name in found.get("label_leaks", []):
-        reasons[name] = "gives the label away, so no score rests on it"
+        reasons[name] = "gives the label away"
     return list(reasons.items())
 
 

@@ -36,7 +36,7 @@ function control(name, schema) {
 export function checkboxes(name, choices, help, legend = name) {
   const boxes = choices.map((value) => element("label", {}, element("input", { type: "checkbox", name, value }), value));
   const list = element("div", { className: "choices" }, ...boxes);
-  return element("fieldset", { className: "field wide" }, element("legend", {}, legend), list, element("small", {}, help));
+  return element("fieldset", { className: "field wide", hidden: !choices.length }, element("legend", {}, legend), list, element("small", {}, help));
 }
 
 const ticked = (name) => (name === "target" && state.preview ? targets() : valuesOf(name));

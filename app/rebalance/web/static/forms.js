@@ -31,6 +31,7 @@ export function showFile() {
   const size = preview ? `${count(preview.rows)} rows, ${count(preview.columns.length)} columns` : file && `${count(file.size)} bytes`;
   say("file-facts", size ?? FORMATS);
   show(file, "reading");
+  if (state.error && !preview) byId("reading").open = true;
   fill("reading-fields", [spec], () => besideTarget("preview").map(([name, schema]) => field(name, schema)));
 }
 

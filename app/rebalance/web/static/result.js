@@ -16,7 +16,7 @@ export function showResult() {
   const { rows, recommendation, effect, details } = job.diagnostics;
   const isTable = makesTable(running.operation);
   const isOld = !isSame(running, currentRequest());
-  const chosen = details?.winner?.method;
+  const chosen = details?.winner?.title;
   const verdict = chosen === "none" ? "Best left as it is: " : chosen ? `${chosen} is recommended: ` : "";
   say("result-title", isTable ? `${verdict}${count(rows.output)} rows are ready` : "Done");
   show(isOld, "old");
