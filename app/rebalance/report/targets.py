@@ -24,11 +24,8 @@ def target_histogram(found: Found) -> TargetHistogram | None:
     if not (relevance := found.get("relevance")):
         return None
     histogram = relevance["histogram"]
-    before, after, low, high = (
-        histogram["before"],
-        histogram.get("after"),
-        *histogram["edges"][:: len(histogram["edges"]) - 1],
-    )
+    before, after = histogram["before"], histogram.get("after")
+    low, high = histogram["edges"][0], histogram["edges"][-1]
     tallest = max(before + (after or []))
     phi = Relevance(tuple(map(tuple, relevance["points"])), relevance["source"])
 
