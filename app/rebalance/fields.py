@@ -33,7 +33,7 @@ def _shape(schema: dict[str, Any]) -> Shape:
             return "json"
         if option.get("type") == "array":
             items = option["items"].get("anyOf", [option["items"]])
-            return "repeated" if any(item.get("type") not in (None, "object") for item in items) else "json"
+            return "repeated" if any(item.get("type") not in (None, "object", "array") for item in items) else "json"
     return "single"
 
 

@@ -17,6 +17,7 @@ from tests.support import SAMPLE, blobs, parquet_bytes, resample
 # What a method needs, or needs so that it changes a small table.
 FIELDS = {
     "kernel-undersample": {"epsilon": 0.7},
+    "self-paced": {"bags": 1},
     "chain": {"steps": [{"method": "random-under", "ratio": 0.5}, {"method": "smote"}]},
 }
 SIZED = [name for name, method in METHODS.items() if "ratio" in method.params.model_fields and method.plan]

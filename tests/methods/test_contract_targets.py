@@ -35,7 +35,6 @@ def request(kind, method, table):
     table = table.drop_columns("y")
     for name, values in columns.items():
         table = table.append_column(name, pa.array(values))
-    fields |= {"bags": 1} if method == "self-paced" else {}
     return table, FIELDS.get(method, {}) | ({"steps": CHAIN} if method == "chain" else {}) | fields
 
 

@@ -25,6 +25,7 @@ def family(*names):
     ]
 
 
+ONE_DRAW = {"self-paced": {"bags": 1}}
 OVER, CLEAN = family("over"), family("clean")
 SIZED_UNDER = [name for name in family("under") if name != "kernel-undersample"]
 ALL = [*OVER, *SIZED_UNDER, *CLEAN, *family("combined")]
@@ -76,7 +77,7 @@ def test_a_table_of_only_text_or_only_dates_works(method):
     rng, y = np.random.default_rng(0), [0] * 60 + [1] * 15
     days = [date(2024, 1, 1) + timedelta(int(day)) for day in rng.integers(400, size=75)]
     for table in ({"a": rng.choice(list("abcde"), 75), "b": rng.choice(list("xyz"), 75)}, {"day": days}):
-        result = resample(method, table | {"y": y})
+        result = resample(method, table | {"y": y}, **ONE_DRAW.get(method, {}))
         assert result.table.schema.equals(pa.table(table | {"y": y}).schema)
         assert result.counts.keys() == {"0", "1"}
 
@@ -180,7 +181,7 @@ def test_distant_pairs_have_equally_many_children(method):
 
 @pytest.mark.parametrize("method", SIZED_UNDER)
 def test_stray_classes_are_not_the_measure_of_the_rest(method):
-    result = resample(method, blobs(60, 20, 3, 1))
+    result = resample(method, blobs(60, 20, 3, 1), **ONE_DRAW.get(method, {}))
     assert list(result.counts.values()) == [20, 20, 3, 1]
     assert "stray_classes" in result.warnings
 

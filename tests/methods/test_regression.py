@@ -6,6 +6,8 @@ import pytest
 from scipy.interpolate import CubicHermiteSpline
 
 from rebalance.errors import InvalidInputError
+from rebalance.fields import parse_text
+from rebalance.tables.options import TableFields
 from tests.methods.kinds import REGRESSION, skewed, split
 from tests.methods.rows import distances, made, nearest_others
 from tests.support import matrix, resample, run
@@ -70,6 +72,11 @@ def test_a_side_is_rare_if_asked_though_it_has_no_outliers(side, names):
 def test_control_points_and_threshold_place_the_ranges():
     found = ranges(np.arange(101.0), relevance_points=[[60, 0], [40, 0], [50, 1]], relevance_threshold=0.5)
     assert found == {"usual 1": (0, 44), "middle": (45, 55), "usual 2": (56, 100)}
+
+
+def test_a_form_gives_control_points_as_json():
+    form = [("target", "y"), ("task", "regression"), ("relevance_points", "[[25, 1], [10, 0]]")]
+    assert parse_text(TableFields, form).relevance_points == [(10, 0), (25, 1)]
 
 
 def test_smoter_blends_near_rare_rows_and_weighs_their_targets_by_inverse_distance():

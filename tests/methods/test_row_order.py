@@ -14,6 +14,7 @@ from tests.support import resample, run
 
 SEEDS, DEALS = 7, 20_000
 FIELDS = {
+    "self-paced": {"bags": 1},
     "chain": {"steps": [{"method": "random-under", "ratio": 0.5}, {"method": "smote"}]},
     "instance-hardness": {"trees": 10},
     "kernel-undersample": {"epsilon": 0.5, "kernel_grid": [{"name": "rbf", "gamma": 1}]},
