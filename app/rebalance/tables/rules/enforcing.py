@@ -109,7 +109,9 @@ def _change(rows: BlendedRows, blame: Blame, number: int, name: str, values: Flo
 @compiled
 def _overwrite(cells: Floats, values: Floats, blame: Ints, number: int) -> bool:
     changed = False
-    for i, value in enumerate(values):
-        if cells[i] != value and (cells[i] == cells[i] or value == value):
-            cells[i], blame[i], changed = value, number, True
+    for i in range(len(values)):  # Without branches, which a column of scattered zeros would mislead.
+        cell, value = cells[i], values[i]
+        other = (cell != value) & ((cell == cell) | (value == value))
+        cells[i], blame[i] = value if other else cell, blame[i] + other * (number - blame[i])
+        changed |= other
     return changed

@@ -9,6 +9,7 @@ import numpy as np
 
 from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Floats, Ints, Mask
+from rebalance.tables.rules.columns import Cells, differs
 from rebalance.tables.rules.one_column.values import named_as_code
 from rebalance.tables.rules.rule import BlendedRows, ColumnRule, in_words
 from rebalance.tables.rules.sample import FEW_VALUES, Sample
@@ -37,18 +38,26 @@ class Markers(ColumnRule):
         return not set(self.gaps[:, 1]) <= set(general.gaps[:, 1])
 
     def broken(self, rows: BlendedRows) -> Mask:
-        return _blended(rows[self.column], rows.near(self.column), rows.far(self.column), self.gaps)
+        broken: Mask = differs(rows[self.column], self.mended(rows)[self.column.name])
+        return broken
+
+    def mended(self, rows: BlendedRows) -> Cells:
+        return {
+            self.column.name: _unblended(rows[self.column], rows.near(self.column), rows.far(self.column), self.gaps)
+        }
 
 
 @compiled
-def _blended(new: Floats, near: Floats, far: Floats, gaps: Floats) -> Mask:
-    broken = np.zeros(len(new), np.bool_)
+def _unblended(new: Floats, near: Floats, far: Floats, gaps: Floats) -> Floats:
+    """With the nearer parent's cell wherever a marker was blended, or a gap was entered."""
+    mended = new.copy()
     for gap in range(len(gaps)):
         below, marker, above = gaps[gap]
         for i in range(len(new)):
-            touched = (near[i] == marker) | (far[i] == marker) | ((below < new[i]) & (new[i] < above))
-            broken[i] |= touched & (new[i] != near[i]) & (new[i] == new[i])
-    return broken
+            value, own, earlier = new[i], near[i], mended[i]
+            touched = (own == marker) | (far[i] == marker) | ((below < value) & (value < above))
+            mended[i] = own if touched & (value != own) & (value == value) else earlier
+    return mended
 
 
 def marker_gaps(sample: Sample) -> dict[int, Floats]:
