@@ -75,7 +75,7 @@ def test_it_draws_the_rows_that_the_job_kept_made_and_removed(report_of):
     rows = found["rows"]
     assert dots(html) == (rows["input"] - rows["removed"], rows["added"], rows["removed"])
     assert sections(html) == {"warnings", "classes", "rules", "left-out", "projection", "new-values", "removed-values"}
-    assert re.search(r"<span>2025-\d\d-\d\d</span>", html), "A date column is labelled with dates."
+    assert re.search(r"<span>(≤ )?2025-\d\d-\d\d</span>", html), "A date column is labelled with dates."
 
 
 def test_it_needs_nothing_from_outside(report_of):
