@@ -1,5 +1,6 @@
 """A report draws the step that its job chose, and fits no model to find it again."""
 
+import html
 import json
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 
 from rebalance.evaluation.trials import classifiers
 from rebalance.operations.report import report_fields
+from rebalance.report.page import report_policy
 from tests.front_doors.test_report import dots
 from tests.support import blobs, resample, run
 
@@ -45,3 +47,9 @@ def test_a_job_that_would_now_be_refused_has_a_report_without_its_rows():
     page = run("report", data, **fields).content.decode()
     assert "could not be run again. There is no field" in page
     assert 'id="classes"' in page
+
+
+def test_a_report_that_an_earlier_version_drew_is_allowed_its_own_style():
+    [kept] = (Path(__file__).parents[1] / "service" / "written_by_0_1_0").glob("jobs/*/report.html")
+    assert report_policy(kept.read_bytes()) != report_policy()
+    assert report_policy(kept.read_bytes()) in html.unescape(kept.read_text())

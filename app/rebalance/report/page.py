@@ -50,13 +50,14 @@ def _style() -> str:
     return (TEMPLATES / "report.css").read_text(encoding="utf-8")
 
 
-def style_source() -> str:
-    """Allows the report's one style sheet, and no other, in a Content-Security-Policy."""
-    return f"'sha256-{b64encode(hashlib.sha256(_style().encode()).digest()).decode()}'"
+def style_source(report: bytes | None = None) -> str:
+    """Allows one style sheet in a Content-Security-Policy: today's, or that of a report, which may be older."""
+    style = report.partition(b"<style>")[2].partition(b"</style>")[0] if report else _style().encode()
+    return f"'sha256-{b64encode(hashlib.sha256(style).digest()).decode()}'"
 
 
-def report_policy() -> str:
-    return f"default-src 'none'; style-src {style_source()}; base-uri 'none'; form-action 'none'"
+def report_policy(report: bytes | None = None) -> str:
+    return f"default-src 'none'; style-src {style_source(report)}; base-uri 'none'; form-action 'none'"
 
 
 @cache
