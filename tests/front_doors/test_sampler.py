@@ -7,7 +7,7 @@ import pytest
 from imblearn.ensemble import BalancedBaggingClassifier
 from scipy import sparse
 
-from rebalance import Sampler, resample
+from rebalance import Client, Sampler, resample
 
 RNG = np.random.default_rng(0)
 Y = np.repeat([0, 1, 2], [90, 30, 15])
@@ -96,3 +96,10 @@ def test_each_member_of_balanced_bagging_gets_a_draw_of_its_own(sampler, strateg
         rows
     }
     assert (fitted().predict_proba(X) == fitted().predict_proba(X)).all()
+
+
+def test_the_client_takes_a_sparse_column_and_a_lone_name_as_the_library_does(shared_server):
+    table = {"features": sparse.csr_array(COUNTS), "id": X[:, 0], "y": Y}
+    with Client(shared_server.url) as client:
+        there, here = (call("smote", table, target="y", ignore="id") for call in (client.resample, resample))
+    assert there.matrix().shape == (270, 200) and (there.matrix() != here.matrix()).nnz == 0

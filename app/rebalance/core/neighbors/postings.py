@@ -10,6 +10,7 @@ from rebalance.core.runtime import map_blocks
 from rebalance.core.sparse import Arrays, squared_difference
 
 QUERIES = 512
+RUN = 128  # So many rows are ruled out at once, in vector lanes.
 # Below this share of the two squared lengths, a distance by products has lost digits that rankings keep.
 CANCELLED = 1e-3
 ROUNDING = 1e-8  # wider than the step to which rankings round a distance
@@ -70,15 +71,19 @@ def _rank(
             for place in range(firsts[index], firsts[index + 1]):
                 products[owners[place]] += twice * scaled[place]
         length, limit = a_lengths[i], np.inf
-        for j in range(len(products)):
-            lengths = length + b_lengths[j]
-            if lengths * (1 - ROUNDING) - products[j] > limit:
-                continue
-            distance = lengths - products[j]
-            if not distance > CANCELLED * lengths:
-                distance = squared_difference(a, i, b, j)
-            for column in range(a_codes.shape[1]):
-                distance += mismatch * (a_codes[i, column] != b_codes[j, column])
-            offer(found, squared, i, names[j], distance, tickets[i])
-            limit = squared[i, -1] * (1 + ROUNDING)
+        for start in range(0, len(products), RUN):
+            own, others, hits = products[start : start + RUN], b_lengths[start : start + RUN], 0
+            for j in range(len(own)):
+                hits += not (length + others[j]) * (1 - ROUNDING) - own[j] > limit
+            for j in range(start, start + len(own) if hits else start):
+                lengths = length + b_lengths[j]
+                if lengths * (1 - ROUNDING) - products[j] > limit:
+                    continue
+                distance = lengths - products[j]
+                if not distance > CANCELLED * lengths:
+                    distance = squared_difference(a, i, b, j)
+                for column in range(a_codes.shape[1]):
+                    distance += mismatch * (a_codes[i, column] != b_codes[j, column])
+                offer(found, squared, i, names[j], distance, tickets[i])
+                limit = squared[i, -1] * (1 + ROUNDING)
         products[:] = 0
