@@ -14,6 +14,9 @@ from tests.service.calls import TABLE, ended, newest_job
 )
 def test_only_what_is_filled_in_is_sent_and_a_list_as_repeated_fields(page, shared_server, operation, fields):
     fields, client = {"target": "label"} | fields, shared_server.client
+    # Swagger UI goes over the whole spec at each keystroke.
+    spec, path = client.get("/openapi.json").json(), f"/v1/resample/{operation}"
+    page.route("**/openapi.json", lambda route: route.fulfill(json=spec | {"paths": {path: spec["paths"][path]}}))
     page.goto(f"{shared_server.url}/docs#/resample/resample_{operation}")
     page.get_by_role("button", name="Try it out").click()
     page.locator("tr[data-property-name=file] input[type=file]").set_input_files(
