@@ -20,5 +20,5 @@ async def get_report(request: Request, id: str) -> Response:
     report = await service.reports.get(job, caller_of(request).request_id)
     if isinstance(report, Problem):
         return problem_response(report)
-    policy = f"{report_policy()}; frame-ancestors 'self'"
+    policy = f"{report_policy(report)}; frame-ancestors 'self'"
     return HTMLResponse(report, headers={"Content-Security-Policy": policy, "Cache-Control": "no-store"})
