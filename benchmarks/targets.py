@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -21,11 +22,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from scipy.sparse import csr_array
 from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.model_selection import KFold
-from sklearn.preprocessing import StandardScaler
 
 from rebalance.core.runtime import Runtime
 from rebalance.operations import execute
@@ -59,10 +61,9 @@ def macro_f1(method, table, labels):
     for fit, held in FOLDS.split(table):
         (train, weights), test = trained_on(method, table.iloc[fit], target=labels), table.iloc[held]
         x, asked = numbers(train, test, labels)
-        scaler = StandardScaler().fit(x)
-        x, asked = scaler.transform(x), scaler.transform(asked)
+        x = csr_array(x) if np.mean(x == 0) > 0.9 else x
         said = [
-            LogisticRegression(max_iter=300).fit(x, y, weights).predict(asked) if y.any() else np.zeros(len(test), int)
+            LogisticRegression().fit(x, y, weights).predict(asked) if y.any() else np.zeros(len(test), int)
             for y in train[labels].to_numpy().T
         ]
         scores.append(f1_score(test[labels], np.column_stack(said), average="macro", zero_division=0))
@@ -70,6 +71,8 @@ def macro_f1(method, table, labels):
 
 
 def labels(folder, *methods):
+    """With scikit-learn's default logistic regression for each label, on the columns as they are."""
+    warnings.simplefilter("ignore", ConvergenceWarning)
     print("| Table | Method | MeanIR | Macro F1 |\n|---|---|---|---|")
     for path in sorted(Path(folder).glob("*.csv*")):
         table = pd.read_csv(path)

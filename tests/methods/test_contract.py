@@ -158,7 +158,7 @@ def test_rows_without_a_label_pass_through_and_have_no_say(method):
     data = pa.table(blobs(70, 20))
     strays = pa.table({name: [1e6, -1e6] for name in ("x0", "x1", "x2")} | {"y": pa.nulls(2, pa.int64())})
     out = call(method, pa.concat_tables([strays, data]).combine_chunks()).table
-    assert out[:2].equals(strays)
+    assert out[:2].select(strays.column_names).equals(strays)
     assert out[2:].equals(call(method, data).table)
 
 

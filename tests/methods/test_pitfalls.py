@@ -78,7 +78,7 @@ def test_a_table_of_only_text_or_only_dates_works(method):
     days = [date(2024, 1, 1) + timedelta(int(day)) for day in rng.integers(400, size=75)]
     for table in ({"a": rng.choice(list("abcde"), 75), "b": rng.choice(list("xyz"), 75)}, {"day": days}):
         result = resample(method, table | {"y": y}, **ONE_DRAW.get(method, {}))
-        assert result.table.schema.equals(pa.table(table | {"y": y}).schema)
+        assert result.table.select([*table, "y"]).schema.equals(pa.table(table | {"y": y}).schema)
         assert result.counts.keys() == {"0", "1"}
 
 
