@@ -84,9 +84,11 @@ def _measure_cut(step: Step, frame: Frame, roles: dict[str, Role], request: Any)
     params = TrialParams(model=request.model, seed=request.seed, folds=3)
     try:
         with collecting_warnings():  # They are about scores, and none is given.
-            bench = replace(make_bench(frame, roles, request, params), most_bags=FEW_BAGS)
+            bench = make_bench(frame, roles, request, params)
             minority = bench.frame.strata.counts[bench.strata.smallest(warn_of_strays=False)]
             folds = range(len(bench.folds))[-ceil(ROWS_FOR_A_CUT * params.folds / minority) :]
+            # Models of large bags differ less, so two of them do.
+            bench = replace(bench, most_bags=FEW_BAGS if len(folds) > 1 else 2)
             return measured_on(bench, *run_trials(bench, [_candidate(step)], folds))
     except InvalidInputError as error:
         if error.code not in UNJUDGEABLE:
