@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from rebalance.core.boosting import boosted_classifier
 from rebalance.core.points import Floats, Ints, Points
 from rebalance.core.training_set import PointBlock, TrainingSet
 
-PILOT = {"rounds": 25, "num_leaves": 15, "learning_rate": 0.2, "min_data_in_leaf": 10}
+PILOT: dict[str, Any] = {"rounds": 25, "num_leaves": 15, "learning_rate": 0.2, "min_data_in_leaf": 10}
 
 
 def hardness(data: TrainingSet, samples: Sequence[Ints], seed: int) -> Floats:
