@@ -15,14 +15,15 @@ from rebalance.operations.registry import execute
 def warm_up() -> None:
     pa.enable_signal_handlers(False)  # Or it would start a thread to watch for Ctrl-C around every CSV block.
     rng = np.random.default_rng(0)
-    # A column of each kind that has loops of its own. The third is often exactly zero.
+    # A column of each kind that has loops of its own. The third is often exactly zero, and grade is fixed by kind.
     lines = [
-        f"{rng.normal():.3f},{rng.integers(4)},{max(rng.normal(), 0):.2f},{'abc'[i % 3]},{int(i % 4 == 0)}\n"
+        f"{rng.normal():.3f},{rng.integers(4)},{max(rng.normal(), 0):.2f},"
+        f"{'abc'[i % 3]},{'125'[i % 3]},{'xy'[i % 2]},{int(i % 4 == 0)}\n"
         for i in range(240)
     ]
     with tempfile.TemporaryDirectory() as folder:
         text, typed, result = (Path(folder, name) for name in ("text", "typed", "result"))
-        text.write_text("x,count,amount,kind,y\n" + "".join(lines))
+        text.write_text("x,count,amount,kind,grade,side,y\n" + "".join(lines))
         execute("resample/smote", {"target": "y"}, text, result, Runtime())
         execute("resample/smote", {"target": "y", "output": "parquet"}, text, typed, Runtime())
         grid = [{"name": "rbf"}, {"name": "poly", "degree": [2]}]

@@ -20,7 +20,7 @@ class ReweighingParams(Params):
 
 def reweighing(data: TrainingSet, subgroups: Subgroups, weights: Floats | None, params: ReweighingParams) -> Plan:
     """The shares count any weights that the rows have, so that it is the product that is independent."""
-    classes, present = len(data.strata.names), data.strata.present()
+    classes, present = len(data.strata.names), np.flatnonzero(data.strata.counts)
     cells = subgroups.of_row.astype(np.int64) * classes + data.labels
     joint = np.bincount(cells, weights, len(subgroups.names) * classes).reshape(-1, classes)
     # No weight can give a subgroup a class that it lacks, so it has no part in the shares.
