@@ -39,10 +39,12 @@ def import_jobs(db: Connection, imported: Sequence[Job]) -> None:
 
 
 def save_calls(db: Connection, calls: Sequence[Job], lease: Lease) -> list[str]:
-    adding = upsert(db, jobs).values(holder=lease.replica, lease_until=clock(db) + lease.seconds)
-    changed = {name: adding.excluded[name] for name in (*state_of(calls[0]), "lease_until")}
-    saving = adding.on_conflict_do_update(index_elements=["id"], set_=changed, where=jobs.c.finished_at.is_(None))
-    db.execute(saving, [row_of(call) for call in calls])
+    if lease not in db.info:  # Building it costs more than a few calls do, so it is kept with the connection.
+        adding = upsert(db, jobs).values(holder=lease.replica, lease_until=clock(db) + lease.seconds)
+        changed = {name: adding.excluded[name] for name in (*state_of(calls[0]), "lease_until")}
+        unfinished = jobs.c.finished_at.is_(None)
+        db.info[lease] = adding.on_conflict_do_update(index_elements=["id"], set_=changed, where=unfinished)
+    db.execute(db.info[lease], [row_of(call) for call in calls])
     live = [call.id for call in calls if not call.ended]
     return list(db.scalars(select(jobs.c.id).where(jobs.c.id.in_(live), jobs.c.cancel_asked))) if live else []
 
