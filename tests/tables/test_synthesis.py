@@ -91,7 +91,7 @@ def test_a_class_keeps_its_share_of_missing_cells():
 def test_floats_get_their_columns_decimals(decimals, dtype):
     values = np.random.default_rng(0).normal(30, 9, 1000).round(decimals).astype(dtype)
     assert max(len(str(value).rstrip("0").split(".")[1]) for value in with_column(values)) == decimals
-    assert max(len(str(value)) for value in with_column(values, precision="full")) > 7
+    assert max(len(str(value)) for value in with_column(values, precision="full", rules="none")) > 7
 
 
 def test_one_odd_row_does_not_set_the_decimals_of_all():
