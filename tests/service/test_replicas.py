@@ -141,14 +141,14 @@ def test_a_paused_replica_does_not_publish_a_job_that_was_taken_from_it(pair, ou
         job_id = submit(pair[0].client, destination=str(destination), overwrite=True)
         holder, other = holder_first(pair)
         late, second = (one, two) if holder is pair[0] else (two, one)
-        until(lambda: list(holder.data_dir.rglob("input")))
-        holder.client.get("/healthz")
+        until(lambda: [file for file in holder.data_dir.rglob(f"{job_id}/input") if file.stat().st_size])
+        time.sleep(1)  # For the task to reach the worker's pipe.
         with paused(holder):
             second[0].resume()
             assert ended(other.client, job_id)["attempts"] == 2
             destination.write_text("a later job's")
             late[0].resume()
-            time.sleep(2)  # There is nothing to wait for: the worker must do nothing.
+            until(lambda: late[0].cpu_percent(interval=1.5) < 3)
     until(lambda: holder.logs(event="late_try_dropped", job=job_id))
     assert destination.read_text() == "a later job's"
 
