@@ -13,6 +13,10 @@ class ColumnPreview(Part):
     missing: int
     examples: list[str]
     classes: dict[str, int] | None = Field(description="Rows by label, if the column could be the target.")
+    labels: dict[str, int] | None = Field(None, description="Rows by tag, if it could be a target of several labels.")
+    histogram: dict[str, Any] | None = Field(None, description="If it could be a numeric target.")
+    role: str | None = Field(None, description="The role that it would get, beside the named or the likely target.")
+    reason: str | None = Field(None, description="Why it would be ignored.")
 
 
 class Preview(Report):
