@@ -11,7 +11,7 @@ from rebalance.errors import shown
 from rebalance.methods.method import Method, warn_of_few_rows
 from rebalance.methods.over.gaussian_noise import Noise
 from rebalance.methods.over.growth import Growth, offspring
-from rebalance.methods.over.regression_smote import SmoterParams
+from rebalance.methods.over.smoter import SmoterParams
 from rebalance.methods.ranges import BATCH, grown, noisy_rows
 from rebalance.methods.searching import with_search
 
