@@ -123,5 +123,5 @@ def test_a_search_past_the_limit_is_refused_unless_it_is_approximate(method, mon
 
 def test_without_faiss_the_refusal_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "faiss", None)
-    with pytest.raises(rebalance.InvalidInputError, match=r"rebalance\[approximate\]"):
+    with pytest.raises(rebalance.InvalidInputError, match=r"rebalance-service\[approximate\]"):
         rebalance.resample("smote", table(clustered()), target="y", search="approximate")

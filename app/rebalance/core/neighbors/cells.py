@@ -22,9 +22,9 @@ def load_faiss() -> Any:
         import faiss
     except ImportError:
         raise InvalidInputError(
-            "search_unavailable",
-            "search=approximate needs faiss, which is not installed where the job runs. Install the extra "
-            "rebalance[approximate] there, or use search=exact.",
+            "missing_extra",
+            "search=approximate needs faiss where the job runs: pip install 'rebalance-service[approximate]'. "
+            "Or use search=exact.",
         ) from None
     return faiss
 

@@ -10,4 +10,4 @@ from importlib.util import find_spec
 from rebalance.errors import RebalanceError
 
 if find_spec("distributed") is None:
-    raise RebalanceError("dask_missing", "A cluster needs Dask: pip install 'rebalance-service[dask]'")
+    raise RebalanceError("missing_extra", "A cluster needs Dask: pip install 'rebalance-service[dask]'")

@@ -49,7 +49,7 @@ class LiveFile:
 def require_deltalake() -> None:
     if not find_spec("deltalake"):
         raise InvalidInputError(
-            "extra_required",
+            "missing_extra",
             "A Delta table needs the extra 'delta' where the job runs: pip install 'rebalance-service[delta]'. "
             "Or use a folder of Parquet files in its place.",
         )
