@@ -65,7 +65,7 @@ class Client(Calls):
             files = {}
             if data is not None:
                 path = as_file(data, stack.enter_context(temporary_folder()))
-                files["file"] = ("table", stack.enter_context(Upload(path, on_progress)))
+                files["file"] = (path.name, stack.enter_context(Upload(path, on_progress)))
             form = form_fields(fields)
             state = self._connection.fetch(
                 JobState, "POST", f"/v1/{quote(operation)}", headers=headers, data=form, files=files
