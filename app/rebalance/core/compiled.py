@@ -87,7 +87,7 @@ class _Loop:
             _remove(self._files())
             self._dispatcher = self._uncached
             return self.run(arguments)
-        if self._signatures != (signatures := len(dispatcher.signatures)):
+        if self._signatures != (signatures := len(dispatcher.overloads)):
             self._signatures = signatures
             if dispatcher.stats.cache_misses:
                 self._write_checksums()
