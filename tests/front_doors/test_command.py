@@ -154,18 +154,31 @@ def test_ctrl_c_leaves_nothing():
     assert files() == {"pipe"}
 
 
-def test_a_terminal_gets_a_progress_bar_and_labels_as_text():
-    label = "[red]:smile:\x1b]0;title\x07"
-    Path("in.csv").write_text("x,y\n" + "".join(f"{i * i}.5,{'a' if i % 3 else label}\n" for i in range(12)))
+def on_a_terminal(*arguments, **variables):
     screen, terminal = pty.openpty()
-    arguments = [*COMMAND, "resample", "smote", "in.csv", "--target", "y", "-o", "out.csv"]
-    variables = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
-    with subprocess.Popen(arguments, stdout=terminal, stderr=terminal, env=variables), io.FileIO(screen) as reader:
+    variables = os.environ | {"TERM": "xterm", "COLUMNS": "100"} | variables
+    with (
+        subprocess.Popen([*COMMAND, *arguments], stdout=terminal, stderr=terminal, env=variables),
+        io.FileIO(screen) as reader,
+    ):
         os.close(terminal)
         shown = b""
         with suppress(OSError):  # How Linux says that the other end has closed.
             while chunk := reader.read(4096):
                 shown += chunk
+    return shown
+
+
+def test_only_the_first_run_says_that_it_is_compiling(tmp_path):
+    runs = [on_a_terminal("preview", SAMPLE, NUMBA_CACHE_DIR=str(tmp_path / "loops")) for _ in range(2)]
+    assert [shown.count(b"Compiling") for shown in runs] == [1, 0]
+    assert b"churned" in runs[1]
+
+
+def test_a_terminal_gets_a_progress_bar_and_labels_as_text():
+    label = "[red]:smile:\x1b]0;title\x07"
+    Path("in.csv").write_text("x,y\n" + "".join(f"{i * i}.5,{'a' if i % 3 else label}\n" for i in range(12)))
+    shown = on_a_terminal("resample", "smote", "in.csv", "--target", "y", "-o", "out.csv")
     assert b"100%" in shown
     assert rb"[red]:smile:\x1b]0;title\x07" in shown
     assert b"\x1b]" not in shown

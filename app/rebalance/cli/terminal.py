@@ -1,5 +1,6 @@
 """Writes to a terminal. Labels and column names are shown as text, never as markup or control codes."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -8,6 +9,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 
 from rebalance.calls.calls import OnProgress
+from rebalance.core.compiled import COMPILING
 
 
 def printable(text: object) -> str:
@@ -31,6 +33,17 @@ class Terminal:
         self._console.print("", table, "")
 
 
+class _CompilingNotice(logging.Handler):
+    def __init__(self, console: Console) -> None:
+        super().__init__()
+        self._console, self._said = console, False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if not self._said:
+            self._said = True
+            self._console.print("Compiling inner loops for this machine. Later runs skip this wait.", style="dim")
+
+
 @contextmanager
 def progress_bar(*, hidden: bool) -> Iterator[OnProgress | None]:
     """On standard error, and only if that is a terminal."""
@@ -38,6 +51,8 @@ def progress_bar(*, hidden: bool) -> Iterator[OnProgress | None]:
     if hidden or not console.is_terminal:
         yield None
         return
+    COMPILING.setLevel(logging.DEBUG)
+    COMPILING.handlers = [_CompilingNotice(console)]
     columns = TextColumn("{task.description:<9}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as progress:
         task = progress.add_task("start", total=1)

@@ -5,6 +5,7 @@ digest of all that goes into it, and each cached file has a checksum.
 """
 
 import hashlib
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -19,6 +20,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Lets sums run in vector lanes. Unlike full fast-math, it keeps NaN and infinity meaningful.
 ANY_ORDER = {"reassoc", "nsz", "contract"}
+# Is told of each loop that has no cache, before the wait for it.
+COMPILING = logging.getLogger(__name__)
 
 _unregistered: list[Callable[..., Any]] = []
 _lock = threading.Lock()
@@ -72,6 +75,8 @@ class _Loop:
         with suppress(RuntimeError):  # No cache folder is writable.
             self._dispatcher = njit(cache=True, **options)(function)
         _remove([file for file in self._files() if digest not in file.name or _is_damaged(file)])
+        if not self._files():
+            COMPILING.debug(function.__name__)
 
     def run(self, arguments: tuple[Any, ...]) -> Any:
         dispatcher = self._dispatcher
