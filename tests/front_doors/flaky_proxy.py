@@ -1,12 +1,13 @@
 """A proxy in front of a test server that goes wrong on cue."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import httpx
+
+from tests.loopback import on_loopback
 
 
 @dataclass
@@ -44,10 +45,5 @@ def flaky_proxy(upstream: httpx.Client, faults: dict[str, list[str]]) -> Iterato
 
         do_GET = do_POST = do_DELETE = relay
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        proxy.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            yield proxy
-        finally:
-            server.shutdown()
+    with on_loopback(Handler) as proxy.url:
+        yield proxy

@@ -6,11 +6,10 @@ import shutil
 import socket
 import subprocess
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import boto3
@@ -19,6 +18,7 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from tests.large.transfers import BUCKET
+from tests.loopback import on_loopback
 from tests.service.servers import until
 
 # With these and an explicit endpoint, nothing looks for credentials or a region beyond this machine.
@@ -138,10 +138,5 @@ def faulty_proxy(endpoint: str) -> Iterator[Proxy]:
 
         do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        proxy.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            yield proxy
-        finally:
-            server.shutdown()
+    with on_loopback(Handler) as proxy.url:
+        yield proxy
