@@ -16,6 +16,14 @@ NO_BACKGROUND_TRAFFIC = [
     "--disable-component-update",
     "--disable-sync",
 ]
+DRAWS = "new Promise(done => { requestAnimationFrame(() => done(true)); setTimeout(() => done(false), 15000) })"
+
+
+def pytest_collection_modifyitems(items):
+    """A tab that stops drawing stalls every click. A fault of ours fails an assertion, or stalls the new tab too."""
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.flaky(reruns=1, only_rerun="TimeoutError"))
 
 
 @pytest.fixture(scope="session")
@@ -41,7 +49,14 @@ def browser():
     if not chromium:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("There is no chromium on the PATH.")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=NO_BACKGROUND_TRAFFIC)
+        launches = (playwright.chromium.launch(executable_path=chromium, args=NO_BACKGROUND_TRAFFIC) for _ in range(3))
+        yield next(filter(_draws, launches))
+
+
+def _draws(browser):
+    """Chromium can come up without ever drawing a frame, and Playwright clicks only between frames."""
+    with browser.new_page() as tab:
+        return tab.evaluate(DRAWS)
 
 
 @pytest.fixture

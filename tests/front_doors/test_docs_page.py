@@ -16,7 +16,8 @@ def test_only_what_is_filled_in_is_sent_and_a_list_as_repeated_fields(page, shar
     fields, client = {"target": "label"} | fields, shared_server.client
     # Swagger UI goes over the whole spec at each keystroke.
     spec, path = client.get("/openapi.json").json(), f"/v1/resample/{operation}"
-    page.route("**/openapi.json", lambda route: route.fulfill(json=spec | {"paths": {path: spec["paths"][path]}}))
+    spec["paths"] = {path: {"post": spec["paths"][path]["post"] | {"responses": {"200": {"description": "Done."}}}}}
+    page.route("**/openapi.json", lambda route: route.fulfill(json=spec))
     page.goto(f"{shared_server.url}/docs#/resample/resample_{operation}")
     page.get_by_role("button", name="Try it out").click()
     page.locator("tr[data-property-name=file] input[type=file]").set_input_files(
