@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from importlib import import_module
+from typing import Any
 
 
 class RebalanceError(Exception):
@@ -41,6 +43,15 @@ def listed(names: Iterable[object], limit: int = 12) -> str:
 def unknown_method(name: str, known: Collection[str]) -> InvalidInputError:
     hint = suggestion(name, known) or f" The methods are {listed(known, len(known))}."
     return InvalidInputError("unknown_method", f"There is no method {shown(name)}.{hint}")
+
+
+def import_extra(module: str, extra: str, needed_by: str, otherwise: str = "") -> Any:
+    """A module that only one of the package's extras installs."""
+    try:
+        return import_module(module)
+    except ImportError:
+        detail = f"{needed_by} needs the extra '{extra}' where it runs: pip install 'rebalance-service[{extra}]'."
+        raise InvalidInputError("missing_extra", f"{detail} {otherwise}".rstrip()) from None
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
