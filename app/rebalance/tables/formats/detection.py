@@ -1,5 +1,6 @@
 """Tells a file's format by its content, never by its name."""
 
+import codecs
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -58,6 +59,8 @@ def detect_format(path: Path, formats: Sequence[Format]) -> tuple[Format, File]:
             head = stream.read(HEAD_BYTES)
     if not head:
         raise InvalidInputError("empty_file", "The file is empty.")
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # Signatures are written for UTF-8.
+        head = head.decode("utf-16", "ignore").encode()
     if foreign := next((name for name, signature in _FOREIGN.items() if re.match(signature, head)), None):
         raise unsupported(foreign)
     # A text file may well begin with a column named PAR1, but it goes on without control bytes.
