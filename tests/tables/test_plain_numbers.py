@@ -6,6 +6,7 @@ import pytest
 
 from rebalance.tables.cells.column import Misfit, Reader
 from rebalance.tables.cells.numbers import Numbers
+from rebalance.tables.formats.delimited.splitting import Dialect, split
 
 
 @pytest.mark.parametrize("least", [0, 3])
@@ -35,3 +36,24 @@ def test_a_whole_number_is_read_exactly(cell):
 @pytest.mark.parametrize("cell", ["007", "-01", "1.5", "0x1F", "1-", str(2**63)])
 def test_what_an_integer_would_lose_is_a_misfit(cell):
     assert Reader(Numbers("integer")).read(pa.array(["12", cell])) == Misfit([cell])
+
+
+@pytest.mark.parametrize("most_digits", [4, 15, 18])
+def test_numbers_in_lines_are_read_to_the_last_bit_and_an_empty_cell_is_missing(most_digits):
+    rng = np.random.default_rng(most_digits)
+    wholes = [str(whole) for whole in rng.integers(10 ** rng.integers(1, most_digits + 1, 2000))]
+    signs, points = rng.choice(["", "-"], 2000), rng.integers([len(whole) + 1 for whole in wholes])
+    floats = [f"{sign}{whole[:at]}.{whole[at:]}" for sign, whole, at in zip(signs, wholes, points, strict=True)]
+    integers = [sign * (whole != "0") + whole for sign, whole in zip(signs.tolist(), wholes, strict=True)]
+    floats[7] = integers[70] = ""
+    text = "".join(f"{one},x,{other}\n" for one, other in zip(floats, integers, strict=True))
+    readers = [Reader(Numbers()), Reader(None), Reader(Numbers("integer"))]
+    read = split(text.encode(), Dialect()).values(readers)
+    assert list(map(repr, read[0].to_pylist())) == [repr(float(cell) if cell else None) for cell in floats]
+    assert read[2].to_pylist() == [int(cell) if cell else None for cell in integers]
+
+
+@pytest.mark.parametrize("cell", ["1.2.3", "-.", "1-", "--1", "x5."])
+def test_a_cell_that_only_resembles_a_number_is_a_misfit(cell):
+    lines = split(f"1.5\n{cell}\n2\n".encode(), Dialect())
+    assert lines.values([Reader(Numbers())]) == [Misfit([cell])]

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rebalance.tables.cells.dates import Dates, date_spellings
 from rebalance.tables.cells.numbers import Numbers, number_spellings
-from rebalance.tables.cells.plain_numbers import plain_integers
+from rebalance.tables.cells.plain_numbers import plain_numbers
 from rebalance.tables.cells.spelling import (
     MISSING_LABELS,
     NO_TEXT,
@@ -22,7 +23,7 @@ from rebalance.tables.cells.spelling import (
     matches,
 )
 from rebalance.tables.options import ReadFields
-from rebalance.tables.ticks import cast, from_ticks, to_characters
+from rebalance.tables.ticks import cast, to_characters
 
 _CODE = re.compile(r"\n[-+]?0[0-9]+\n")
 _FRACTION = re.compile(r"[.,][0-9]")
@@ -55,6 +56,13 @@ class Reader:
     def markers(self) -> frozenset[str]:
         return _MARKERS.get(self.use, USUAL_MISSING) | self.extra_missing
 
+    @property
+    def plain_type(self) -> pa.DataType | None:
+        """That of its values, if a cell of bare digits is just that number."""
+        numbers = self.spelling
+        is_plain = isinstance(numbers, Numbers) and numbers.plain and numbers.kind != "long"
+        return numbers.type if is_plain and not self.extra_missing and self.use != "verbatim" else None
+
     def read(self, text: pa.Array) -> pa.Array | Misfit:
         values = self._read(text)
         if self.use == "verbatim" and self.spelling and not isinstance(values, Misfit):
@@ -63,10 +71,8 @@ class Reader:
         return values
 
     def _read(self, text: pa.Array) -> pa.Array | Misfit:
-        if isinstance(self.spelling, Numbers) and not self.extra_missing:
-            values = _cast_plainly(text, self.spelling)
-            if values is not None:
-                return values
+        if (kind := self.plain_type) and (values := _cast_plainly(text, kind)) is not None:
+            return values
         if self.spelling is None and not self.expects_nothing:
             return self._as_text(text)
         filled = filled_cells(text, self.markers)
@@ -89,15 +95,14 @@ class Reader:
         return pa.concat_arrays([text]) if filled.false_count == 0 else pc.if_else(filled, text, NO_TEXT)
 
 
-def _cast_plainly(text: pa.Array, spelling: Numbers) -> pa.Array | None:
+def _cast_plainly(text: pa.Array, kind: pa.DataType) -> pa.Array | None:
     """Most columns need no pattern: one pass reads them, and shows that it lost nothing."""
-    if not spelling.plain or spelling.kind == "long":
-        return None
-    if spelling.kind == "integer":
-        whole = plain_integers(*to_characters(text))
-        return from_ticks(whole, spelling.type) if len(whole) == len(text) and not text.null_count else None
+    if pa.types.is_integer(kind):  # Arrow's cast would also take 007 and 0x1F.
+        ends, characters = to_characters(text)
+        bounds = np.column_stack([ends[:-1], ends[1:]]).astype(np.uint32)
+        return None if text.null_count else plain_numbers(characters, bounds, np.arange(len(ends)), {0: kind}).get(0)
     try:
-        values = cast(text, spelling.type)
+        values = cast(text, kind)
     except pa.ArrowInvalid:
         return None
     return None if pc.is_nan(values).true_count else values

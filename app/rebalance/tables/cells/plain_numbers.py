@@ -1,14 +1,19 @@
 """Reads and writes the digits of everyday numbers, several times as fast as Arrow's casts do."""
 
+from collections.abc import Mapping
+
 import numpy as np
+import pyarrow as pa
 
 from rebalance.core.compiled import compiled
-from rebalance.core.points import Floats
+from rebalance.core.points import Floats, Ints, Mask
 from rebalance.tables.ticks import Values
 
 MINUS, POINT, ZERO, NINE = b"-.09"
 # No two decimals of so many digits are the same float.
 SURE_DIGITS = 15
+WHOLE_DIGITS = 18
+TILE_ROWS = 64  # whose text stays in the processor's cache while each column is read
 _POWERS = np.array([float(10**power) for power in range(SURE_DIGITS + 1)])
 
 
@@ -59,18 +64,57 @@ def with_zeros(ends: Values, characters: Values, decimals: int) -> tuple[Values,
     return new_ends, padded[:size]
 
 
+def plain_numbers(text: Values, bounds: Ints, firsts: Ints, wanted: Mapping[int, pa.DataType]) -> dict[int, pa.Array]:
+    """Those of the `wanted` columns, by place, in which each cell is empty or a short number with no other sign.
+
+    `bounds` holds each cell's first byte and the one after its last. `firsts` holds each row's first cell.
+    """
+    rows, places = len(firsts) - 1, np.fromiter(wanted, np.int64)
+    whole = np.fromiter(map(pa.types.is_integer, wanted.values()), bool)
+    # From Arrow's pool, which keeps its pages from one job to the next.
+    bits = np.frombuffer(pa.allocate_buffer(8 * len(places) * rows), np.int64).reshape(len(places), rows)
+    filled, gaps = np.ones(bits.shape, bool), np.zeros(len(places), np.int64)
+    _read(text, bounds, firsts, places, whole, bits, filled, gaps)
+    found = {}
+    for (place, kind), values, valid, empty in zip(wanted.items(), bits, filled, gaps.tolist(), strict=True):
+        if empty >= 0:
+            validity = pa.py_buffer(np.packbits(valid, bitorder="little")) if empty else None
+            found[place] = pa.Array.from_buffers(kind, rows, [validity, pa.py_buffer(values)], empty)
+    return found
+
+
 @compiled
-def plain_integers(ends: Values, characters: Values) -> Values:
-    """The values up to the first cell that is other than a minus and at most 18 digits, with no needless zero."""
-    values = np.empty(len(ends) - 1, np.int64)
-    for row in range(len(values)):
-        negative = ends[row] < ends[row + 1] and characters[ends[row]] == MINUS
-        first, stop, value = ends[row] + negative, ends[row + 1], 0
-        if not 0 < stop - first <= 18 or (characters[first] == ZERO and stop - ends[row] > 1):
-            return values[:row]
-        for at in range(first, stop):
-            if not ZERO <= characters[at] <= NINE:
-                return values[:row]
-            value = 10 * value + characters[at] - ZERO
-        values[row] = -value if negative else value
-    return values
+def _read(
+    text: Values, bounds: Ints, firsts: Ints, places: Ints, whole: Mask, bits: Ints, filled: Mask, gaps: Ints
+) -> None:
+    """Into `bits`. `gaps` counts each column's empty cells, and is -1 where it has a cell of another sort."""
+    rows, floats, index = len(firsts) - 1, bits.view(np.float64), np.uint64  # No test for a negative one is compiled.
+    for tile in range(0, rows, TILE_ROWS):
+        for i in range(len(places)):
+            place, is_whole, fits = places[i], whole[i], gaps[i] >= 0
+            for row in range(tile, min(tile + TILE_ROWS, rows) * fits):
+                cell = firsts[index(row)] + place
+                if cell >= firsts[index(row + 1)] or bounds[index(cell), 0] == bounds[index(cell), 1]:
+                    bits[i, row], filled[i, row], gaps[i] = 0, False, gaps[i] + 1
+                    continue
+                start, stop = np.int64(bounds[index(cell), 0]), np.int64(bounds[index(cell), 1])
+                negative = text[index(start)] == MINUS
+                at, value, fraction, digits = start + negative, 0, stop, stop - start - negative
+                while at < stop:
+                    digit, at = np.int64(text[index(at)]) - ZERO, at + 1
+                    if 0 <= digit <= 9:
+                        value = 10 * value + digit
+                    elif digit == POINT - ZERO and fraction == stop and not is_whole:
+                        fraction, digits = at, digits - 1
+                    else:
+                        digits = 0
+                if is_whole:
+                    fits &= 0 < digits <= WHOLE_DIGITS and (text[stop - digits] != ZERO or stop - start == 1)
+                    bits[index(i), index(row)] = value * (1 - 2 * negative)
+                elif (
+                    0 < digits <= SURE_DIGITS
+                ):  # Both are exact, so their quotient is the float nearest to the decimal.
+                    floats[index(i), index(row)] = value / _POWERS[index(stop - fraction)] * (1 - 2 * negative)
+                else:
+                    fits = False
+            gaps[i] = gaps[i] if fits else -1

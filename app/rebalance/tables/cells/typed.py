@@ -19,6 +19,7 @@ from rebalance.tables.table import EDITED, RECORD, Table
 
 # Splits a block into its columns' text.
 Splitter = Callable[[pa.Table], list[pa.Array]]
+BlockReader = Callable[[Sequence[Reader], pa.Table], list[pa.Array | Misfit]]
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,19 @@ class TextTable:
     locate: Callable[[int, int], str]
     # Whether 1.234 is a fraction when nothing else tells. Files with semicolons often mean 1234.
     point_is_usual: bool = True
+    # Splits and reads a block in one step, where the format can do that more quickly.
+    read: BlockReader | None = None
 
 
 def type_columns(text: TextTable, columns: list[TextColumn]) -> tuple[Table, list[Spelling | None]]:
     """Usually one pass. Each cell that does not fit refutes a spelling, and the rows are read again."""
     spellings = [column.best() for column in columns]
     names = [column.name for column in columns]
+    read = text.read or partial(_split_and_read, text.split)
     ambiguous: list[tuple[TextColumn, Spelling]] | None = None
     while True:
         readers = [column.reader(spelling) for column, spelling in zip(columns, spellings, strict=True)]
-        results = list(map_blocks(partial(_read_block, text.split, names, readers), text.blocks))
+        results = list(map_blocks(partial(_read_block, read, names, readers), text.blocks))
         misfits = {i: misfit for result in results if isinstance(result, dict) for i, misfit in result.items()}
         for i, misfit in misfits.items():
             columns[i].refuted.append(spellings[i])
@@ -58,9 +62,13 @@ def type_columns(text: TextTable, columns: list[TextColumn]) -> tuple[Table, lis
     return Table(blocks[0].load().schema, blocks), spellings
 
 
-def _read_block(split: Splitter, names: list[str], readers: list[Reader], block: Block) -> Block | dict[int, Misfit]:
+def _split_and_read(split: Splitter, readers: Sequence[Reader], part: pa.Table) -> list[pa.Array | Misfit]:
+    return [reader.read(cells) for reader, cells in zip(readers, split(part), strict=True)]
+
+
+def _read_block(read: BlockReader, names: list[str], readers: list[Reader], block: Block) -> Block | dict[int, Misfit]:
     source = block.load()
-    values = [reader.read(cells) for reader, cells in zip(readers, split(source), strict=True)]
+    values = read(readers, source)
     if misfits := {i: value for i, value in enumerate(values) if isinstance(value, Misfit)}:
         return misfits
     hidden = {RECORD: source[RECORD], EDITED: np.zeros(len(source), bool)} if RECORD in source.schema.names else {}

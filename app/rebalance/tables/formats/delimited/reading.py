@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain
 
 from rebalance.tables.formats.delimited.decoding import Encoding, utf8_chunks
-from rebalance.tables.formats.delimited.records import cells_of, record_tables
+from rebalance.tables.formats.delimited.records import cells_of, record_tables, values_of
 from rebalance.tables.formats.delimited.respelling import write_back
 from rebalance.tables.formats.delimited.sniffing import find_layout
 from rebalance.tables.formats.grid.header import ROWS_SEEN
@@ -27,7 +27,7 @@ def read_delimited(file: File, fields: ReadFields) -> tuple[Table, Origin]:
     layout = replace(layout, encoding=encoding)
     grid = Grid.of(layout.names, record_tables(chain([rest], chunks), layout), partial(cells_of, layout))
     grid = only_data(grid, layout.headings, fields)
-    table, readers = typed_table(grid, fields, point_is_usual=layout.delimiter != ";")
+    table, readers = typed_table(grid, fields, point_is_usual=layout.delimiter != ";", read=partial(values_of, layout))
     details = {
         "header": layout.header is not None,
         "skipped_lines": layout.skipped_lines,

@@ -1,7 +1,7 @@
 """Cuts text into records (a row's own bytes, line end included)."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 import numpy as np
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from rebalance.core.points import Ints
 from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError
+from rebalance.tables.cells.column import Misfit, Reader
 from rebalance.tables.formats.delimited.decoding import TAG
 from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.delimited.splitting import LINE_FEED, RETURN, CellBounds, split
@@ -98,6 +99,10 @@ def cells_of(layout: Layout, part: pa.Table) -> CellBounds:
         ends = np.cumsum(pc.binary_length(plain).to_numpy())
         raise unclosed_quote(part[LINE][int(np.isin(ends, found.ends).argmin())].as_py())
     return found
+
+
+def values_of(layout: Layout, readers: Sequence[Reader], part: pa.Table) -> list[pa.Array | Misfit]:
+    return cells_of(layout, part).values(readers)
 
 
 def record_bytes(records: pa.Array) -> pa.Buffer:

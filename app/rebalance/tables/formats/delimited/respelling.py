@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Ints, Mask
-from rebalance.tables.cells.column import Misfit, Reader
+from rebalance.tables.cells.column import Reader
 from rebalance.tables.cells.numbers import Numbers
 from rebalance.tables.formats.delimited.layout import Layout
 from rebalance.tables.formats.delimited.records import cells_of, record_bytes
@@ -72,7 +72,7 @@ class Speller:
         sources = column_of(part, RECORD).dictionary_encode()
         lines, line_of = sources.dictionary, to_ticks(sources.indices)[0].astype(np.int64)
         old = cells_of(self.layout, pa.Table.from_arrays([lines], [RECORD]))
-        texts = old.columns(range(len(self.readers)))
+        read = old.values(self.readers)
         # Stacking saves a sixth of a small request. Spellings that read alike are equal, but not their reprs.
         styles = [
             (reader, repr(reader.spelling), quoted, missing, kind)
@@ -80,12 +80,11 @@ class Speller:
                 self.readers, self.quoted, self.missing_cells, part.schema.types, strict=False
             )
         ]
-        changed, starts = np.empty((len(texts), len(part)), bool), np.zeros(len(texts), np.int64)
+        changed, starts = np.empty((len(read), len(part)), bool), np.zeros(len(read), np.int64)
         spelled, size = [pa.nulls(0, pa.string())], 0
         for places in stacks(styles, len(part)):
             after = stacked([column_of(part, place) for place in places])
-            before = self.readers[places[0]].read(stacked([texts[place] for place in places]))
-            assert not isinstance(before, Misfit)
+            before = stacked([read[place] for place in places])
             each = np.arange(len(places))
             differ = _differ(after, before, (each[:, None] * len(lines) + line_of).ravel())
             changed[places], starts[places] = differ.reshape(len(places), -1), size + each * len(part)

@@ -16,6 +16,8 @@ import pyarrow.compute as pc
 from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Ints, Mask
 from rebalance.errors import TooLargeError
+from rebalance.tables.cells.column import Misfit, Reader
+from rebalance.tables.cells.plain_numbers import plain_numbers
 from rebalance.tables.ticks import from_characters
 
 LINE_FEED, RETURN, SPACE, QUOTE, APOSTROPHE, BACKSLASH = b"\n\r \"'\\"
@@ -57,6 +59,14 @@ class CellBounds:
         """A row that is too short has an empty cell. `as_written` leaves quotes and escapes in."""
         cells, size = from_characters(*self._gathered(self.firsts, places, as_written)), len(self.firsts)
         return [cells.slice(i * size, size - 1) for i in range(len(places))]
+
+    def values(self, readers: Sequence[Reader]) -> list[pa.Array | Misfit]:
+        """Plain numbers are read where they lie, in half the time of copying their columns out first."""
+        wanted = {place: kind for place, reader in enumerate(readers) if (kind := reader.plain_type)}
+        found = plain_numbers(self.data, self.bounds, self.firsts, wanted)
+        if rest := [place for place in range(len(readers)) if place not in found]:
+            found |= {place: readers[place].read(text) for place, text in zip(rest, self.columns(rest), strict=True)}
+        return [found[place] for place in range(len(readers))]
 
     def row(self, number: int, as_written: bool = False) -> list[str]:
         return self.rows(number, number + 1, as_written)[0]

@@ -4,14 +4,18 @@ from collections.abc import Collection, Sequence
 
 from rebalance.errors import InvalidInputError
 from rebalance.tables.cells.column import Reader, TextColumn, Use
-from rebalance.tables.cells.typed import TextTable, type_columns
+from rebalance.tables.cells.typed import BlockReader, TextTable, type_columns
 from rebalance.tables.formats.grid.rows import Grid
 from rebalance.tables.options import ReadFields, matching_columns
 from rebalance.tables.table import Table
 
 
 def typed_table(
-    grid: Grid, fields: ReadFields, point_is_usual: bool = True, point_columns: Collection[int] = ()
+    grid: Grid,
+    fields: ReadFields,
+    point_is_usual: bool = True,
+    point_columns: Collection[int] = (),
+    read: BlockReader | None = None,
 ) -> tuple[Table, list[Reader]]:
     """With the hidden columns. In `point_columns` the decimal mark is known to be a point."""
     uses = named_uses(grid.names, fields)
@@ -23,7 +27,7 @@ def typed_table(
     ]
     for column, cells in zip(columns, grid.sample, strict=True):
         column.learn(cells)
-    text = TextTable(grid.table.blocks, grid.columns, grid.locate, point_is_usual)
+    text = TextTable(grid.table.blocks, grid.columns, grid.locate, point_is_usual, read)
     try:
         table, spellings = type_columns(text, columns)
     except InvalidInputError as error:
