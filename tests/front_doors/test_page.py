@@ -8,7 +8,6 @@ from collections import Counter
 from playwright.sync_api import expect
 
 from tests.front_doors.tables import MARKUP_COLUMN, MARKUP_LABEL, MARKUP_LEVEL, MARKUP_TARGET, table_with_markup
-from tests.service.calls import newest_job
 from tests.service.servers import until
 from tests.support import SAMPLE, resample
 
@@ -22,7 +21,14 @@ def downloaded(page, button="#download"):
 def open_sample(page, url):
     page.goto(url)
     page.click("#sample")
-    expect(page.locator("#run")).to_be_visible()
+    expect(page.locator("#target")).to_be_focused()
+
+
+def start_job(page):
+    """It may run or wait its turn, behind the report of an earlier test."""
+    with page.expect_response("**/v1/resample/*") as answer:
+        page.click("#run")
+    return answer.value.json()["id"]
 
 
 def test_upload_resample_download_with_markup_staying_text(page, shared_server, tmp_path):
@@ -101,11 +107,10 @@ def test_cancel_stops_the_job(page, keyed_server):
     page.add_init_script("sessionStorage.setItem('key', 'first')")
     open_sample(page, keyed_server.url)
     with keyed_server.frozen_workers():
-        page.click("#run")
-        until(lambda: [job for job in keyed_server.client.get("/v1/jobs").json()["jobs"] if job["status"] == "running"])
+        job = start_job(page)
         page.click("#cancel")
         expect(page.locator("#notice")).to_have_text("Cancelled.")
-        until(lambda: newest_job(keyed_server.client)["status"] == "cancelled")
+        until(lambda: keyed_server.client.get(f"/v1/jobs/{job}").json()["status"] == "cancelled")
     expect(page.locator("#result")).to_be_hidden()
 
 

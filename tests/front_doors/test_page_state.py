@@ -8,12 +8,9 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from tests.front_doors.test_page import downloaded, open_sample
+from tests.front_doors.test_page import downloaded, open_sample, start_job
 from tests.service.calls import newest_job
-from tests.service.servers import until
 from tests.support import SAMPLE, resample
-
-SMOTE = "**/v1/resample/smote"
 
 
 def choose(page, url, name, text):
@@ -33,11 +30,10 @@ def keyed_page(page, keyed_server):
     return page
 
 
-def start_job(page, server):
-    with page.expect_response(SMOTE):
-        page.click("#run")
-    until(lambda: newest_job(server.client)["status"] == "running")
-    return newest_job(server.client)["id"]
+def intercept_first(page, pattern, handle):
+    """Unlike with `times=1`, interception is not switched off under the requests that follow."""
+    handlers = [handle]
+    page.route(pattern, lambda route: handlers.pop()(route) if handlers else route.continue_())
 
 
 def test_a_job_and_its_settings_survive_a_reload(keyed_page, keyed_server):
@@ -45,7 +41,7 @@ def test_a_job_and_its_settings_survive_a_reload(keyed_page, keyed_server):
     page.fill("#field-k", "3")
     page.get_by_label("The role of plan").select_option("ignore")
     with keyed_server.frozen_workers():
-        job = start_job(page, keyed_server)
+        job = start_job(page)
         page.reload()
         expect(page.locator("#field-k")).to_have_value("3")
         expect(page.get_by_label("The role of plan")).to_have_value("ignore")
@@ -66,13 +62,13 @@ def test_a_job_is_waited_for_through_a_long_outage_and_a_bad_gateway(keyed_page,
     page.evaluate("() => { const later = setTimeout; window.setTimeout = (call, ms) => later(call, ms / 100) }")
     page.on("requestfailed", lambda request: failed.append(request))
     with keyed_server.frozen_workers():
-        job = start_job(page, keyed_server)
+        job = start_job(page)
         page.context.set_offline(True)
         expect(page.locator("#doing")).to_contain_text("Still trying")
         while len(failed) < 40:  # A try stands for a second.
             page.wait_for_event("requestfailed")
-        page.route("**/v1/jobs/*", lambda route: route.fulfill(status=502, body="<h1>Bad Gateway</h1>"), times=1)
         with page.expect_response(lambda response: response.status == 502):
+            intercept_first(page, "**/v1/jobs/*", lambda route: route.fulfill(status=502, body="<h1>Bad Gateway</h1>"))
             page.context.set_offline(False)
     assert downloaded(page).read_bytes() == sample_after_smote()
     assert newest_job(keyed_server.client)["id"] == job
@@ -85,7 +81,7 @@ def test_a_lost_answer_makes_no_second_job(keyed_page, keyed_server):
         made.append(route.fetch().json()["id"])
         route.abort()
 
-    keyed_page.route(SMOTE, lose_answer, times=1)
+    intercept_first(keyed_page, "**/v1/resample/smote", lose_answer)
     keyed_page.click("#run")
     downloaded(keyed_page)
     assert [newest_job(keyed_server.client)["id"]] == made
@@ -99,6 +95,7 @@ def test_after_its_file_has_expired_the_page_asks_for_it_and_keeps_the_settings(
     page.click("#run")
     expect(page.get_by_role("alert")).to_contain_text("Choose it again")
     page.click("#sample")
+    expect(page.locator("#target")).to_be_focused()
     page.click("#run")
     assert downloaded(page).read_bytes() == sample_after_smote(k=3)
 
@@ -151,6 +148,23 @@ def test_each_remedy_for_a_stray_word_works(page, shared_server, field, value):
     assert len(list(csv.DictReader(io.StringIO(downloaded(page).read_text())))) == 320
 
 
+def test_a_remedy_that_gives_its_value_takes_one_click(page, shared_server):
+    rows = [f"{row % 17}.5,{'Yes' if row < 6 else 'yes' if row < 12 else 'no'}" for row in range(40)]
+    choose(page, shared_server.url, "case.csv", "\n".join(["x,y", *rows]))
+    page.click("#run")
+    page.get_by_role("button", name="Set label_case=merge").click()
+    expect(page.locator("#classes")).to_contain_text("2 classes")
+
+    page.click("#sample")
+    expect(page.locator("#target")).to_have_value("churned")
+    page.click("#run")
+    expect(page.locator("#save-report")).to_be_enabled()
+    page.click("#follow-up summary")
+    page.get_by_role("button", name="Set new_ids=empty").click()
+    page.click("#run")
+    assert downloaded(page).read_bytes() == sample_after_smote(new_ids="empty")
+
+
 def test_a_result_is_marked_as_old_while_a_field_differs(page, shared_server):
     open_sample(page, shared_server.url)
     page.click("#run")
@@ -166,14 +180,17 @@ def test_a_result_is_marked_as_old_while_a_field_differs(page, shared_server):
 
 def test_cancelling_the_report_leaves_the_table_on_offer(page, shared_server):
     open_sample(page, shared_server.url)
-    page.route("**/report", lambda route: None, times=1)
-    with page.expect_request("**/report"):
-        page.click("#run")
+    page.route("**/report", lambda route: route.abort())
+    page.click("#run")
+    expect(page.locator("#save-report")).to_be_disabled()
     page.click("#cancel")
     expect(page.locator("#notice")).to_be_hidden()
     assert downloaded(page).read_bytes() == sample_after_smote()
     page.click("#draw-report")
+    place = page.locator("#download").bounding_box()["x"]
+    page.route("**/report", lambda route: route.continue_())
     expect(page.frame_locator("#report").locator("#classes")).to_be_visible()
+    assert page.locator("#download").bounding_box()["x"] == place
 
 
 def test_one_click_leads_from_a_file_to_a_recommendation_and_its_effect(page, shared_server):

@@ -1,12 +1,17 @@
-"""Each kind of target can be set up and run on the page."""
+"""Each kind of target and of table can be set up and run on the page."""
 
 import io
+import json
+import subprocess
 
 import pyarrow.csv
+import pyarrow.parquet as pq
 import pytest
+from deltalake import DeltaTable, write_deltalake
 from playwright.sync_api import expect
 
 from tests.front_doors.kinds import FIELDS, TABLES
+from tests.front_doors.tables import SCORES
 from tests.front_doors.test_page import downloaded
 from tests.front_doors.test_page_state import choose
 from tests.support import run
@@ -70,3 +75,45 @@ def test_control_points_reach_the_job_and_a_leak_is_told_before_it(page, shared_
     page.fill("#field-relevance_points", "[[1000, 0], [3000, 1]]")
     page.click("#run")
     expect(page.frame_locator("#report").locator("#relevance")).to_contain_text("your control points")
+
+
+def test_a_file_of_scores_gets_its_threshold_and_is_corrected(page, shared_server):
+    scores, fields = SCORES.read_bytes(), {"score": "score", "positive": "yes"}
+    choose(page, shared_server.url, "scores.csv", scores.decode())
+    page.select_option("#method", "compare")
+    page.select_option("#field-metric", "roc_auc")  # No threshold can be chosen by this, so it is not sent.
+    page.select_option("#method", "threshold")
+    page.click("#run")
+    expected = json.loads(run("threshold", scores, target="churned", **fields).content)
+    assert json.loads(downloaded(page).read_bytes())["threshold"] == expected["threshold"]
+    expect(page.frame_locator("#report").locator("#thresholds")).to_be_visible()
+
+    counts = {"train_counts": {"no": 1, "yes": 1}, "true_counts": {"no": 9, "yes": 1}}
+    page.select_option("#method", "calibrate")
+    page.select_option("#target", "")
+    page.fill("#field-positive", "yes")
+    for name, value in counts.items():
+        page.fill(f"#field-{name}", json.dumps(value))
+    page.click("#run")
+    assert downloaded(page).read_bytes() == run("calibrate", scores, **fields, **counts).content
+
+
+def test_a_delta_table_goes_from_a_source_to_a_destination(page, keyed_server):
+    lake = keyed_server.folder / "lake"
+    write_deltalake(lake / "page-in", TABLES["subgroups"])
+    page.add_init_script("sessionStorage.setItem('key', 'first')")
+    page.goto(keyed_server.url)
+    page.click("#storage summary")
+    page.fill("#source", f"{lake}/page-in")
+    page.keyboard.press("Enter")
+    page.click("#more summary")
+    page.fill("#field-destination", f"{lake}/page-out/")
+    page.select_option("#field-destination_format", "delta")
+    page.click("#run")
+    expect(page.locator("#result-title")).to_contain_text(f"rows are in {lake}/page-out")
+    labels = pq.read_table(DeltaTable(lake / "page-out").file_uris())["y"].to_pylist()
+    assert labels.count("rare") == labels.count("usual") == TABLES["subgroups"]["y"].to_pylist().count("usual")
+
+    page.select_option("#field-overwrite", "true")
+    subprocess.run(["sh", "-c", f"REBALANCE_API_KEY=first; {page.inner_text('#curl')}"], cwd=lake, check=True)
+    assert DeltaTable(lake / "page-out").version() == 1

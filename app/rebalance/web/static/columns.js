@@ -39,7 +39,7 @@ function columnRow(column, rows) {
     element("th", { scope: "row" }, column.name),
     element("td", { className: "quiet optional type" }, column.type),
     element("td", { className: "quiet optional examples", title: examples }, examples),
-    element("td", { className: "quiet number" }, share ? `${share < 0.1 ? "<0.1" : share.toFixed(1)}%` : "–"),
+    element("td", { className: "quiet optional number" }, share ? `${share < 0.1 ? "<0.1" : share.toFixed(1)}%` : "–"),
     element("td", {}, role, element("small", { className: "reason" }, column.reason ?? ""), element("span", { className: "badge" }, "target")),
   );
 }

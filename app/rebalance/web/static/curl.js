@@ -8,13 +8,15 @@ function fileField(name) {
   return `file=@"./${name.replace(/["\\]/g, "\\$&")}"`;
 }
 
-export function curlCommand({ url, fileName, pairs, resultName, needsKey }) {
+const textField = ([name, text]) => `--form-string ${shellWord(`${name}=${text}`)}`;
+
+export function curlCommand({ url, file, pairs, resultName, needsKey }) {
   const lines = [
     "curl --fail-with-body",
     // The key itself stays out of the clipboard and the shell's history.
     ...(needsKey ? ['-H "Authorization: Bearer $REBALANCE_API_KEY"'] : []),
-    `-F ${shellWord(fileField(fileName))}`,
-    ...pairs.map(([name, text]) => `--form-string ${shellWord(`${name}=${text}`)}`),
+    file.source ? textField(["source", file.name]) : `-F ${shellWord(fileField(file.name))}`,
+    ...pairs.map(textField),
     shellWord(url),
     ...(resultName ? [`-o ${shellWord(resultName)}`] : []),
   ];

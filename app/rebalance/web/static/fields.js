@@ -11,7 +11,7 @@ export function field(name, schema) {
   const help = element("small", { id: `${id}-help` }, schema.description ?? "");
   const input = Object.assign(control(name, schema), { id, name });
   input.setAttribute("aria-describedby", help.id);
-  const className = input.tagName === "TEXTAREA" ? "field wide" : "field";
+  const className = input.tagName === "TEXTAREA" ? "field" : "field short";
   return element("div", { className, id: `place-of-${name}` }, element("label", { htmlFor: id }, name), input, help);
 }
 
@@ -36,7 +36,7 @@ function control(name, schema) {
 export function checkboxes(name, choices, help, legend = name) {
   const boxes = choices.map((value) => element("label", {}, element("input", { type: "checkbox", name, value }), value));
   const list = element("div", { className: "choices" }, ...boxes);
-  return element("fieldset", { className: "field wide", hidden: !choices.length }, element("legend", {}, legend), list, element("small", {}, help));
+  return element("fieldset", { className: "field", hidden: !choices.length }, element("legend", {}, legend), list, element("small", {}, help));
 }
 
 const ticked = (name) => (name === "target" && state.preview ? targets() : valuesOf(name));

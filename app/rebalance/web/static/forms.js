@@ -4,19 +4,20 @@ import { curlCommand } from "./curl.js";
 import { byId, count, element, fill, option, say, show } from "./dom.js";
 import { checkboxes, field } from "./fields.js";
 import {
-  TARGET_FIELDS, chosenOperation, currentRequest, everyMethodHas, fieldsOf, makesTable, resultName, suitedMethods, task, valuesOf,
+  STORAGE_FIELDS, TARGET_FIELDS, chosenOperation, currentRequest, everyMethodHas, fieldsOf, makesTable, resultName,
+  scoreColumns, suitedMethods, takesScores, task, valuesOf,
 } from "./request.js";
 import { hasKey } from "./service.js";
 import { state } from "./state.js";
 
 const FAMILIES = { over: "Add rows", under: "Remove rows", clean: "Clean the border", combined: "Combined", other: "Other" };
-const EVALUATIONS = { compare: "Compare methods", diagnose: "Diagnose" };
+const ACTIONS = { compare: "Compare methods", diagnose: "Diagnose", threshold: "Find the threshold", calibrate: "Correct the scores" };
 const FORMATS = "CSV, Parquet, Arrow, xlsx, JSON Lines, ARFF or LIBSVM";
 // Of the fields that all methods have, those that matter most where methods are scored.
 const FOR_SCORING = ["model"];
 const UNDER_MORE = [
   ...["classes", "counts", "precision", "kernel_grid", "minority", "rules", "skip_rules", "new_ids", "bags", "search"],
-  ...["top_k", "max_fpr", "min_recall", "cost_fp", "cost_fn", "cost_column", "folds", "repeats"],
+  ...["top_k", "max_fpr", "min_recall", "cost_fp", "cost_fn", "cost_column", "folds", "repeats", "budget", "correction", ...STORAGE_FIELDS],
 ];
 
 const besideTarget = (operation) => Object.entries(fieldsOf(operation)).filter(([name]) => !(name in TARGET_FIELDS));
@@ -28,11 +29,11 @@ export function showFile() {
   show(spec, "table-step");
   if (!spec) return;
   say("file-name", file?.name ?? "Drop a file here");
-  const size = preview ? `${count(preview.rows)} rows, ${count(preview.columns.length)} columns` : file && `${count(file.size)} bytes`;
+  const size = preview ? `${count(preview.rows)} rows, ${count(preview.columns.length)} columns` : file && (file.source ? "" : `${count(file.size)} bytes`);
   say("file-facts", size ?? FORMATS);
   show(file, "reading");
   if (state.error && !preview) byId("reading").open = true;
-  fill("reading-fields", [spec], () => besideTarget("preview").map(([name, schema]) => field(name, schema)));
+  fill("reading-fields", [spec, file?.source], () => besideTarget("preview").map(([name, schema]) => field(name, schema)));
 }
 
 export function showMethod() {
@@ -43,29 +44,34 @@ export function showMethod() {
   fill("method", [spec, task()], methodGroups);
   byId("method").value = operation;
   say("method-summary", spec.paths[`/v1/${operation}`].post.summary);
-  say("run", EVALUATIONS[operation] ?? "Rebalance");
+  say("run", ACTIONS[operation] ?? "Rebalance");
+  byId("target").required = !takesScores(operation);
 
   const reading = fieldsOf("preview");
   const fields = besideTarget(operation).filter(([name]) => !(name in reading));
   const scores = "metric" in fieldsOf(operation);
   const isMain = ([name]) => (everyMethodHas(name) ? scores && FOR_SCORING.includes(name) : !UNDER_MORE.includes(name));
   const more = fields.filter((each) => !isMain(each));
-  fill("method-fields", [spec, operation, task()], () => fields.filter(isMain).map(methodField));
-  fill("more-fields", [spec, operation], () => more.map(methodField));
+  fill("method-fields", [preview, operation, task()], () => fields.filter(isMain).map(methodField));
+  fill("more-fields", [preview, operation], () => more.map(methodField));
   const set = more.map(([name]) => name).filter((name) => valuesOf(name).length);
   say("more-set", set.length > 0 && `(${set.join(", ")})`);
   showCurl();
 }
 
 function methodGroups() {
-  const groups = Object.entries(FAMILIES).map(([family, label]) => {
-    const members = suitedMethods().filter((method) => method.family === family);
-    return element("optgroup", { label }, ...members.map(({ name }) => option(`resample/${name}`, name)));
-  });
-  return [element("optgroup", { label: "Look first" }, ...Object.keys(EVALUATIONS).map((name) => option(name))), ...groups.filter((group) => group.firstChild)];
+  const members = (family) => suitedMethods().filter((method) => method.family === family).map(({ name }) => `resample/${name}`);
+  return [
+    ["Look first", ["compare", "diagnose"]],
+    ["For a file of a model's scores", ["threshold", "calibrate"]],
+    ...Object.entries(FAMILIES).map(([family, label]) => [label, members(family)]),
+  ]
+    .filter(([, operations]) => operations.length)
+    .map(([label, operations]) => element("optgroup", { label }, ...operations.map((each) => option(each, each.split("/").at(-1)))));
 }
 
 function methodField([name, schema]) {
+  if (name === "score") return checkboxes(name, scoreColumns(), "One column, with positive; or one for each class, named by its label.");
   if (name !== "methods") return field(name, schema);
   // auto is a search of its own, and a chain needs its steps.
   const comparable = suitedMethods().map((method) => method.name).filter((each) => !["auto", "chain"].includes(each));
@@ -76,7 +82,7 @@ function showCurl() {
   const request = currentRequest();
   const command = curlCommand({
     url: new URL(`v1/${request.operation}`, location).href,
-    fileName: state.file.name,
+    file: state.file,
     pairs: request.pairs,
     resultName: makesTable(request.operation) && resultName(request, state.preview.input.format),
     needsKey: hasKey(),

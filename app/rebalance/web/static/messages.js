@@ -1,13 +1,11 @@
-// Draws progress, errors and warnings. Beside a message, a button leads to each field that it names.
+// Draws progress, errors and warnings.
 
-import { byId, element, fill, say, show } from "./dom.js";
-import { controlOf, goTo } from "./fields.js";
+import { byId, fill, say, show } from "./dom.js";
+import { withRemedies } from "./remedies.js";
 import { targets } from "./request.js";
 import { state } from "./state.js";
 
 const STAGES = { read: "Reading", resample: "Resampling", write: "Writing", compare: "Comparing" };
-// A field is named as in "name it in missing", "or ignore", "send group=none", "'ratio'" or "skip_rules".
-const NAMED_FIELD = /(?<=\b(?:in|or|[Gg]ive|[Ss]end|[Ss]et|[Ll]ower|[Rr]aise) |field ')[a-z_]+|\b[a-z_]+(?==)|\b[a-z]+_[a-z_]+/g;
 
 export function showMessages() {
   const { work, error, notice, file, preview, job, operation } = state;
@@ -16,7 +14,7 @@ export function showMessages() {
   show(error, "error");
   fill("error", [error, preview, operation], () => (error ? withRemedies(error) : []));
 
-  // The reading's warnings were found with the target that it had. A result's own are in its report.
+  // The reading's warnings were found with the target that it had. A result has its own.
   const applies = preview && !job && targets().join() === (preview.likely_target ?? "");
   const warnings = applies ? preview.warnings : [];
   show(warnings.length, "warnings");
@@ -27,11 +25,4 @@ export function showMessages() {
   say("doing", STAGES[work.stage] ?? (/^[A-Z]/.test(work.stage ?? "") ? work.stage : "Working"));
   if (work.share) byId("progress").value = work.share;
   else byId("progress").removeAttribute("value");
-}
-
-function withRemedies(message) {
-  const isOnPage = (name) => controlOf(name)?.closest("[hidden]") === null;
-  const names = [...new Set(message.match(NAMED_FIELD))].filter(isOnPage);
-  const buttons = names.map((name) => element("button", { type: "button", onclick: () => goTo(name) }, `Set ${name}`));
-  return [element("p", {}, message), element("div", { className: "row remedies" }, ...buttons)];
 }

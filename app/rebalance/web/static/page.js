@@ -9,7 +9,7 @@ import { setFields, setMethod } from "./request.js";
 import { download, saveReport, showResult } from "./result.js";
 import { send, useKey } from "./service.js";
 import { onUpdate, state, update } from "./state.js";
-import { cancel, drawReport, open, read, run, showError, start } from "./steps.js";
+import { cancel, drawReport, open, openSource, read, run, showError, start } from "./steps.js";
 import { chooseTarget, showTarget } from "./target.js";
 
 onUpdate(showFile, showTarget, showMethod, showColumns, showValues, showResult, showMessages);
@@ -36,6 +36,7 @@ on("file", "change", ({ target }) => {
   target.value = ""; // So that the same file can be chosen again.
 });
 on("sample", "click", async () => open(new File([await send("static/churn.csv", { read: (answer) => answer.blob() })], "churn.csv")));
+on("source-form", "submit", () => openSource(byId("source").value.trim()));
 
 for (const id of ["reading-form", "request"]) on(id, "input", ({ target }) => target.name && takeValue(target));
 on("reading-form", "submit", read);
@@ -43,9 +44,8 @@ on("target", "change", ({ target }) => chooseTarget(target.value));
 on("method", "change", ({ target }) => update({ operation: target.value }));
 on("request", "submit", run);
 on("recommend", "click", () => {
-  if (!byId("request").reportValidity()) return;
   update({ operation: "resample/auto" });
-  run();
+  byId("request").requestSubmit();
 });
 on("cancel", "click", cancel);
 

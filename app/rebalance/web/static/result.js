@@ -1,11 +1,13 @@
 // Draws a finished job: what to do next, its download and its report.
 
 import { byId, count, element, fill, saveAs, say, show } from "./dom.js";
-import { currentRequest, isSame, makesTable, reportName, resultName } from "./request.js";
+import { withRemedies } from "./remedies.js";
+import { chosenOperation, currentRequest, isMethod, isSame, makesTable, reportName, resultName } from "./request.js";
 import { hasKey, send } from "./service.js";
 import { state } from "./state.js";
 
 const LARGEST_HELD_BYTES = 2 ** 28;
+const TITLES = { compare: "The comparison is ready", diagnose: "The diagnosis is ready", threshold: "The threshold is found" };
 
 const nameOfResult = () => resultName(state.running, state.job.diagnostics.input.format);
 
@@ -13,23 +15,38 @@ export function showResult() {
   const { job, running, report, preview, work } = state;
   show(job && preview, "result");
   if (!job || !preview) return;
-  const { rows, recommendation, effect, details } = job.diagnostics;
-  const isTable = makesTable(running.operation);
+  const { recommendation, effect, details, destination, warnings, advice = [] } = job.diagnostics;
   const isOld = !isSame(running, currentRequest());
-  const chosen = details?.winner?.title;
-  const verdict = chosen === "none" ? "Best left as it is: " : chosen ? `${chosen} is recommended: ` : "";
-  say("result-title", isTable ? `${verdict}${count(rows.output)} rows are ready` : "Done");
+  say("result-title", TITLES[running.operation] ?? tableTitle(job.diagnostics));
   show(isOld, "old");
   byId("result").classList.toggle("old", isOld);
   say("download", `Download ${nameOfResult().split(".").at(-1).toUpperCase()}`);
-  byId("download").classList.toggle("primary", isTable && !isOld);
+  byId("download").classList.toggle("primary", makesTable(running.operation) && !destination && !isOld);
   // Leaving the table alone, or moving the threshold, is no method to set up.
-  const isMethod = state.methods.some(({ name }) => name === recommendation?.method);
-  say("use-recommended", isMethod && `Set up ${recommendation.method}`);
-  show(isTable && !effect && !chosen && !isOld, "measure");
+  const canSetUp = state.methods.some(({ name }) => name === recommendation?.method);
+  say("use-recommended", canSetUp && `Set up ${recommendation.method}`);
+  show(isMethod(running.operation) && !effect && !details.winner && !destination && !isOld, "measure");
+  // One of the two is always there, or the buttons beside it would move under a click as the report arrives.
   show(!report && !work, "draw-report");
-  show(report, "report-place", "save-report");
+  show(report || work, "save-report");
+  byId("save-report").disabled = !report;
+  show(report, "report-place");
   fill("report-place", [report], () => (report ? [frameOf(report)] : []));
+
+  // The report has these too, but nothing in it can be pressed.
+  const messages = [...warnings.map(({ message }) => message), ...advice];
+  fill("follow-up-messages", [job, preview, chosenOperation()], () =>
+    messages.map(withRemedies).filter(([, buttons]) => buttons.firstChild).flat(),
+  );
+  const offered = byId("follow-up-messages").children.length / 2;
+  say("follow-up-title", `Act on ${offered} note${offered > 1 ? "s" : ""}`);
+  show(offered, "follow-up");
+}
+
+function tableTitle({ rows, details, destination }) {
+  const chosen = details?.winner?.title;
+  const verdict = chosen === "none" ? "Best left as it is: " : chosen ? `${chosen} is recommended: ` : "";
+  return `${verdict}${count(rows.output)} rows are ${destination ? `in ${destination}` : "ready"}`;
 }
 
 // Without allow-scripts nothing in the frame can run. The page only measures its height.

@@ -75,9 +75,9 @@ export function upload(file, { signal, onProgress }) {
 }
 
 // The ticket's key makes it safe to send again. It is not aborted, since the job's id is needed to cancel the job.
-export async function submit({ operation, pairs, key }, dataset, work) {
-  const headers = { Prefer: "respond-async", "Idempotency-Key": `${key}-${dataset}` };
-  const body = form([["dataset", dataset], ...pairs]);
+export async function submit({ operation, pairs, key }, input, work) {
+  const headers = { Prefer: "respond-async", "Idempotency-Key": `${key}-${input.dataset ?? "source"}` };
+  const body = form([...Object.entries(input), ...pairs]);
   return (await patiently(() => send(`v1/${operation}`, { method: "POST", body, headers }), work)).id;
 }
 

@@ -2,7 +2,7 @@
 
 // This part survives a reload. The service holds the rest, under the ids that are named here.
 const KEPT = {
-  file: null, // { name, size }
+  file: null, // { name, size } of an upload, or { name, source: true }
   dataset: null, // the id under which the service holds the file
   operation: "resample/smote",
   fields: {}, // by name, a list of texts

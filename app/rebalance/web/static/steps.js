@@ -50,9 +50,10 @@ function dropUnfinished() {
 
 // Uploads the file if the service does not hold it: at first, and again once it has expired.
 async function submitOnFile(request, work) {
+  if (state.file.source) return submit(request, { source: state.file.name }, work);
   if (state.dataset) {
     try {
-      return await submit(request, state.dataset, work);
+      return await submit(request, { dataset: state.dataset }, work);
     } catch (error) {
       if (error.code !== "unknown_dataset") throw error;
       work.signal.throwIfAborted();
@@ -61,7 +62,7 @@ async function submitOnFile(request, work) {
   }
   if (!state.content) throw failure({ detail: "The service does not hold the file. Choose it again: your settings are kept." });
   update({ dataset: await upload(state.content, work) });
-  return submit(request, state.dataset, work);
+  return submit(request, { dataset: state.dataset }, work);
 }
 
 // Sees the job of the ticket in `slot` through, from wherever it has got to. It is null if it has expired.
@@ -117,15 +118,19 @@ export async function start() {
   });
 }
 
-export function open(content) {
-  if (!content || !state.spec) return;
+export const open = (content) => content && begin({ name: content.name, size: content.size }, content);
+
+export const openSource = (name) => begin({ name, source: true }, null);
+
+function begin(file, content) {
+  if (!state.spec) return;
   if (state.dataset) discard(`v1/datasets/${state.dataset}`);
   if (!state.job) drop("running");
-  if (content.name !== state.file?.name) {
+  if (file.name !== state.file?.name) {
     const fields = Object.fromEntries(Object.entries(state.fields).filter(([name]) => FOR_ANY_FILE.includes(name)));
     update({ fields, methodFields: {} });
   }
-  update({ file: { name: content.name, size: content.size }, content, dataset: null, running: null, job: null, report: null });
+  update({ file, content, dataset: null, running: null, job: null, report: null });
   read();
 }
 

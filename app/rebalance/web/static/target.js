@@ -11,7 +11,7 @@ export function showTarget() {
   const { preview } = state;
   if (!preview) return;
   const columns = targetColumns();
-  fill("target", [preview], () => [option("", "Choose the target column"), ...targetGroups(preview.columns)]);
+  fill("target", [preview], () => [option("", "None chosen"), ...targetGroups(preview.columns)]);
   byId("target").value = columns[0]?.name ?? "";
   fill("classes", [task(), columns.length, ...columns], () => (columns.length ? picture(columns) : []));
   fill("target-fields", [preview], () => targetFields(preview.columns));
@@ -21,7 +21,7 @@ export function showTarget() {
 }
 
 // What was said of the last target's kind need not hold for this one.
-export const chooseTarget = (name) => setFields({ target: name ? [name] : [], task: [], label_separator: [] });
+export const chooseTarget = (name) => setFields({ target: name ? [name] : [], task: [], label_separator: [], positive: null });
 
 function targetGroups(columns) {
   const groupOf = (column) => (column.labels ? "Tags" : column.classes ? "Classes" : column.histogram ? "Numbers" : "Other columns");
