@@ -102,8 +102,8 @@ DECISION_SCORES: dict[str, Callable[[Floats, int | None], Floats]] = {
 }
 
 
-def decision_scores(confusion: Floats, positive: int | None) -> dict[str, Floats]:
-    return {name: score(confusion, positive) for name, score in DECISION_SCORES.items()}
+def decision_scores(confusion: Floats, positive: int | None) -> dict[str, float]:
+    return {name: float(score(confusion, positive)) for name, score in DECISION_SCORES.items()}
 
 
 def ranked_counts(is_positive: Mask, scores: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
@@ -113,10 +113,6 @@ def ranked_counts(is_positive: Mask, scores: Floats, weights: Floats) -> tuple[F
     ends = np.append(np.flatnonzero(ranked[1:] != ranked[:-1]), len(ranked) - 1)
     positives, negatives = (np.cumsum((weights * side)[order])[ends] for side in (is_positive, ~is_positive))
     return ranked[ends], positives, negatives
-
-
-def _roc_auc(positives: Floats, negatives: Floats) -> float:
-    return float(np.trapezoid(np.append(0, positives), np.append(0, negatives)) / (positives[-1] * negatives[-1]))
 
 
 def _average_precision(positives: Floats, negatives: Floats) -> float:
@@ -129,7 +125,7 @@ def _curve_scores(positives: Floats, negatives: Floats, cutoffs: Cutoffs) -> dic
     # Rows that tie at the edge of the top k count in proportion, so that their order has no say.
     found = np.interp(top, np.append(0, flagged), np.append(0, positives))
     return {
-        "roc_auc": _roc_auc(positives, negatives),
+        "roc_auc": np.trapezoid(np.append(0, positives), np.append(0, negatives)) / (positives[-1] * negatives[-1]),
         "pr_auc": _average_precision(positives, negatives),
         "precision_at_k": found / top,
         "recall_at_k": found / positives[-1],
@@ -163,9 +159,8 @@ def brier_score(true: Ints, probabilities: Floats, weights: Floats | None = None
 def all_scores(
     true: Ints, confusion: Floats, probabilities: Floats, positive: int | None, weights: Floats, cutoffs: Cutoffs
 ) -> dict[str, float]:
-    decisions = {name: float(value) for name, value in decision_scores(confusion, positive).items()}
     ranking = ranking_scores(true, probabilities, positive, weights, cutoffs)
-    return decisions | ranking | {"brier": brier_score(true, probabilities, weights)}
+    return decision_scores(confusion, positive) | ranking | {"brier": brier_score(true, probabilities, weights)}
 
 
 def amount_scores(errors: Floats, relevance: Floats, is_rare: Mask, weights: Floats) -> dict[str, float]:

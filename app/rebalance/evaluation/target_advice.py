@@ -58,7 +58,7 @@ def advise_on_subgroups(frame: Frame) -> list[str]:
         return []
     minority = frame.strata.smallest(warn_of_strays=False)
     rates = {name: float(np.mean(frame.labels[rows] == minority)) for name, rows in frame.subgroups.rows().items()}
-    low, *_, high = sorted([*rates, *rates], key=lambda name: rates[name])
+    low, high = min(rates, key=rates.__getitem__), max(rates, key=rates.__getitem__)
     if rates[low] >= EVEN_RATES * rates[high]:
         return []
     return [

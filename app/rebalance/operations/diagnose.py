@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from rebalance.core.kernels.kernel import Kernel
 from rebalance.core.kernels.selection import select_kernel
 from rebalance.core.runtime import stage, warnings_so_far
 from rebalance.core.strata import Strata
@@ -41,72 +42,63 @@ class DiagnoseRequest(TableFields, Params):
 def _diagnose(source: Source, request: DiagnoseRequest) -> Diagnosis:
     kernels = kernels_of(request.kernel_grid)
     prepared = prepare(source, request)
-    frame, roles, classes = prepared.frame, prepared.roles, prepared.frame.strata
+    frame, roles, counts = prepared.frame, prepared.roles, prepared.frame.counts()
+    has_classes = frame.task == "classification"
+    strata = frame.strata if has_classes else Strata(tuple(counts), np.array(list(counts.values())))
     with stage("diagnose", until=1):
         if not request.time_column:
             warn_if_in_time_order(frame, roles)
-        if frame.task != "classification":
-            return _diagnose_other(prepared, request)
-        minority = classes.smallest() if request.minority is None else classes.find(request.minority, "minority")
-        features = fit_features(frame, roles, request.scale)
-        data = features.training_set(frame)
-        data.require_features()
-        described = describe_table(data, features, select_kernel(data, minority, kernels, request.seed))
-        honest = without_leaks(roles)
-        if "scale" not in request.model_fields_set or honest != roles:
-            data = encode(frame, honest, request.scale if "scale" in request.model_fields_set else "standard")
-        types = minority_types(data, minority, request.seed)
-        duplicates = find_duplicates(data, minority, np.flatnonzero(frame.labels != NO_LABEL))
-        near = find_near_duplicates(frame, honest, minority)
-
-    priors = classes.counts / len(data)
-    return Diagnosis(
-        rows={"input": len(frame.labels), "unlabelled": frame.unlabelled},
-        class_counts={"before": classes.by_name()},
-        minority=classes.names[minority],
-        imbalance_ratio=classes.counts.max() / classes.counts[minority],
-        advice=[
-            *_leak_advice(),
-            *advise_on_near_duplicates(near, len(data)),
-            *advise_on_subgroups(frame),
-            *advise(classes, minority, types, duplicates),
-        ],
-        minority_types=types,
-        duplicates=duplicates,
-        near_duplicates=near,
-        class_weights=dict(zip(classes.names, balanced_weights(classes), strict=True)),
-        priors=dict(zip(classes.names, priors, strict=True)),
-        threshold=priors[minority],
-        **described,
-        **describe_target(frame),
-        **prepared.described(),
-    )
-
-
-def _diagnose_other(prepared: Prepared, request: DiagnoseRequest) -> Diagnosis:
-    """Of a numeric target, or of several labels."""
-    frame, counts = prepared.frame, prepared.frame.counts()
-    strata = Strata(tuple(counts), np.array(list(counts.values())))
-    rarest = min(strata.present(), key=lambda each: strata.counts[each])
-    minority = rarest if request.minority is None else strata.find(request.minority, "minority")
-    advice = advise_on_amounts(frame) if frame.task == "regression" else advise_on_labels(frame.label_sets)
-    of_classes: dict[str, Any] = dict.fromkeys(["minority_types", "duplicates", "class_weights", "priors", "threshold"])
+        if request.minority is not None:
+            minority = strata.find(request.minority, "minority")
+        else:
+            minority = strata.smallest() if has_classes else min(strata.present(), key=lambda c: strata.counts[c])
+        found = _of_classes(prepared, request, minority, kernels) if has_classes else _of_others(prepared, request)
+    leaks = [warning["message"] for warning in warnings_so_far() if warning["code"] == "label_leak"]
     return Diagnosis(
         rows={"input": len(frame.labels), "unlabelled": frame.unlabelled},
         class_counts={"before": counts},
         minority=strata.names[minority],
         imbalance_ratio=strata.counts.max() / strata.counts[minority],
-        advice=[*_leak_advice(), *advice],
-        near_duplicates=find_near_duplicates(frame, without_leaks(prepared.roles), NO_LABEL),
-        **of_classes,
-        **describe_columns(fit_features(frame, prepared.roles, request.scale)),
+        advice=leaks + found.pop("advice"),
+        **found,
         **describe_target(frame),
         **prepared.described(),
     )
 
 
-def _leak_advice() -> list[str]:
-    return [warning["message"] for warning in warnings_so_far() if warning["code"] == "label_leak"]
+def _of_classes(prepared: Prepared, request: DiagnoseRequest, minority: int, kernels: list[Kernel]) -> dict[str, Any]:
+    frame, roles, classes = prepared.frame, prepared.roles, prepared.frame.strata
+    features = fit_features(frame, roles, request.scale)
+    data = features.training_set(frame)
+    data.require_features()
+    described = describe_table(data, features, select_kernel(data, minority, kernels, request.seed))
+    honest = without_leaks(roles)
+    if "scale" not in request.model_fields_set or honest != roles:
+        data = encode(frame, honest, request.scale if "scale" in request.model_fields_set else "standard")
+    types = minority_types(data, minority, request.seed)
+    duplicates = find_duplicates(data, minority, np.flatnonzero(frame.labels != NO_LABEL))
+    near, priors = find_near_duplicates(frame, honest, minority), classes.counts / len(data)
+    advice = advise_on_near_duplicates(near, len(data)) + advise_on_subgroups(frame)
+    return described | {
+        "advice": advice + advise(classes, minority, types, duplicates),
+        "minority_types": types,
+        "duplicates": duplicates,
+        "near_duplicates": near,
+        "class_weights": dict(zip(classes.names, balanced_weights(classes), strict=True)),
+        "priors": dict(zip(classes.names, priors, strict=True)),
+        "threshold": priors[minority],
+    }
+
+
+def _of_others(prepared: Prepared, request: DiagnoseRequest) -> dict[str, Any]:
+    """Of a numeric target, or of several labels."""
+    frame = prepared.frame
+    return {
+        "advice": advise_on_amounts(frame) if frame.task == "regression" else advise_on_labels(frame.label_sets),
+        "near_duplicates": find_near_duplicates(frame, without_leaks(prepared.roles), NO_LABEL),
+        **dict.fromkeys(["minority_types", "duplicates", "class_weights", "priors", "threshold"]),
+        **describe_columns(fit_features(frame, prepared.roles, request.scale)),
+    }
 
 
 SUMMARY = "Says how imbalanced and how separable a table is, and what to try."

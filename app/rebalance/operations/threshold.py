@@ -4,11 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from rebalance.core.metrics import (
-    CUTOFF_METRICS,
-    CutoffMetric,
-    DecisionMetric,
-)
+from rebalance.core.metrics import CUTOFF_METRICS, CutoffMetric, DecisionMetric
 from rebalance.core.runtime import stage
 from rebalance.evaluation.goals import GoalFields
 from rebalance.evaluation.scores.decision_rule import find_rule

@@ -17,14 +17,7 @@ from rebalance.evaluation.choosing.standings import (
     with_discriminating_metric,
 )
 from rebalance.evaluation.trials.bench import Bench
-from rebalance.evaluation.trials.candidates import (
-    BASELINES,
-    NONE,
-    THRESHOLD,
-    Candidate,
-    Spec,
-    candidate_of,
-)
+from rebalance.evaluation.trials.candidates import BASELINES, NONE, THRESHOLD, Candidate, Spec, candidate_of
 from rebalance.methods.method import Params
 from rebalance.methods.suiting import WEIGHTS_FOR, check_suits
 from rebalance.tables.frame import Frame

@@ -35,12 +35,8 @@ class Standing:
 @dataclass(frozen=True)
 class Lead:
     gain: float
-    noise: float  # the gain that chance could give
     negligible: float  # the gain that is too small to matter
-
-    @property
-    def margin(self) -> float:
-        return max(self.noise, self.negligible)
+    margin: float  # that, or the gain that chance could give
 
 
 def standings_of(bench: Bench, candidates: Sequence[Candidate]) -> list[Standing]:
@@ -68,7 +64,8 @@ def lead(bench: Bench, ahead: Standing, behind: Standing, rivals: int = 1) -> Le
     shared = min(len(ahead.trials), len(behind.trials))
     differences = ahead.merits(bench.metric)[:shared] - behind.merits(bench.metric)[:shared]
     unit = float(behind.values(bench.metric).mean()) if bench.metric in IN_OWN_UNITS else 1.0
-    return Lead(float(differences.mean()), noise_margin(differences, bench.folds[:shared], rivals), NEGLIGIBLE * unit)
+    noise = noise_margin(differences, bench.folds[:shared], rivals)
+    return Lead(float(differences.mean()), NEGLIGIBLE * unit, max(noise, NEGLIGIBLE * unit))
 
 
 def with_discriminating_metric(bench: Bench, standings: Sequence[Standing]) -> Bench:

@@ -18,9 +18,9 @@ from rebalance.errors import InvalidInputError, TooLargeError, shown
 from rebalance.evaluation.goals import GoalFields
 from rebalance.evaluation.scores.reading import POSITIVE, Scores, warn_of_few_labels
 from rebalance.evaluation.scores.thresholds import (
+    MOST_PASSES,
     Goal,
     Sweep,
-    best_of,
     cost_threshold,
     decide,
     middle_best,
@@ -109,8 +109,7 @@ def _for_many(scores: Scores, goal: Goal, positive: int) -> tuple[dict[str, Any]
         # The search is local, so it starts from the best of the plain rules.
         starts = [np.full(len(scores.names), 1 / len(scores.names)), np.bincount(labels) / len(labels)]
         starts += [] if thresholds is None else [thresholds]
-        start = best_of(starts, probabilities[known], labels, weights, goal.value)
-        thresholds = tune_thresholds(start, probabilities[known], labels, weights, goal.value)
+        thresholds = tune_thresholds(starts, probabilities[known], labels, weights, goal.value, MOST_PASSES)
         sweep = sweep_class(positive, thresholds, probabilities[known], labels, weights)
         reached = goal.value(sweep.confusions)
         curve = _curve(sweep, reached, middle_best(reached), positive)
@@ -125,8 +124,8 @@ def _judged(scores: Scores, goal: Goal, positive: int, predicted: Ints) -> dict[
 
     def scored(decided: Ints) -> dict[str, float]:
         confusion = confusion_matrix(labels, decided[known], classes, weights)
-        own = {"recall": recalls(confusion)[positive], "precision": precisions(confusion)[positive]}
-        found = {name: float(value) for name, value in (decision_scores(confusion, goal.positive) | own).items()}
+        found = decision_scores(confusion, goal.positive)
+        found |= {"recall": recalls(confusion)[positive], "precision": precisions(confusion)[positive]}
         return found if goal.costs is None else found | {"cost": mean_cost(labels, decided[known], goal.costs, weights)}
 
     rows = confusion_matrix(labels, predicted[known], classes).astype(np.int64)

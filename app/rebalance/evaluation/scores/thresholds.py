@@ -79,33 +79,27 @@ def sweep_class(label: int, thresholds: Floats, probabilities: Floats, labels: I
     return Sweep(tried, confusions)
 
 
-def best_of(
-    tried: Sequence[Floats], probabilities: Floats, labels: Ints, weights: Floats, objective: Objective
-) -> Floats:
-    """Of several sets of thresholds. A tie goes to the first."""
-    confusions = [confusion_matrix(labels, decide(probabilities, each), len(each), weights) for each in tried]
-    return tried[int(objective(np.stack(confusions)).argmax())]
-
-
 def tune_thresholds(
-    start: Floats, probabilities: Floats, labels: Ints, weights: Floats, objective: Objective
+    starts: Sequence[Floats], probabilities: Floats, labels: Ints, weights: Floats, objective: Objective, passes: int
 ) -> Floats:
-    """Improves one class's threshold at a time until none gains. They sum to 1, like the priors."""
-    thresholds = start.copy()
-    reached = objective(confusion_matrix(labels, decide(probabilities, start), len(start), weights))
-    for _ in range(MOST_PASSES):
-        before = reached
+    """From the best of `starts`, improves one class's threshold at a time until none gains."""
+
+    def reached(thresholds: Floats) -> float:
+        return float(objective(confusion_matrix(labels, decide(probabilities, thresholds), len(thresholds), weights)))
+
+    best = max(starts, key=reached)
+    most = reached(best)
+    for _ in range(passes):
+        before = best
         for label in np.unique(labels).tolist():
-            sweep = sweep_class(label, thresholds, probabilities, labels, weights)
-            moved = thresholds.copy()
+            sweep, moved = sweep_class(label, best, probabilities, labels, weights), best.copy()
             moved[label] = sweep.thresholds[middle_best(objective(sweep.confusions))]
             moved /= moved.sum()
-            value = objective(confusion_matrix(labels, decide(probabilities, moved), len(start), weights))
-            if value > reached + 1e-12:
-                thresholds, reached = moved, value
-        if reached == before:
+            if (value := reached(moved)) > most + 1e-12:
+                best, most = moved, value
+        if best is before:
             break
-    return thresholds
+    return best
 
 
 @dataclass(frozen=True)
@@ -145,8 +139,6 @@ class Goal:
             return recall, np.where(recall == best, -rate, -2)
         if self.metric == "precision_at_recall":
             return precision, np.where(recall >= self.cutoffs.min_recall - ROUNDING, precision, -1)
-        flagged, top = (
-            confusions[:, :, 1].sum(axis=1),
-            self.cutoffs.top_rows(confusions[0, 1].sum(), confusions[0].sum()),
-        )
+        flagged = confusions[:, :, 1].sum(axis=1)
+        top = self.cutoffs.top_rows(confusions[0, 1].sum(), confusions[0].sum())
         return recall if self.metric == "recall_at_k" else precision, np.where(flagged <= top * (1 + 1e-9), flagged, -1)

@@ -4,8 +4,8 @@ import numpy as np
 
 from rebalance.core.points import Floats
 from rebalance.evaluation.trials.bench import Bench
+from rebalance.evaluation.trials.classifiers import Decisions
 from rebalance.evaluation.trials.cuts import Pooled, best_thresholds, decided, label_thresholds
-from rebalance.evaluation.trials.judges import Decisions
 from rebalance.evaluation.trials.scoring import held_out
 
 

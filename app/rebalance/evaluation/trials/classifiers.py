@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from rebalance.core.boosting import boosted_classifier
 from rebalance.core.neighbors import neighbors_among
 from rebalance.core.points import Floats, Ints, Points
-from rebalance.core.runtime import one_thread
 from rebalance.tables.features.encoding import Features
 from rebalance.tables.kinds import KINDS
 from rebalance.tables.kinds.kind import Matrix
 
 ModelName = Literal["boosting", "logistic", "svm", "forest", "knn"]
 Pair = tuple[Matrix, Matrix]  # to train on, and to test on
+Decisions = NDArray[Any]  # for each row: its class, whether it has each label, or its amount
+Prediction = tuple[Floats, Decisions]  # the probabilities or amounts, and what the model makes of them
 MOST_LEVELS = 64  # of a category column; the rarer ones count as one
 MOST_CELLS, FEWEST_ROWS = 500_000, 2_000
 NEIGHBORS = 5
@@ -37,17 +38,7 @@ class ModelInput:
     # For the caller's own estimator: the training and test columns, and each label's value, as the table has them.
     columns: Callable[[], list[pa.Table]]
     class_values: Callable[[], NDArray[Any]]
-    features: Features | None = None  # where the points come from a table
-
-
-@dataclass(frozen=True)
-class Prediction:
-    probabilities: Floats
-    labels: Ints
-
-    @classmethod
-    def likeliest(cls, probabilities: Floats) -> "Prediction":
-        return cls(probabilities, probabilities.argmax(axis=1))
+    features: Features
 
 
 @dataclass(frozen=True)
@@ -82,7 +73,7 @@ def _levels(fold: ModelInput) -> tuple[Ints, Ints]:
 def _numbers(fold: ModelInput, of_sparse: Callable[[ModelInput, Matrix, Matrix], Pair]) -> list[Pair]:
     """The training and the test numbers, in runs of columns."""
     train, test = [fold.train.matrix], [fold.test.matrix]
-    if fold.features and not all(KINDS[kind].is_scalar for kind in fold.features.encoders):
+    if not all(KINDS[kind].is_scalar for kind in fold.features.encoders):
         train, test = map(fold.features.for_models, train + test, fold.columns())
     pairs = zip(train, test, strict=True)
     return [pair if isinstance(pair[0], np.ndarray) else of_sparse(fold, *pair) for pair in pairs]
@@ -100,9 +91,8 @@ def _condensed(fold: ModelInput, train: Matrix, test: Matrix) -> Pair:
     from sklearn.utils.extmath import randomized_svd
 
     train, test = _commonest(fold, train, test)
-    with one_thread():
-        telling = np.argsort(-chi2(abs(train), fold.labels)[0], kind="stable")[:TELLING]
-        directions = randomized_svd(train, DIRECTIONS, n_iter=2, random_state=fold.seed)[2].T
+    telling = np.argsort(-chi2(abs(train), fold.labels)[0], kind="stable")[:TELLING]
+    directions = randomized_svd(train, DIRECTIONS, n_iter=2, random_state=fold.seed)[2].T
     train, test = (np.hstack([part[:, telling].toarray(), part @ directions]) for part in (train, test))
     return train, test
 
@@ -126,16 +116,18 @@ def one_hot(fold: ModelInput, of_sparse: Callable[[ModelInput, Matrix, Matrix], 
     return _side_by_side([*_numbers(fold, of_sparse), *marks])
 
 
-def _fitted(estimator: Any, fold: ModelInput, train: NDArray[Any], test: NDArray[Any]) -> Prediction:
-    with one_thread():
-        estimator.fit(train, fold.labels, sample_weight=fold.weights)
-        return Prediction.likeliest(estimator.predict_proba(test))
+def likeliest(probabilities: Floats) -> Prediction:
+    return probabilities, probabilities.argmax(axis=1)
+
+
+def _fitted(estimator: Any, fold: ModelInput, train: Matrix, test: Matrix) -> Prediction:
+    return likeliest(estimator.fit(train, fold.labels, sample_weight=fold.weights).predict_proba(test))
 
 
 def _boosting(fold: ModelInput) -> Prediction:
     train, test = _side_by_side([*_numbers(fold, _condensed), _levels(fold)])
     model = boosted_classifier(train, fold.train.codes.shape[1], fold.labels, fold.weights, fold.seed)
-    return Prediction.likeliest(model(test))
+    return likeliest(model(test))
 
 
 def _logistic(fold: ModelInput) -> Prediction:
@@ -154,9 +146,8 @@ def _svm(fold: ModelInput) -> Prediction:
     from sklearn.svm import SVC
 
     train, test = one_hot(fold, _commonest)
-    with one_thread():
-        svm = SVC().fit(train, fold.labels, sample_weight=fold.weights)
-        return from_margins(fold, svm.decision_function(train), svm.decision_function(test))
+    svm = SVC().fit(train, fold.labels, sample_weight=fold.weights)
+    return from_margins(fold, svm.decision_function(train), svm.decision_function(test))
 
 
 def from_margins(fold: ModelInput, train: Floats, test: Floats) -> Prediction:
@@ -164,14 +155,14 @@ def from_margins(fold: ModelInput, train: Floats, test: Floats) -> Prediction:
     from sklearn.linear_model import LogisticRegression
 
     curve = _fitted(LogisticRegression(max_iter=1000), fold, train.reshape(len(train), -1), test.reshape(len(test), -1))
-    return Prediction(curve.probabilities, (test > 0).astype(np.int64) if test.ndim == 1 else test.argmax(axis=1))
+    return curve[0], (test > 0).astype(np.int64) if test.ndim == 1 else test.argmax(axis=1)
 
 
 def _knn(fold: ModelInput) -> Prediction:
     votes = np.zeros((len(fold.test), int(fold.labels.max()) + 1))
     for rows in neighbors_among(fold.test, fold.train, NEIGHBORS, fold.seed).rows.T:
         votes[np.arange(len(votes)), fold.labels[rows]] += fold.weights[rows]
-    return Prediction.likeliest(votes / votes.sum(axis=1, keepdims=True))
+    return likeliest(votes / votes.sum(axis=1, keepdims=True))
 
 
 MODELS: dict[str, Model] = {

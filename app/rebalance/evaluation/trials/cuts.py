@@ -10,7 +10,7 @@ from rebalance.core.metrics import CUTOFF_METRICS, DECISION_SCORES, Metric
 from rebalance.core.points import Floats, Ints
 from rebalance.evaluation.goals import DEFAULT_METRIC
 from rebalance.evaluation.scores.calibration import by_priors, fit_correction
-from rebalance.evaluation.scores.thresholds import Goal, best_of, decide, tune_thresholds
+from rebalance.evaluation.scores.thresholds import MOST_PASSES, Goal, decide, tune_thresholds
 from rebalance.evaluation.trials.bench import Bench
 from rebalance.evaluation.trials.judges import HeldOut, has_labels
 
@@ -54,9 +54,9 @@ def best_thresholds(bench: Bench, seen: Pooled, shares: Floats) -> Floats:
         sweep, _, best = goal.sweep(seen.labels, seen.probabilities[:, positive], seen.weights)
         return np.where(np.arange(2) == positive, sweep.thresholds[best], 1 - sweep.thresholds[best])
     objective = partial(_merit, metric if metric in DECISION_SCORES else DEFAULT_METRIC)
-    judged = seen.probabilities, seen.labels, seen.weights, objective
-    thresholds = best_of([np.maximum(shares, 1e-12) ** power for power in POWERS], *judged)
-    return tune_thresholds(thresholds, *judged) if len(shares) <= MOST_SEARCHED_CLASSES else thresholds
+    starts = [np.maximum(shares, 1e-12) ** power for power in POWERS]
+    passes = MOST_PASSES if len(shares) <= MOST_SEARCHED_CLASSES else 0
+    return tune_thresholds(starts, seen.probabilities, seen.labels, seen.weights, objective, passes)
 
 
 def _merit(metric: str, confusions: Floats) -> Floats:
@@ -65,11 +65,10 @@ def _merit(metric: str, confusions: Floats) -> Floats:
 
 def label_thresholds(bench: Bench, seen: Pooled) -> Floats:
     """For each of several labels, the cut with its best F1. One that no row has stays at a half."""
-    thresholds, true = np.full(seen.probabilities.shape[1], 0.5), has_labels(bench, bench.frame, seen.rows)
+    thresholds = np.full(seen.probabilities.shape[1], 0.5)
+    true = has_labels(bench, bench.frame, seen.rows).astype(np.int64)
     for label in np.flatnonzero(true.any(axis=0)):
-        sweep, _, best = Goal("f1", 1).sweep(
-            true[:, label].astype(np.int64), seen.probabilities[:, label], seen.weights
-        )
+        sweep, _, best = Goal("f1", 1).sweep(true[:, label], seen.probabilities[:, label], seen.weights)
         thresholds[label] = sweep.thresholds[best]
     return thresholds
 

@@ -6,10 +6,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from rebalance.core.points import Floats, Ints
-from rebalance.core.runtime import one_thread, warn
+from rebalance.core.points import Floats
+from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, shown
-from rebalance.evaluation.trials.classifiers import MODELS, Model, ModelInput, Prediction, from_margins, one_hot
+from rebalance.evaluation.trials.classifiers import (
+    MODELS,
+    Model,
+    ModelInput,
+    Prediction,
+    from_margins,
+    likeliest,
+    one_hot,
+)
 from rebalance.tables.options import Task
 
 MOST_ROWS = 20_000
@@ -50,8 +58,7 @@ def as_model(model: Any) -> Model:
 
 def own_amounts(estimator: Any, fold: ModelInput, values: Floats) -> Floats:
     def fitted(estimator: Any, fold: ModelInput, train: Any, test: Any) -> Floats:
-        with one_thread():
-            return np.asarray(_trained(estimator, fold, train, values).predict(test), float).ravel()
+        return np.asarray(_trained(estimator, fold, train, values).predict(test), float).ravel()
 
     return _predict(fitted, estimator, fold)
 
@@ -76,22 +83,29 @@ def _predict(fitted: Callable[[Any, ModelInput, Any, Any], Output], estimator: A
 
 
 def _trained(estimator: Any, fold: ModelInput, train: Any, truth: Any) -> Any:
+    """An estimator that takes no weights gets rows drawn by their weight."""
     from sklearn import clone
+    from sklearn.utils.validation import has_fit_parameter
 
     own = seeded(clone(estimator, safe=False), fold.seed)
-    rows, weights = _weighing(own, fold)
+    rows, weights = np.arange(len(truth)), {}
+    step, last = own.steps[-1] if hasattr(own, "steps") else (None, own)
+    if np.ptp(fold.weights) and has_fit_parameter(last, "sample_weight"):
+        weights = {f"{step}__sample_weight" if step else "sample_weight": fold.weights}
+    elif np.ptp(fold.weights):
+        drawn = np.random.default_rng(fold.seed).choice(rows, len(rows), p=fold.weights / fold.weights.sum())
+        rows = np.append(drawn, np.unique(fold.labels, return_index=True)[1])
     own.fit(train.take(rows, axis=0), truth[rows], **weights)
     return own
 
 
 def _fitted(estimator: Any, fold: ModelInput, train: Any, test: Any) -> Prediction:
     values = fold.class_values()
-    with one_thread():
-        own = _trained(estimator, fold, train, values[fold.labels])
-        places = np.argsort(np.argsort(values))  # An estimator lists its classes in sorted order.
-        if hasattr(own, "predict_proba"):
-            return Prediction.likeliest(np.asarray(own.predict_proba(test), float)[:, places])
-        margins = [np.asarray(own.decision_function(part), float) for part in (train, test)]
+    own = _trained(estimator, fold, train, values[fold.labels])
+    places = np.argsort(np.argsort(values))  # An estimator lists its classes in sorted order.
+    if hasattr(own, "predict_proba"):
+        return likeliest(np.asarray(own.predict_proba(test), float)[:, places])
+    margins = [np.asarray(own.decision_function(part), float) for part in (train, test)]
     signed = [each[:, places] if each.ndim == 2 else each * (1 if places[1] else -1) for each in margins]
     return from_margins(fold, *signed)
 
@@ -102,19 +116,3 @@ def seeded(estimator: Any, seed: int) -> Any:
         unset = [name for name, own in estimator.get_params().items() if name.endswith("random_state") and own is None]
         estimator.set_params(**dict.fromkeys(unset, seed % 2**31))
     return estimator
-
-
-def _weighing(estimator: Any, fold: ModelInput) -> tuple[Ints, dict[str, Floats]]:
-    """The rows to fit, and the keyword that weighs them. An estimator with none gets rows drawn by their weight."""
-    from sklearn.utils.validation import has_fit_parameter
-
-    rows, keyword = np.arange(len(fold.labels)), "sample_weight"
-    if not np.ptp(fold.weights):
-        return rows, {}
-    if hasattr(estimator, "steps"):
-        name, estimator = estimator.steps[-1]
-        keyword = f"{name}__{keyword}"
-    if has_fit_parameter(estimator, "sample_weight"):
-        return rows, {keyword: fold.weights}
-    drawn = np.random.default_rng(fold.seed).choice(rows, len(rows), p=fold.weights / fold.weights.sum())
-    return np.append(drawn, np.unique(fold.labels, return_index=True)[1]), {}

@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rebalance.core.boosting import boosted_labeller
 from rebalance.core.metrics import (
@@ -21,14 +19,11 @@ from rebalance.core.metrics import (
 )
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.evaluation.trials.bench import Bench
-from rebalance.evaluation.trials.classifiers import ModelInput, one_hot
+from rebalance.evaluation.trials.classifiers import Decisions, ModelInput, Prediction, one_hot
 from rebalance.evaluation.trials.estimators import as_model, own_amounts
 from rebalance.evaluation.trials.regressors import predicted_amounts
 from rebalance.tables.frame import Frame
 from rebalance.tables.options import Task
-
-# For each row: its class, whether it has each label, or its amount.
-Decisions = NDArray[Any]
 
 
 @dataclass(frozen=True)
@@ -52,17 +47,17 @@ class Scored:
 @dataclass(frozen=True)
 class Judge:
     truth: Callable[[Bench, Frame], Floats]  # the outputs of a model that is always right
-    predict: Callable[[Bench, Frame, ModelInput], tuple[Floats, Decisions]]
+    predict: Callable[[Bench, Frame, ModelInput], Prediction]
     decide: Callable[[Floats], Decisions]  # from outputs alone, such as the mean of several models'
     score: Callable[[Bench, HeldOut], Scored]
     figures: tuple[Metric, ...]  # that an effect gives
 
 
-def _predict_classes(bench: Bench, train: Frame, fold: ModelInput) -> tuple[Floats, Decisions]:
-    found, known = as_model(bench.params.model).predict(fold), np.unique(train.labels)
+def _predict_classes(bench: Bench, train: Frame, fold: ModelInput) -> Prediction:
+    (found, decided), known = as_model(bench.params.model).predict(fold), np.unique(train.labels)
     probabilities = np.zeros((len(fold.test), len(train.names)))
-    probabilities[:, known] = found.probabilities
-    return probabilities, known[found.labels]
+    probabilities[:, known] = found
+    return probabilities, known[decided]
 
 
 def _score_classes(bench: Bench, held: HeldOut) -> Scored:
@@ -75,7 +70,7 @@ def _score_classes(bench: Bench, held: HeldOut) -> Scored:
     return Scored(scores, {names[c]: (recall[c], precision[c]) for c in np.unique(true)})
 
 
-def _predict_amounts(bench: Bench, train: Frame, fold: ModelInput) -> tuple[Floats, Decisions]:
+def _predict_amounts(bench: Bench, train: Frame, fold: ModelInput) -> Prediction:
     predict = predicted_amounts if isinstance(bench.params.model, str) else own_amounts
     amounts = predict(bench.params.model, fold, train.amounts.values)
     return amounts, amounts
@@ -93,7 +88,7 @@ def has_labels(bench: Bench, frame: Frame, rows: Ints | None = None) -> Mask:
     return np.asarray(sets.members[:, bench.judged_labels].toarray(), bool)
 
 
-def _predict_labels(bench: Bench, train: Frame, fold: ModelInput) -> tuple[Floats, Decisions]:
+def _predict_labels(bench: Bench, train: Frame, fold: ModelInput) -> Prediction:
     """By a model of each label."""
     true = has_labels(bench, train)
     probabilities = np.tile(true[0].astype(float), (len(fold.test), 1))
@@ -104,8 +99,8 @@ def _predict_labels(bench: Bench, train: Frame, fold: ModelInput) -> tuple[Float
         return probabilities, probabilities > 0.5
     for label in varied:
         own = replace(fold, labels=true[:, label].astype(np.int64), class_values=lambda: np.arange(2))
-        found = as_model(bench.params.model).predict(own)
-        probabilities[:, label], decisions[:, label] = found.probabilities[:, 1], found.labels
+        found, decisions[:, label] = as_model(bench.params.model).predict(own)
+        probabilities[:, label] = found[:, 1]
     return probabilities, decisions
 
 

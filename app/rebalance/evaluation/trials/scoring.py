@@ -8,18 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rebalance.core.folds import capped_sizes, sample_by_class
-from rebalance.core.points import Floats, Ints, Points
+from rebalance.core.points import Floats, Ints
+from rebalance.core.runtime import one_thread
 from rebalance.core.strata import Strata, check_result_rows
 from rebalance.errors import InvalidInputError, shown
 from rebalance.evaluation.priors import share_thresholds
 from rebalance.evaluation.trials.bench import Bench
-from rebalance.evaluation.trials.classifiers import ModelInput
-from rebalance.evaluation.trials.judges import JUDGES, Decisions, HeldOut, Scored
+from rebalance.evaluation.trials.classifiers import ModelInput, Prediction
+from rebalance.evaluation.trials.judges import JUDGES, HeldOut, Scored
 from rebalance.methods.method import ClassParams, SizeParams, Step
 from rebalance.methods.running import run
 from rebalance.tables.features.encoding import fit_features
 from rebalance.tables.frame import Frame
 
+# A test row had no say in the scaling, so it may lie too far out for a model's arithmetic.
 FARTHEST = 1e30
 
 
@@ -80,14 +82,14 @@ def _bounded(frame: Frame, rows: Ints, most: int, rng: np.random.Generator) -> t
     return part, rows, counts[part.labels] / sizes[part.labels] * (1 if part.weights is None else part.weights)
 
 
-def _predicted(bench: Bench, train: Frame, weights: Floats, test: Frame) -> tuple[Floats, Decisions]:
+def _predicted(bench: Bench, train: Frame, weights: Floats, test: Frame) -> Prediction:
     features, judge = fit_features(train, bench.roles, bench.params.scale), JUDGES[train.task]
     if not features.names:
         mean = np.average(judge.truth(bench, train), axis=0, weights=weights, keepdims=True)
         outputs = mean.repeat(len(test.labels), axis=0)
         return outputs, judge.decide(outputs)
     _, firsts, labels = np.unique(train.labels, return_index=True, return_inverse=True)
-    points, asked = (_within_reach(features.training_set(part).points()) for part in (train, test))
+    points, asked = (features.training_set(part).points().clipped(FARTHEST) for part in (train, test))
     fold = ModelInput(
         points,
         labels,
@@ -98,7 +100,8 @@ def _predicted(bench: Bench, train: Frame, weights: Floats, test: Frame) -> tupl
         features=features,
         class_values=lambda: _class_values(train, firsts),
     )
-    return judge.predict(bench, train, fold)
+    with one_thread():
+        return judge.predict(bench, train, fold)
 
 
 def _class_values(train: Frame, rows: Ints) -> NDArray[Any]:
@@ -106,8 +109,3 @@ def _class_values(train: Frame, rows: Ints) -> NDArray[Any]:
     values = train.table.to_arrow([train.target]).column(0).take(rows).to_pylist()
     are_plain = all(isinstance(v, str | int) or (isinstance(v, float) and v.is_integer()) for v in values)
     return np.array(values if are_plain else [train.names[label] for label in train.labels[rows]])
-
-
-def _within_reach(points: Points) -> Points:
-    """A test row had no say in the scaling, so it may lie too far out for a model's arithmetic."""
-    return points.clipped(FARTHEST)
