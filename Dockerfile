@@ -12,8 +12,16 @@ FROM ${BASE_IMAGE}
 RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --no-create-home rebalance && install -d -m 700 -o rebalance /data
 COPY --from=build /opt/rebalance /opt/rebalance
-# Compiled loops are cached on the volume, so that the root can be read-only.
-ENV PATH=/opt/rebalance/bin:/usr/local/bin:/usr/bin:/bin \
+# The inner loops, compiled for each level of processor that the builder can run: AVX-512 and AVX2, or any ARM.
+COPY deploy/compile_loops.py /opt/compiled/
+RUN { ld.so --help | grep -oP 'x86-64-v[34](?= \(supported)'; [ "$(uname -m)" = x86_64 ] || echo generic; } \
+    | xargs -P 0 -I % env NUMBA_CPU_NAME=% NUMBA_CPU_FEATURES= NUMBA_CACHE_DIR=/opt/compiled/% \
+      /opt/rebalance/bin/python /opt/compiled/compile_loops.py
+# Slim images leave out the standard library's bytecode, and a read-only root could not keep it.
+RUN python3 -c "import compileall, sysconfig; compileall.compile_dir(sysconfig.get_path('stdlib'), quiet=2)"
+COPY --chmod=755 deploy/rebalance.sh /usr/local/sbin/rebalance
+# A processor that the image has no loops for compiles its own, onto the volume.
+ENV PATH=/usr/local/sbin:/opt/rebalance/bin:/usr/local/bin:/usr/bin:/bin \
     NUMBA_CACHE_DIR=/data/compiled \
     REBALANCE_DATA_DIR=/data \
     REBALANCE_HOST=0.0.0.0 \
