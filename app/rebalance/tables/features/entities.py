@@ -140,11 +140,15 @@ def _repeat_as_names_do(keys: Ints, most: float) -> bool:
     for row in range(len(keys)):
         count += row == 0 or keys[row] != keys[row - 1]
         sizes[count - 1] += 1
-    if count < FEWEST_UNNAMED or sizes.max() > most:
-        return False
-    logs = np.log(sizes[:count])
-    logs -= logs.mean()
-    return bool((logs[1:] * logs[:-1]).sum() <= max(0.15, 3 / np.sqrt(count)) * (logs * logs).sum() + 1e-9)
+        if sizes[count - 1] > most:
+            return False
+    mean = products = squares = before = 0.0
+    for key in range(count):
+        mean += np.log(sizes[key]) / count
+    for key in range(count):
+        offset = np.log(sizes[key]) - mean
+        products, squares, before = products + offset * before, squares + offset * offset, offset
+    return count >= FEWEST_UNNAMED and products <= max(0.15, 3 / np.sqrt(count)) * squares + 1e-9
 
 
 def _runs(rows: int) -> Ints:

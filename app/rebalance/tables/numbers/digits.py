@@ -108,9 +108,11 @@ def _significant_digits(values: Floats, decimals: Ints) -> int:
         if digits > most:
             most, by_decimals[:] = digits, 0
         by_decimals[decimals[i]] += digits == most
-    longest = by_decimals.sum()
+    longest = commonest = 0
+    for count in by_decimals:
+        longest, commonest = longest + count, max(commonest, count)
     shared = longest > max(0.7 * len(values), 14) and not by_decimals[ALL]
-    return most if shared and by_decimals.max() < 0.95 * longest else 0
+    return most if shared and commonest < 0.95 * longest else 0
 
 
 @inlined

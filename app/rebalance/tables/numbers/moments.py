@@ -85,4 +85,9 @@ def _total(values: Floats) -> float:
     for start in range(0, whole, 32):
         for lane in range(32):
             lanes[lane] += values[start + lane]
-    return lanes.sum() + values[whole:].sum()
+    total = rest = 0.0
+    for lane in range(32):
+        total += lanes[lane]
+    for row in range(whole, len(values)):
+        rest += values[row]
+    return total + rest

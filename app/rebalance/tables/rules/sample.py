@@ -134,5 +134,6 @@ def _counts(ordered: Floats) -> tuple[Ints, Floats, Ints]:
                 run, filled = row + 1 - filled, row + 1
                 levels[column, size], counts[column, size] = values[row], run
                 size, singles, most, least = size + 1, singles + (run == 1), max(most, run), min(least, run)
-        totals[:, column] = filled, size, singles, most, least
+        for place, total in enumerate((filled, size, singles, most, least)):
+            totals[place, column] = total
     return totals, levels, counts

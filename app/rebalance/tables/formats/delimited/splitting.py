@@ -168,13 +168,14 @@ def _gather(
     data: Bytes, bounds: Ints, firsts: Ints, places: Ints, backslashes: bool, weka: bool, as_written: bool
 ) -> tuple[Ints, Bytes]:
     """The columns end to end, as one string array. After each comes a spare cell, of the room that was left over."""
-    rows, room = len(firsts) - 1, np.zeros(len(places) + 1, np.int64)
+    rows, cursors = len(firsts) - 1, np.zeros(len(places) + 1, np.int64)
     for row in range(rows):
         for i in range(len(places)):
             cell = firsts[row] + places[i]
             if cell < firsts[row + 1]:
-                room[i + 1] += bounds[cell, 1] - bounds[cell, 0]
-    cursors = np.cumsum(room)
+                cursors[i + 1] += bounds[cell, 1] - bounds[cell, 0]
+    for i in range(len(places)):
+        cursors[i + 1] += cursors[i]
     offsets, text = np.empty(len(places) * (rows + 1) + 1, np.int32), np.zeros(cursors[-1], np.uint8)
     offsets[-1] = cursors[-1]
     for row in range(rows + 1):

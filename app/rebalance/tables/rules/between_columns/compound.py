@@ -13,6 +13,7 @@ from rebalance.core.points import Floats, Ints
 from rebalance.tables.rules.between_columns.formula import Formula, evident
 from rebalance.tables.rules.columns import RuleColumn
 from rebalance.tables.rules.expressions import Arithmetic, Call, Expression, Number, columns_of, value_of
+from rebalance.tables.rules.lookup import place_among
 from rebalance.tables.rules.sample import FEW_VALUES, Sample
 
 MOST_COLUMNS, MOST_RATES, MOST_ROWS = 100, 4, 256
@@ -32,6 +33,8 @@ OUTER = (
     (DIVIDE, True, 100.0),
 )
 ONE, HUNDRED = Number(1), Number(100)
+# The result, the outer operation and its operand, and the inner operation and its operands.
+Compound = tuple[int, int, int, int, int, int]
 
 
 def find(sample: Sample, simpler: Sequence[Formula]) -> Iterator[Formula]:
@@ -88,39 +91,46 @@ def _written(outer: int, z: Expression, inner: int, a: Expression, b: Expression
     return whole if factor == 1 else Arithmetic("*" if factor > 1 else "/", whole, HUNDRED)
 
 
-@compiled
-def _compounds(values: Floats, errors: Floats, owners: Ints) -> list[tuple[int, int, int, int, int, int]]:
-    """Each result, outer operation and operand, and inner operation and operands.
+def _compounds(values: Floats, errors: Floats, owners: Ints) -> list[Compound]:
+    """Results are the first rows. `owners` has the column that each operand is made of."""
+    sizes = np.abs(values[: len(errors)])
+    # A cell that is missing or small would fit nothing, or anything.
+    fullness = (100 * (sizes > 0) + (sizes > 10 * errors[:, :1])).sum(axis=0)
+    probe = values[:, fullness.argmax()].copy()
+    parts, inners = _inner_results(probe)
+    order = np.argsort(parts, kind="stable")
+    return _look_up(values, errors, owners, probe, parts[order], inners[order])
 
-    Results are the first rows. `owners` has the column that each operand is made of.
-    """
-    count, fullest, probe = len(values), -1, values[:, 0].copy()
-    for row in range(values.shape[1]):  # A cell that is missing or small would fit nothing, or anything.
-        full = 0
-        for c in range(len(errors)):
-            full += 100 * (abs(values[c, row]) > 0) + (abs(values[c, row]) > 10 * errors[c, 0])
-        if full > fullest:
-            fullest, probe[:] = full, values[:, row]
-    inners = [
-        (_applied(inner, probe[a], probe[b]), inner, a, b)
-        for inner in range(5)
-        for a in range(count)
-        for b in range(count)
-        if (a != b if inner in (SUBTRACT, DIVIDE) else a < b + (inner == MULTIPLY)) and probe[a] * probe[b] != 0
-    ]
-    inners = [each for each in inners if np.isfinite(each[0])]
-    parts = np.array([each[0] for each in inners])
-    order = np.argsort(parts)
-    found: list[tuple[int, int, int, int, int, int]] = []
-    parts = parts[order]
+
+@compiled
+def _inner_results(probe: Floats) -> tuple[Floats, Ints]:
+    """Each finite result, with its operation and operands."""
+    most, size = 5 * len(probe) ** 2, 0
+    parts, inners = np.empty(most), np.empty((most, 3), np.int64)
+    for inner in range(5):
+        for a in range(len(probe)):
+            for b in range(len(probe)):
+                if (a != b if inner in (SUBTRACT, DIVIDE) else a < b + (inner == MULTIPLY)) and probe[a] * probe[b]:
+                    parts[size] = _applied(inner, probe[a], probe[b])
+                    inners[size, 0], inners[size, 1], inners[size, 2] = inner, a, b
+                    size += abs(parts[size]) < np.inf
+    return parts[:size], inners[:size]
+
+
+@compiled
+def _look_up(
+    values: Floats, errors: Floats, owners: Ints, probe: Floats, parts: Floats, inners: Ints
+) -> list[Compound]:
+    found: list[Compound] = []
     for c in range(len(errors)):
         error, tries, most = errors[c, 0] + errors[c, 1] * abs(probe[c]), TRIES // len(errors), len(found) + MOST_FOUND
         for outer in range(len(OUTER) * (abs(probe[c]) > 3 * error)):
-            for z in range(count):
-                low, high = _undone(outer, probe[c] - error, probe[z]), _undone(outer, probe[c] + error, probe[z])
-                at = np.searchsorted(parts, min(low, high)) if owners[z] != c else len(parts)
-                while at < len(parts) and parts[at] <= max(low, high) and tries > 0 and len(found) < most:
-                    _, inner, a, b = inners[order[at]]
+            for z in range(len(probe)):
+                one, other = _undone(outer, probe[c] - error, probe[z]), _undone(outer, probe[c] + error, probe[z])
+                low, high = min(one, other), max(one, other)
+                at = place_among(parts, low) if owners[z] != c else len(parts)
+                while at < len(parts) and low <= parts[at] <= high and tries > 0 and len(found) < most:
+                    inner, a, b = inners[at, 0], inners[at, 1], inners[at, 2]
                     if owners[a] != c != owners[b] and _fits(values, errors, c, outer, z, inner, a, b):
                         found.append((c, outer, z, inner, a, b))
                     at, tries = at + 1, tries - 1

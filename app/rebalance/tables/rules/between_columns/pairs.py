@@ -143,7 +143,7 @@ def _empty_pairs(
     states: Ints, sizes: Ints, blended: Mask, reach: int, share: float, needed: float
 ) -> list[tuple[int, int, Floats, float]]:
     found = []
-    rows, scale, widest = states.shape[1], min(1 / share, MOST_SCALE), sizes.max()
+    rows, scale, widest = states.shape[1], min(1 / share, MOST_SCALE), max(sizes)
     counts = np.zeros((len(states), widest))
     for a in range(len(states)):
         for row in range(rows):

@@ -8,7 +8,7 @@ from functools import reduce
 
 import numpy as np
 
-from rebalance.core.compiled import compiled_sums
+from rebalance.core.compiled import compiled_sums, inlined
 from rebalance.core.points import Floats, Ints
 from rebalance.tables.rules.between_columns.formula import Formula, evident
 from rebalance.tables.rules.columns import RuleColumn
@@ -73,21 +73,31 @@ def _unexplained(values: Floats) -> Floats:
     """The share of each column's variance that the earlier ones leave, by Gram-Schmidt. NaN where it has none."""
     basis, left, size = np.empty(values.shape), np.empty(len(values)), 0
     for column in range(len(values)):
-        own = basis[size]
-        own[:] = values[column] - values[column].mean()
-        whole = (own * own).sum()
+        own, total = basis[size], 0.0
+        for row in range(len(own)):
+            total += values[column, row]
+        for row in range(len(own)):
+            own[row] = values[column, row] - total / len(own)
+        whole = _dot(own, own)
         for earlier in range(size):
-            along = 0.0
-            for row in range(len(own)):
-                along += own[row] * basis[earlier, row]
+            along = _dot(own, basis[earlier])
             for row in range(len(own)):
                 own[row] -= along * basis[earlier, row]
-        rest = (own * own).sum()
+        rest = _dot(own, own)
         left[column] = rest / whole if whole > 1e-20 * len(own) * values[column, 0] ** 2 else np.nan
         if left[column] >= LEFT_OVER:
-            own /= np.sqrt(rest)
+            for row in range(len(own)):
+                own[row] /= np.sqrt(rest)
             size += 1
     return left
+
+
+@inlined
+def _dot(a: Floats, b: Floats) -> float:
+    total = 0.0
+    for row in range(len(a)):
+        total += a[row] * b[row]
+    return total
 
 
 def _results(weights: Floats, in_logs: bool) -> list[int]:
