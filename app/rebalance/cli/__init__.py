@@ -70,19 +70,12 @@ app.command()(scheduler)
 app.command()(worker)
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
+@app.callback(invoke_without_command=True)
+def _about(version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False) -> None:
+    """Rebalance class-imbalanced tables."""
+    if version:
         typer.echo(f"rebalance {__version__}")
         raise typer.Exit
-
-
-@app.callback()
-def _about(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """Rebalance class-imbalanced tables."""
 
 
 def main() -> None:

@@ -73,28 +73,16 @@ def run(operation: Operation, pairs: list[tuple[str, str]], call: Invocation) ->
         writable(call.report, folder / "report", call.overwrite) as report,
     ):
         source = readable(call.file, folder / "input")
-        filename = None if is_stream(call.file) else call.file.name
+        name, filename = operation.name, None if is_stream(call.file) else call.file.name
         with progress_bar(hidden=call.quiet) as on_progress:
-            work = partial(_on_service, call.url) if call.url else partial(_here, folder / "scratch", filename)
-            found = work(operation.name, fields, source, result, call.report and report, on_progress)
+            if call.url:
+                found = _on_service(call.url, name, fields, source, result, call.report and report, on_progress)
+            else:
+                runtime = partial(Runtime, scratch=folder / "scratch", on_progress=on_progress)
+                found = execute(name, fields, source, result, runtime()).diagnostics
+                if call.report:
+                    execute(REPORT.name, report_fields(name, fields, found, filename), source, report, runtime())
     _print_outcome(operation, found, call, out)
-
-
-def _here(
-    scratch: Path,
-    filename: str | None,
-    name: str,
-    fields: Json,
-    source: Path,
-    result: Path,
-    report: Path | None,
-    on_progress: OnProgress | None,
-) -> Json:
-    runtime = partial(Runtime, scratch=scratch, on_progress=on_progress)
-    found = execute(name, fields, source, result, runtime()).diagnostics
-    if report:
-        execute(REPORT.name, report_fields(name, fields, found, filename), source, report, runtime())
-    return found
 
 
 def _on_service(

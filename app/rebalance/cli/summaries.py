@@ -7,7 +7,7 @@ from rebalance.operations import OPERATIONS
 from rebalance.report import wording
 from rebalance.report.wording import Found, figure
 
-MOST_CLASSES, MOST_COLUMNS, MOST_WARNINGS = 20, 10, 10
+MOST_CLASSES, MOST_LINES = 20, 10
 
 
 def print_methods() -> None:
@@ -24,10 +24,14 @@ def print_summary(terminal: Terminal, operation: str, found: Found) -> None:
 
 
 def print_warnings(terminal: Terminal, found: Found) -> None:
-    for warning in found["warnings"][:MOST_WARNINGS]:
-        terminal.line(f"Warning: {warning['message']}", "yellow")
-    if further := found["warnings"][MOST_WARNINGS:]:
-        terminal.line(f"… and {len(further):,} more warnings, which --json lists.", "yellow")
+    _first_few(terminal, [f"Warning: {warning['message']}" for warning in found["warnings"]], "warnings", "yellow")
+
+
+def _first_few(terminal: Terminal, lines: list[str], noun: str, style: str | None = None) -> None:
+    for line in lines[:MOST_LINES]:
+        terminal.line(line, style)
+    if further := lines[MOST_LINES:]:
+        terminal.line(f"… and {len(further):,} more {noun}, which --json lists.", style)
 
 
 def _classes(terminal: Terminal, found: Found, columns: dict[str, dict[str, Any]]) -> None:
@@ -41,7 +45,7 @@ def _classes(terminal: Terminal, found: Found, columns: dict[str, dict[str, Any]
     terminal.table([wording.stratum_noun(found), *columns], rows)
     if found.get("subgroups"):
         _subgroups(terminal, found)
-    for name, value in wording.imbalance_facts(found):
+    for name, value in wording.imbalance_facts(found) + wording.search_facts(found):
         terminal.line(f"{name}: {value}")
 
 
@@ -63,11 +67,7 @@ def _subgroups(terminal: Terminal, found: Found) -> None:
 def _columns(terminal: Terminal, found: Found) -> None:
     if kinds := wording.other_kinds(found):
         terminal.line(f"Also measured: {kinds}")
-    reasons = wording.columns_left_out(found)
-    for name, reason in reasons[:MOST_COLUMNS]:
-        terminal.line(f"Left out: {name} ({reason})")
-    if further := reasons[MOST_COLUMNS:]:
-        terminal.line(f"… and {len(further):,} more columns, which --json lists.")
+    _first_few(terminal, [f"Left out: {name} ({why})" for name, why in wording.columns_left_out(found)], "columns")
 
 
 def _resample(terminal: Terminal, found: Found) -> None:
@@ -82,8 +82,6 @@ def _resample(terminal: Terminal, found: Found) -> None:
         terminal.line(f"New rows obey {rules['count']:,} rules, and {rules['copy_share']:.1%} of them copy a real row")
     if effect := found.get("effect"):
         terminal.table([f"held out, {effect['model']}", "before", "after", ""], wording.effect_rows(effect))
-    if (recall := wording.search_recall(found)) is not None:
-        terminal.line(f"The approximate search found {recall:.1%} of a sample's nearest neighbours")
     if found.get("bags"):
         terminal.line(wording.bag_rule(found))
     _columns(terminal, found)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -10,6 +11,8 @@ from rich.table import Table
 
 from rebalance.calls.calls import OnProgress
 from rebalance.core.compiled import COMPILING
+
+COMPILING_NOTICE = "Compiling inner loops for this machine. Later runs skip this wait."
 
 
 def printable(text: object) -> str:
@@ -33,17 +36,6 @@ class Terminal:
         self._console.print("", table, "")
 
 
-class _CompilingNotice(logging.Handler):
-    def __init__(self, console: Console) -> None:
-        super().__init__()
-        self._console, self._said = console, False
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if not self._said:
-            self._said = True
-            self._console.print("Compiling inner loops for this machine. Later runs skip this wait.", style="dim")
-
-
 @contextmanager
 def progress_bar(*, hidden: bool) -> Iterator[OnProgress | None]:
     """On standard error, and only if that is a terminal."""
@@ -52,7 +44,8 @@ def progress_bar(*, hidden: bool) -> Iterator[OnProgress | None]:
         yield None
         return
     COMPILING.setLevel(logging.DEBUG)
-    COMPILING.handlers = [_CompilingNotice(console)]
+    say_once = cache(partial(console.print, COMPILING_NOTICE, style="dim"))
+    COMPILING.filters = [lambda _: bool(say_once())]  # In place of a record for each loop.
     columns = TextColumn("{task.description:<9}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as progress:
         task = progress.add_task("start", total=1)

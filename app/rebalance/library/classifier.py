@@ -16,7 +16,6 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from rebalance.calls.containers import like, to_table
 from rebalance.calls.frames import frame_library
 from rebalance.core.points import Floats, Ints
 from rebalance.core.strata import Strata
@@ -25,6 +24,7 @@ from rebalance.evaluation.choosing.search_space import usual_bags
 from rebalance.evaluation.scores.thresholds import decide
 from rebalance.evaluation.trials.classifiers import MOST_LEVELS
 from rebalance.evaluation.trials.estimators import seeded
+from rebalance.library.containers import like, to_table
 from rebalance.library.local import resample
 from rebalance.library.sampler import TARGET, request_fields
 from rebalance.tables.results.added_columns import BAG

@@ -9,9 +9,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from rebalance.calls.calls import given
-from rebalance.calls.containers import frame_or_array, like, to_table
 from rebalance.calls.sparse import is_matrix
 from rebalance.errors import InvalidInputError, listed, shown
+from rebalance.library.containers import frame_or_array, like, to_table
 from rebalance.library.local import resample
 from rebalance.methods import METHODS
 from rebalance.tables.ticks import is_text, value_type

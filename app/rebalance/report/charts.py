@@ -4,24 +4,7 @@ from dataclasses import dataclass
 from math import inf
 
 from rebalance.report.axes import SHARES, UNBOUNDED, Axis, bounds_of
-from rebalance.report.wording import Found, outer_classes, settings
-
-MOST_CLASSES = 30
-
-
-@dataclass(frozen=True)
-class ClassBars:
-    rows: list[tuple[str, int, int | None]]  # a label, and its rows before and after
-    largest: int
-    left_out: int  # classes of middling size
-
-
-def class_bars(found: Found) -> ClassBars | None:
-    if "class_counts" not in found:
-        return None
-    before, after = found["class_counts"]["before"], found["class_counts"].get("after")
-    rows = [(name, before[name], after.get(name, 0) if after else None) for name in outer_classes(before, MOST_CLASSES)]
-    return ClassBars(rows, max([*before.values(), *(after or {}).values()]), len(before) - len(rows))
+from rebalance.report.wording import Found, settings
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import hashlib
 from base64 import b64encode
 from dataclasses import dataclass
 from functools import cache
+from inspect import getmembers, isfunction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from rebalance.report.distributions import Distributions
 from rebalance.report.projection import Projection
 from rebalance.report.standings import standings
 from rebalance.report.targets import subgroup_rates, target_histogram
+from rebalance.web import FILES
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -47,7 +49,7 @@ class Pictures:
 
 @cache
 def _style() -> str:
-    return (TEMPLATES / "report.css").read_text(encoding="utf-8")
+    return "".join(path.read_text(encoding="utf-8") for path in (FILES["colours.css"], TEMPLATES / "report.css"))
 
 
 def style_source(report: bytes | None = None) -> str:
@@ -66,17 +68,8 @@ def _template() -> "Template":
     from jinja2 import Environment, FileSystemLoader
 
     environment = Environment(loader=FileSystemLoader(TEMPLATES), autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {
-        "figure": wording.figure,
-        "settings": wording.settings,
-        "with_spread": wording.with_spread,
-        "effect_rows": wording.effect_rows,
-        "gains_and_costs": wording.gains_and_costs,
-        "bag_rule": wording.bag_rule,
-        "shortened": wording.shortened,
-        "count": "{:,}".format,
-        "percent": lambda share: f"{100 * share:.2f}%",
-    }
+    environment.filters |= dict(getmembers(wording, isfunction))
+    environment.filters |= {"count": "{:,}".format, "percent": "{:.2%}".format}
     return environment.get_template("report.html")
 
 
@@ -87,18 +80,11 @@ def render(operation: str, found: dict[str, Any], pictures: Pictures, filename: 
         targets=targets,
         found=found,
         pictures=pictures,
-        classes=charts.class_bars(found),
         kernels=charts.kernel_strips(found),
         epsilon=charts.epsilon_curves(found),
         thresholds=charts.threshold_curve(found),
         standings=standings(found),
-        left_out=wording.columns_left_out(found),
         meanings=MEANINGS,
-        other_kinds=wording.other_kinds(found),
-        recall=wording.search_recall(found),
-        stratum=wording.stratum_noun(found),
-        spans=wording.range_spans(found),
-        imbalance=wording.imbalance_facts(found),
         histogram=target_histogram(found),
         subgroups=subgroup_rates(found),
         canvas=f"0 0 {projection.WIDTH} {projection.HEIGHT}",

@@ -107,14 +107,6 @@ def _columns(found: Found) -> dict[str, Found]:
     return found["columns"] if isinstance(found.get("columns"), dict) else {}
 
 
-def search_recall(found: Found) -> float | None:
-    """Of an approximate search. With several, the lowest."""
-    details = found.get("details", {})
-    return min(
-        (each["search"]["recall"] for each in (details, *details.get("steps", [])) if "search" in each), default=None
-    )
-
-
 def settings(values: Found) -> str:
     return ", ".join(f"{name}={_setting(value)}" for name, value in values.items() if value is not None)
 
@@ -169,6 +161,13 @@ def range_spans(found: Found) -> dict[str, str]:
     nearest = min((b / 4 - a / 4 for a, b in pairwise(ends)), default=0)
     texts = {end: distinct_figures([end], min(nearest, abs(end) / 1000))[0] for end in ends}
     return {each["name"]: " to ".join(dict.fromkeys([texts[each["low"]], texts[each["high"]]])) for each in ranges}
+
+
+def search_facts(found: Found) -> list[tuple[str, str]]:
+    """Of an approximate search. With several, the lowest recall."""
+    details = found.get("details", {})
+    recalls = [each["search"]["recall"] for each in (details, *details.get("steps", [])) if "search" in each]
+    return [("Neighbours that the search found", f"{min(recalls):.1%}")] if recalls else []
 
 
 def imbalance_facts(found: Found) -> list[tuple[str, str]]:

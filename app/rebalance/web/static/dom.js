@@ -12,6 +12,9 @@ export function element(tag, properties = {}, ...children) {
 
 export const option = (value, text = value) => element("option", { value }, text);
 
+// From pairs of a label and its options. A group with none is left out.
+export const optionGroups = (groups) => groups.flatMap(([label, options]) => (options.length ? [element("optgroup", { label }, ...options)] : []));
+
 export const quiet = (text) => element("p", { className: "quiet" }, text);
 
 export function show(visible, ...ids) {

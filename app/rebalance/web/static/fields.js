@@ -1,6 +1,6 @@
 // Form controls, made from the fields in the service's own OpenAPI spec. Each shows the field that it is named for.
 
-import { element, option } from "./dom.js";
+import { element, option, say } from "./dom.js";
 import { setFields, targets, valuesOf } from "./request.js";
 import { state } from "./state.js";
 
@@ -59,6 +59,11 @@ export function showValues() {
     else if (textsIn(input).join("\n") !== texts.join("\n")) input.value = texts.join("\n");
     if (input.selectedIndex < 0) input.value = ""; // The default was asked for by name.
   }
+}
+
+export function sayWhichAreSet(id, names) {
+  const set = names.filter((name) => valuesOf(name).length);
+  say(id, set.length > 0 && `(${set.join(", ")})`);
 }
 
 export const controlOf = (name) => document.querySelector(`main [name="${name}"]`);

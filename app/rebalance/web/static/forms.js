@@ -1,11 +1,11 @@
 // Draws the forms: how the file is read, and the method with its fields.
 
 import { curlCommand } from "./curl.js";
-import { byId, count, element, fill, option, say, show } from "./dom.js";
-import { checkboxes, field } from "./fields.js";
+import { byId, count, fill, option, optionGroups, say, show } from "./dom.js";
+import { checkboxes, field, sayWhichAreSet } from "./fields.js";
 import {
   STORAGE_FIELDS, TARGET_FIELDS, chosenOperation, currentRequest, everyMethodHas, fieldsOf, makesTable, resultName,
-  scoreColumns, suitedMethods, takesScores, task, valuesOf,
+  scoreColumns, suitedMethods, takesScores, task,
 } from "./request.js";
 import { hasKey } from "./service.js";
 import { state } from "./state.js";
@@ -54,20 +54,17 @@ export function showMethod() {
   const more = fields.filter((each) => !isMain(each));
   fill("method-fields", [preview, operation, task()], () => fields.filter(isMain).map(methodField));
   fill("more-fields", [preview, operation], () => more.map(methodField));
-  const set = more.map(([name]) => name).filter((name) => valuesOf(name).length);
-  say("more-set", set.length > 0 && `(${set.join(", ")})`);
+  sayWhichAreSet("more-set", more.map(([name]) => name));
   showCurl();
 }
 
 function methodGroups() {
-  const members = (family) => suitedMethods().filter((method) => method.family === family).map(({ name }) => `resample/${name}`);
-  return [
-    ["Look first", ["compare", "diagnose"]],
-    ["For a file of a model's scores", ["threshold", "calibrate"]],
+  const members = (family) => suitedMethods().filter((method) => method.family === family).map(({ name }) => option(`resample/${name}`, name));
+  return optionGroups([
+    ["Look first", [option("compare"), option("diagnose")]],
+    ["For a file of a model's scores", [option("threshold"), option("calibrate")]],
     ...Object.entries(FAMILIES).map(([family, label]) => [label, members(family)]),
-  ]
-    .filter(([, operations]) => operations.length)
-    .map(([label, operations]) => element("optgroup", { label }, ...operations.map((each) => option(each, each.split("/").at(-1)))));
+  ]);
 }
 
 function methodField([name, schema]) {

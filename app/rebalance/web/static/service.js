@@ -16,10 +16,11 @@ export const failure = ({ detail, code }, isPassing = false) => Object.assign(ne
 const unreachable = () => failure({ detail: "The service did not answer." }, true);
 
 function refusal(status, text) {
+  const [detail, isPassing] = [`The service answered with status ${status}.`, PASSING_STATUSES.includes(status)];
   try {
-    return failure({ detail: `The service answered with status ${status}.`, ...JSON.parse(text) }, PASSING_STATUSES.includes(status));
+    return failure({ detail, ...JSON.parse(text) }, isPassing);
   } catch {
-    return failure({ detail: `The service answered with status ${status}.` }, status >= 500 || PASSING_STATUSES.includes(status));
+    return failure({ detail }, isPassing || status >= 500);
   }
 }
 

@@ -1,8 +1,8 @@
 // Draws the target: which columns it is, of what kind, and how its values are spread.
 
-import { byId, count, element, fill, option, quiet, say, show } from "./dom.js";
-import { checkboxes, field } from "./fields.js";
-import { TARGET_FIELDS, fieldsOf, setFields, targetColumns, task, valuesOf } from "./request.js";
+import { byId, count, element, fill, option, optionGroups, quiet, show } from "./dom.js";
+import { checkboxes, field, sayWhichAreSet } from "./fields.js";
+import { TARGET_FIELDS, fieldsOf, setFields, targetColumns, task } from "./request.js";
 import { state } from "./state.js";
 
 const MOST_BARS = 8;
@@ -15,8 +15,7 @@ export function showTarget() {
   byId("target").value = columns[0]?.name ?? "";
   fill("classes", [task(), columns.length, ...columns], () => (columns.length ? picture(columns) : []));
   fill("target-fields", [preview], () => targetFields(preview.columns));
-  const set = Object.keys(TARGET_FIELDS).filter((name) => valuesOf(name).length);
-  say("target-set", set.length > 0 && `(${set.join(", ")})`);
+  sayWhichAreSet("target-set", Object.keys(TARGET_FIELDS));
   for (const [name, only] of Object.entries(TARGET_FIELDS)) if (only) show(only === task(), `place-of-${name}`);
 }
 
@@ -25,9 +24,8 @@ export const chooseTarget = (name) => setFields({ target: name ? [name] : [], ta
 
 function targetGroups(columns) {
   const groupOf = (column) => (column.labels ? "Tags" : column.classes ? "Classes" : column.histogram ? "Numbers" : "Other columns");
-  return ["Classes", "Numbers", "Tags", "Other columns"]
-    .map((label) => element("optgroup", { label }, ...columns.filter((each) => groupOf(each) === label).map(({ name }) => option(name))))
-    .filter((group) => group.firstChild);
+  const members = (label) => columns.filter((each) => groupOf(each) === label).map(({ name }) => option(name));
+  return optionGroups(["Classes", "Numbers", "Tags", "Other columns"].map((label) => [label, members(label)]));
 }
 
 function targetFields(columns) {
