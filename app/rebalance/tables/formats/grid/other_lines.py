@@ -108,11 +108,14 @@ def _suspects(headings: Sequence[str], watched: list[int], cells: Cells, start: 
 @compiled
 def _numbers_and_words(ends: Values, characters: Values) -> tuple[Mask, Ints]:
     """Which cells begin and end as numbers do, and the rows of the other filled ones. A pattern is slower."""
-    filled, numbers = ends[1:] > ends[:-1], np.zeros(len(ends) - 1, np.bool_)
-    for row in np.flatnonzero(filled):
-        first, last = characters[ends[row]], characters[ends[row + 1] - 1]
-        numbers[row] = (ZERO <= first <= NINE or first in _NUMBER_STARTS) and ZERO <= last <= NINE
-    return numbers, np.flatnonzero(filled & ~numbers)
+    numbers, words, count = np.zeros(len(ends) - 1, np.bool_), np.empty(len(ends) - 1, np.int64), 0
+    for row in range(len(numbers)):
+        if ends[row + 1] > ends[row]:
+            first, last = characters[ends[row]], characters[ends[row + 1] - 1]
+            numbers[row] = (ZERO <= first <= NINE or first in _NUMBER_STARTS) and ZERO <= last <= NINE
+            words[count] = row
+            count += not numbers[row]
+    return numbers, words[:count]
 
 
 def _bare(cell: str) -> str:
