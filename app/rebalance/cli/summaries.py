@@ -79,9 +79,9 @@ def _resample(terminal: Terminal, found: Found) -> None:
     )
     _classes(terminal, found, found["class_counts"])
     if rules := found.get("rules"):
-        terminal.line(f"New rows obey {rules['count']:,} rules, and {rules['copy_share']:.1%} of them copy a real row")
+        terminal.line(f"Rules that new rows obey: {rules['count']:,}. Copies of a real row: {rules['copy_share']:.1%}")
     if effect := found.get("effect"):
-        terminal.table([f"held out, {effect['model']}", "before", "after", ""], wording.effect_rows(effect))
+        terminal.table([f"held out, {effect['model']}", "before", "after", ""], wording.score_changes(found))
     if found.get("bags"):
         terminal.line(wording.bag_rule(found))
     _columns(terminal, found)
@@ -137,10 +137,8 @@ def _compare(terminal: Terminal, found: Found) -> None:
 
 def _threshold(terminal: Terminal, found: Found) -> None:
     terminal.line(found["rule"], "bold")
-    if scores := found.get("scores"):
-        plain = found["default_scores"] or {}  # A margin has no likeliest class.
-        rows = [(name, figure(plain.get(name)), figure(score)) for name, score in scores.items()]
-        terminal.table(["metric", "likeliest class", "this rule"], rows)
+    if changes := wording.score_changes(found):
+        terminal.table(["metric", "likeliest class", "this rule", ""], changes)
     else:
         _classes(terminal, found, {"predicted": found["predicted_counts"]})
 
@@ -148,10 +146,8 @@ def _threshold(terminal: Terminal, found: Found) -> None:
 def _calibrate(terminal: Terminal, found: Found) -> None:
     how = "the class priors" if found["correction"]["kind"] == "priors" else "a fit to the labels"
     terminal.line(f"Corrected the scores of {found['rows']['input']:,} rows by {how}.", "bold")
-    before, after = found["before"] or {"mean": {}}, found["after"]
-    rows = [(f"mean of {label}", before["mean"].get(label), mean) for label, mean in after["mean"].items()]
-    rows += [(name, before.get(name), after[name]) for name in ("brier", "log_loss") if name in after]
-    terminal.table(["", "before", "after"], [(name, figure(old), figure(new)) for name, old, new in rows])
+    means = [(f"mean of {label}", *figures) for label, *figures in wording.mean_scores(found)]
+    terminal.table(["", "before", "after", ""], [*means, *wording.score_changes(found)])
 
 
 _SUMMARIES = {

@@ -52,19 +52,33 @@ def compared_metrics(found: Found) -> list[str]:
     return list(dict.fromkeys([found["recommendation"]["metric"], *(n for n in COMPARED_METRICS if n in scored)]))
 
 
-def effect_rows(effect: Found) -> list[tuple[str, str, str, str]]:
-    """Each metric, before and after, and which way it went."""
-    rows = []
-    for name, before in effect["before"].items():
-        after = effect["after"][name]
-        verdict = "better" if (after < before) == (name in LOWER_IS_BETTER) else "worse"
-        rows.append((name, figure(before), figure(after), "same" if figure(before) == figure(after) else verdict))
-    return rows
+def score_changes(found: Found) -> list[tuple[str, str, str, str]]:
+    """Each score without and with a method, a threshold or a correction, and which way it went."""
+    scored = found.get("effect") or found
+    before = scored.get("before") or scored.get("default_scores") or {}
+    after = scored.get("after") or scored.get("scores") or {}
+
+    def verdict(name: str) -> str:
+        if figure(before[name]) == figure(after[name]):
+            return "same"
+        return "better" if (after[name] < before[name]) == (name in (*LOWER_IS_BETTER, "log_loss")) else "worse"
+
+    return [
+        (name, figure(before.get(name)), figure(score), verdict(name) if name in before else "")
+        for name, score in after.items()
+        if name != "mean"
+    ]
 
 
-def gains_and_costs(effect: Found) -> str:
+def mean_scores(found: Found) -> list[tuple[str, str, str]]:
+    """Of a correction: each class's mean probability, before and after."""
+    before = (found["before"] or {}).get("mean", {})
+    return [(label, figure(before.get(label)), figure(mean)) for label, mean in found["after"]["mean"].items()]
+
+
+def gains_and_costs(changes: list[tuple[str, str, str, str]]) -> str:
     def went(way: str) -> str:
-        return ", ".join(name for name, _, _, verdict in effect_rows(effect) if verdict == way) or "none"
+        return ", ".join(name for name, _, _, verdict in changes if verdict == way) or "none"
 
     return f"Gains: {went('better')}. Costs: {went('worse')}."
 
