@@ -1,4 +1,4 @@
-"""Holds docs/codes.md to the codes that the source gives out."""
+"""Holds docs/codes.md to the codes that the source gives out, and to those that the tests provoke."""
 
 import ast
 import re
@@ -34,3 +34,17 @@ def test_every_code_is_documented(callee, section):
 def test_every_documented_code_is_in_the_source():
     put_together = {"class_not_in_train", "class_not_in_test"}
     assert (documented(WARNINGS) | documented(ERRORS)) - codes_among(NODES) == put_together
+
+
+def expected_in(node):
+    """The nodes of a test, but for those that say what must not happen."""
+    if not (isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.NotIn | ast.NotEq)):
+        yield node
+        for child in ast.iter_child_nodes(node):
+            yield from expected_in(child)
+
+
+def test_every_documented_code_is_expected_by_a_test():
+    tests = [path for path in ROOT.glob("tests/**/test_*.py") if path != Path(__file__)]
+    expected = codes_among(node for path in tests for node in expected_in(ast.parse(path.read_text())))
+    assert (documented(WARNINGS) | documented(ERRORS)) - expected == set()
