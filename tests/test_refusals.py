@@ -104,7 +104,7 @@ OF_FILES = [
     ("ambiguous_delimiter", "delimiter", b"a;b|c\n" + b"p;q|r\n" * 9, {}, {}),
     ("ambiguous_encoding", "encoding", f"a,c,y\n{ROWS_OF}".replace("p", "Poznań").encode("cp1250"), {}, {}),
     ("row_too_long", "Line 2", lambda: b"a,c,y\n1," + b"x" * (24 << 20) + b",0\n", {}, {}),
-    ("cell_too_long", "'c'", f"a,c,y\n{ROWS_OF}1.5,{'x' * 33_000},0\n".encode(), {"output": "xlsx"}, {}),
+    ("cell_too_long", "'c'", f"a,c,y\n{ROWS_OF}1.5,{'x' * 33_000},1\n".encode(), {"output": "xlsx"}, {}),
     ("too_large_for_method", "streams", f"a,c,y\n{ROWS_OF}".encode(), {}, {"max_job_memory_bytes": 1000}),
     ("too_many_kernels", "limit of 2", f"a,c,y\n{ROWS_OF}".encode(), {}, {"max_kernels": 2}),
 ]
