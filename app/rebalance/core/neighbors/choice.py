@@ -7,13 +7,12 @@ from rebalance.core.neighbors.postings import search_postings
 from rebalance.core.neighbors.ranking import Neighbors
 from rebalance.core.neighbors.tiles import search_tiles
 from rebalance.core.neighbors.tree import Tree
-from rebalance.core.points import LONG_ROW, Ints, Points
+from rebalance.core.points import Ints, Points
 from rebalance.core.runtime import map_blocks
 
 # With fewer queries or points than this, building a tree costs more than it can save.
 WORTH_A_TREE = 1500
-# Longer rows are summed in another order than the tree's bounds, and defeat a tree anyway.
-MOST_TREE_COLUMNS = LONG_ROW
+MOST_TREE_COLUMNS = 100  # More defeat a tree.
 PROBES = 24
 TREE_QUERIES = 2048
 # Past this, putting the queries in leaf order too takes a fifth or more off borderline-smote on creditcard_fraud.
@@ -56,8 +55,8 @@ def _tree_is_cheaper(tree: Tree, queries: Points, k: int, mutual: bool) -> bool:
     """Try a few queries. Both ways find the same rows, so this decides only the time."""
     numeric, categories = tree.points.numbers.shape[1], tree.points.codes.shape[1]
     # Rough nanoseconds: for a pair in a tile, and for a distance in the tree.
-    per_pair = (0.08 + 0.016 * numeric + 0.03 * categories) / (2 if mutual else 1)
-    per_distance = 1.5 + 0.3 * (numeric + categories)
+    per_pair = (0.1 + 0.009 * numeric + 0.04 * categories) / (2 if mutual else 1)
+    per_distance = 1 + 0.4 * (numeric + categories)
     budget = PROBES * (len(tree.rows) * per_pair + 300 * k) / per_distance
     probes = queries[np.linspace(0, len(queries) - 1, PROBES).astype(np.int64)]
     for start in range(0, PROBES, 4):

@@ -16,7 +16,7 @@ from rebalance.core.training_set import TrainingSet
 WORTH_PROVING = 20_000
 SMALL_SHARE = 0.1
 TREE_COLUMNS = 4  # Up to here a tree answers outright in less time than a proof takes.
-SAMPLE_SIZES = (256, 4096, 65_536)
+SAMPLE_SIZES = (256, 2048, 16_384, 65_536)
 # An approximate search costs so little that only a proof against so few rows can save any of it.
 CHEAP_PROOF = 1024
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from rebalance.core.compiled import compiled
 from rebalance.core.neighbors.lots import Tickets
-from rebalance.core.neighbors.ranking import Neighbors, offer
+from rebalance.core.neighbors.ranking import ROUNDING, Neighbors, offer
 from rebalance.core.points import Floats, Ints, Points
 from rebalance.core.runtime import map_blocks
 from rebalance.core.sparse import Arrays, squared_difference
@@ -13,7 +13,6 @@ QUERIES = 512
 RUN = 128  # So many rows are ruled out at once, in vector lanes.
 # Below this share of the two squared lengths, a distance by products has lost digits that rankings keep.
 CANCELLED = 1e-3
-ROUNDING = 1e-8  # wider than the step to which rankings round a distance
 
 Side = tuple[Arrays, Floats, Ints]  # the rows, their squared lengths and their codes
 

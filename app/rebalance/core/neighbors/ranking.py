@@ -10,6 +10,7 @@ from rebalance.core.neighbors.lots import NO_ROW, Tickets, lot
 from rebalance.core.points import Floats, Ints, Mask
 
 NOISY_BITS = 22  # of a float's 52, which leaves nine digits
+ROUNDING = 1e-8  # wider than the step to which that rounds a distance
 
 
 @dataclass(frozen=True)
