@@ -9,7 +9,7 @@ import numpy as np
 from rebalance.core.hashing import row_hashes
 from rebalance.core.points import Floats, Ints, Points, Singles
 from rebalance.core.runtime import map_blocks, one_thread
-from rebalance.errors import InvalidInputError
+from rebalance.errors import import_extra
 
 FITTED_PER_CELL, ROUNDS = 32, 6
 CATEGORY_AXES = 64  # one for each bit of a hash
@@ -18,15 +18,7 @@ RUN = 8192  # Fixed, so that sums are the same on any number of threads.
 
 
 def load_faiss() -> Any:
-    try:
-        import faiss
-    except ImportError:
-        raise InvalidInputError(
-            "missing_extra",
-            "search=approximate needs faiss where the job runs: pip install 'rebalance-service[approximate]'. "
-            "Or use search=exact.",
-        ) from None
-    return faiss
+    return import_extra("faiss", "approximate", "search=approximate", "Or use search=exact.")
 
 
 @dataclass(frozen=True)
