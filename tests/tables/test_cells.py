@@ -250,6 +250,7 @@ def test_numbers_mixed_with_lettered_codes_are_codes():
     result = resample("class-weight", with_columns(a=first, b=second), output="arrow")
     assert (result.table["a"].to_pylist(), result.table["b"].to_pylist()) == (first, second)
     assert "'a', 'b'" in result.warnings["code_columns"]
+    assert "text_looks_numeric" not in result.warnings
 
 
 def test_one_refusal_names_every_cause_and_its_remedies_work():

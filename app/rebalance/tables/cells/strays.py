@@ -20,7 +20,7 @@ FEW_WORDS, FEW_CELLS, MANY_VALUES, STRAY_SHARE = 3, 8, 10, 0.05
 # A remedy works only if it names all of the columns.
 EVERY_NAME, FEW_EXAMPLES = 500, 6
 # Such as V57 and E888.1 among the 250.83 and 428 of a column of diagnoses.
-_LETTERED_CODE = r"[A-Z]{1,2}[0-9]{2,}(?:\.[0-9]+)?"
+LETTERED_CODE = r"[A-Z]{1,2}[0-9]{2,}(?:\.[0-9]+)?"
 
 
 class _Tally(NamedTuple):
@@ -143,5 +143,5 @@ def _tally_block(
             strays = pa.array(misfit.cells)
         first = (number, pc.index(filled, strays[0]).as_py(), strays[0].as_py()) if len(strays) else ()
         words = set(strays.unique()[: FEW_WORDS + 1].to_pylist())
-        tallies[i] = _Tally(fits.true_count, len(strays), matches(strays, _LETTERED_CODE).true_count, words, first)
+        tallies[i] = _Tally(fits.true_count, len(strays), matches(strays, LETTERED_CODE).true_count, words, first)
     return tallies

@@ -11,7 +11,8 @@ from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.tables.cells.column import Reader, TextColumn
 from rebalance.tables.cells.numbers import Numbers
-from rebalance.tables.cells.spelling import USUAL_MISSING
+from rebalance.tables.cells.spelling import USUAL_MISSING, matches
+from rebalance.tables.cells.strays import LETTERED_CODE
 from rebalance.tables.cells.typed import TextTable, type_columns
 from rebalance.tables.frame import Frame
 from rebalance.tables.kinds import KINDS
@@ -196,4 +197,5 @@ def _looks_numeric(text: pa.Array) -> bool:
     filled = text.drop_null()
     cells = (cell.strip() for cell in filled[:: len(filled) // 48 + 1].to_pylist())
     fits = [bool(_LIKE_A_NUMBER.fullmatch(cell)) for cell in cells if cell.lower() not in USUAL_MISSING]
-    return sum(fits) > 0.8 * len(fits)
+    # 428 beside V57 is a code too.
+    return sum(fits) > 0.8 * len(fits) and not matches(filled, LETTERED_CODE).true_count
