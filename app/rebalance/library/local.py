@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from rebalance.calls.calls import Calls, OnProgress, Returned, given
@@ -14,8 +13,9 @@ from rebalance.fields import parse_values
 from rebalance.models.diagnostics import Report
 from rebalance.operations.operation import Tables
 from rebalance.operations.registry import find_operation
+from rebalance.tables.blocks import Block
 from rebalance.tables.formats.parquet_footer import with_true_footer
-from rebalance.tables.parts import take_rows
+from rebalance.tables.parts import in_one_piece
 from rebalance.tables.table import Table
 
 
@@ -25,20 +25,28 @@ class InProcess(Calls):
         found = find_operation(operation)
         request, tables = parse_values(found.params, given(fields)), {}
         with running(Runtime(on_progress=on_progress)) as runtime:
-            made = found.run(Path(data) if isinstance(data, str | os.PathLike) else to_arrow(data), request)
+            source = Path(data) if isinstance(data, str | os.PathLike) else to_arrow(data)
+            made = found.run(source, request)
             if isinstance(made, Tables):
                 with stage("write", until=1):
-                    tables = {name: _own_copy(table.without_records()) for name, table in made.by_name.items()}
+                    is_lent = not isinstance(source, Path)
+                    tables = {name: _as_arrow(table.without_records(), is_lent) for name, table in made.by_name.items()}
                 made = made.diagnostics
         assert isinstance(made, Report)
         made.timings = runtime.timings
         return tables, made
 
 
-def _own_copy(table: Table) -> pa.Table:
-    """Joining blocks copies them. A lone block may share memory with the caller's frame, which can yet be changed."""
-    whole = table.to_arrow().replace_schema_metadata(with_true_footer(table.schema).metadata)
-    return whole if len(table.blocks) > 1 or table.blocks[0].costly else take_rows(whole, np.arange(len(whole)))
+def _as_arrow(table: Table, is_lent: bool) -> pa.Table:
+    """In chunks. Rows that share memory with the caller's frame are copied, since that can yet be changed."""
+
+    def own_rows(block: Block) -> pa.Table:
+        part = block.load()
+        is_shared = is_lent and not (block.costly or block.is_new)
+        return in_one_piece([part[:1], part[1:]]) if is_shared else part  # Joining copies.
+
+    parts = list(table.map(own_rows, local=True)) or [table.schema.empty_table()]
+    return pa.concat_tables(parts).replace_schema_metadata(with_true_footer(table.schema).metadata)
 
 
 _calls = InProcess()

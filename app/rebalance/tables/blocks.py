@@ -17,14 +17,15 @@ class Block:
     rows: int
     load: Callable[[], pa.Table]
     costly: bool = False  # Loading it copies rows.
+    is_new: bool = False  # Its rows were made by the job, and share no memory with its input.
 
 
-def store(table: pa.Table) -> Block:
+def store(table: pa.Table, is_new: bool = False) -> Block:
     """Hold a block in memory while the job's allowance lasts, and after that in its folder."""
     runtime = current()
     size = 0 if runtime.scratch is None else table.get_total_buffer_size()
     if runtime.scratch is None or runtime.held_bytes + size <= runtime.limits.spill_bytes:
-        block = Block(table.num_rows, lambda: table)
+        block = Block(table.num_rows, lambda: table, is_new=is_new)
         runtime.held_bytes += size
         weakref.finalize(block, _release, runtime, size)
         return block

@@ -152,7 +152,7 @@ class _RowMaker:
             }
         for name, values in marks.items():
             part = part.set_column(part.schema.get_field_index(name), part.schema.field(name), values)
-        return store(marked_edited(part) if any(rows.recipe) or self.emptied else part), labels, changes
+        return store(marked_edited(part) if any(rows.recipe) or self.emptied else part, is_new=True), labels, changes
 
     def _blended(self, rows: NewRows) -> pa.Table:
         cells: dict[str, pa.Array] = {}
