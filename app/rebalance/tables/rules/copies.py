@@ -14,7 +14,7 @@ from rebalance.tables.frame import Frame
 from rebalance.tables.numbers.reading import unscaled_numbers
 from rebalance.tables.parts import take_rows
 
-SAMPLE_CELLS, FEWEST_SAMPLED = 1 << 18, 256
+SAMPLE_CELLS, FEWEST_SAMPLED, MOST_SAMPLED = 1 << 18, 256, 4096
 
 
 def copy_share(real: Frame, result: Frame, added: int, features: Features) -> float:
@@ -23,10 +23,10 @@ def copy_share(real: Frame, result: Frame, added: int, features: Features) -> fl
     if not names:
         return 1.0
     width = max(len(names), features.point_bytes // 8)  # A vector or a sparse row is many cells.
-    size = min(added, max(SAMPLE_CELLS // width, FEWEST_SAMPLED))
+    size = min(added, MOST_SAMPLED, max(SAMPLE_CELLS // width, FEWEST_SAMPLED))
     rows = len(result.labels) - added + np.arange(size) * added // size
     labels = result.labels[rows]
-    new = _hashes(result.table.gather(rows, names), labels, features)
+    new = np.sort(_hashes(result.table.gather(rows, names), labels, features))
     grown = np.bincount(labels, minlength=len(real.names) + 1) > 0  # The last entry is for rows with no label.
     cells = int(real.strata.counts[grown[:-1]].sum()) * len(names)
     found = map_blocks(partial(_among, new, grown, features, names), labelled_blocks(real), cells=cells)

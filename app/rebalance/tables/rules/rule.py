@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
 import numpy as np
@@ -19,6 +19,8 @@ class BlendedRows:
     sources: Cells
     nearer: Ints | None
     farther: Ints | None
+    # What one rule has worked out of a column, for the next. Only real rows keep it, since new ones change.
+    known: dict[object, Ints] = field(default_factory=dict)
 
     @classmethod
     def real(cls, cells: Cells) -> "BlendedRows":

@@ -35,6 +35,12 @@ class States:
     def of(self, cells: Floats) -> Ints:
         return _states(self.values, cells)
 
+    def in_rows(self, rows: BlendedRows) -> Ints:
+        known, key = rows.known if rows.nearer is None else {}, (self.column, self.values.tobytes())
+        if key not in known:
+            known[key] = self.of(rows[self.column])
+        return known[key]
+
     @property
     def examples(self) -> Floats:
         """A cell in each state."""
@@ -88,8 +94,7 @@ class NeverMeet(Rule):
         return text + (f" (nor {more:,} more of their pairs)" if more else "")
 
     def _pairs(self, rows: BlendedRows) -> Ints:
-        one, other = self.one.of(rows[self.one.column]), self.other.of(rows[self.other.column])
-        return one * np.uint16(self.evidence.shape[1]) + other
+        return self.one.in_rows(rows) * np.uint16(self.evidence.shape[1]) + self.other.in_rows(rows)
 
     def broken(self, rows: BlendedRows) -> Mask:
         return self._banned.take(self._pairs(rows))
