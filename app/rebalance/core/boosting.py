@@ -79,4 +79,7 @@ def _boosted(
     lightgbm, width = load_booster(), rows.shape[1]
     settings = SETTINGS | {"seed": seed % 2**31, "feature_fraction": min(1, COLUMNS_PER_TREE / width)} | own
     known = lightgbm.Dataset(rows, weight=weights, categorical_feature=list(range(width - categories, width)))
-    return [partial(lightgbm.train(settings, known.set_label(each)).predict, num_threads=1) for each in targets]
+    # Or else a model is written as text and read back, a tenth of a small fit. That frees its histograms, though.
+    is_light = len(targets) == 1 and width <= COLUMNS_PER_TREE
+    models = (lightgbm.train(settings, known.set_label(each), keep_training_booster=is_light) for each in targets)
+    return [partial(model.predict, num_threads=1) for model in models]

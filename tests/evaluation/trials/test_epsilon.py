@@ -1,10 +1,11 @@
 """The ε that is chosen for kernel undersampling."""
 
 import numpy as np
+import pytest
 from lightgbm import LGBMClassifier
 from sklearn import metrics as sk
 
-from rebalance.evaluation.trials.epsilon import best_epsilon
+from rebalance.evaluation.trials.epsilon import EPSILONS, best_epsilon, bisected
 from tests.evaluation.comparing import compare, means
 from tests.support import blobs, matrix, resample
 
@@ -25,12 +26,24 @@ def test_epsilon_does_not_buy_g_mean_with_the_ranking():
     assert chosen.diagnostics["effect"]["model"] == "boosting"
 
 
-def test_the_best_g_mean_loses_if_it_costs_roc_auc():
-    points = [(0, 0.3, 0.82), (0.01, 0.4, 0.815), (0.1, 0.4, 0.815), (0.5, 0.7, 0.66)]
-    assert (
-        best_epsilon([{"epsilon": e, "g_mean": g, "balanced_accuracy": g, "roc_auc": auc} for e, g, auc in points])
-        == 0.01
-    )
+@pytest.mark.parametrize("best", EPSILONS)
+@pytest.mark.parametrize("beyond", [{"roc_auc": 0.78}, {"g_mean": 0.1}])
+def test_a_few_tries_find_the_best_g_mean_that_costs_no_roc_auc(best, beyond):
+    def point_at(epsilon):
+        point = {"epsilon": epsilon, "g_mean": 0.3 + epsilon / 2, "balanced_accuracy": 0.6, "roc_auc": 0.8}
+        return point | beyond if epsilon > best else point
+
+    curve = bisected(list(EPSILONS), point_at)
+    assert len(curve) <= 5
+    assert best_epsilon(curve) == best_epsilon(list(map(point_at, EPSILONS))) == best
+
+
+def test_a_large_table_gains_from_the_few_that_are_tried():
+    found = resample("kernel-undersample", blobs(6000, 200, apart=0.7), kernel_grid=LINEAR, model="logistic")
+    curve, effect = found.diagnostics["details"]["epsilon_curve"], found.diagnostics["effect"]
+    assert len(curve) <= 5
+    assert effect["after"]["g_mean"] > effect["before"]["g_mean"] + 0.2
+    assert effect["after"]["roc_auc"] > effect["before"]["roc_auc"] - 0.02
 
 
 def test_epsilon_is_also_chosen_in_a_chain_and_in_each_fold_of_compare():

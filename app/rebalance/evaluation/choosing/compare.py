@@ -1,6 +1,7 @@
 """Scores candidates on the same folds, and says which to use."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -45,8 +46,13 @@ def with_baselines(specs: Sequence[Spec] | None, params: Params, frame: Frame) -
 
 
 def compare(bench: Bench, candidates: Sequence[Candidate]) -> tuple[Bench, list[Standing]]:
-    """The bench with the metric that ranked them, and the best first."""
-    standings = standings_of(bench, candidates)
+    """The bench with the metric that ranked them, and the best first. `candidates` begin with the baselines."""
+    untouched, tuned, *_ = candidates
+    if tuned.name == THRESHOLD:  # Its models are those of the untouched table.
+        standings = standings_of(bench, candidates[1:])
+        standings.insert(0, Standing(untouched, [replace(trial, scored=trial.uncut) for trial in standings[0].trials]))
+    else:
+        standings = standings_of(bench, candidates)
     ranking = with_discriminating_metric(bench, standings)
     if ranking is not bench:  # The threshold was tuned for the other metric.
         standings = [standings_of(ranking, [s.candidate])[0] if s.candidate.name == THRESHOLD else s for s in standings]

@@ -8,7 +8,7 @@ from rebalance.core.runtime import collecting_warnings, warn
 from rebalance.errors import InvalidInputError
 from rebalance.evaluation.choosing.standings import Standing, standings_of
 from rebalance.evaluation.priors import Measured, shares_mislead
-from rebalance.evaluation.trials.bench import FEW_BAGS, Bench, TrialParams, make_bench
+from rebalance.evaluation.trials.bench import FEW_BAGS, FOLDS, Bench, TrialParams, make_bench
 from rebalance.evaluation.trials.candidates import NONE, Candidate, candidate_of
 from rebalance.evaluation.trials.epsilon import EpsilonCurve, is_untuned, tune, untunable
 from rebalance.evaluation.trials.estimators import model_name
@@ -24,6 +24,8 @@ from rebalance.tables.kinds.kind import Role
 UNJUDGEABLE = ("too_few_rows", "cannot_split", "missing_time", "no_features")
 # Past this, three folds hold enough of the minority to choose ε.
 LARGE_MINORITY = 150
+# Past both, so do two, since half of the table is more than a model is fitted to.
+HUGE_MINORITY, HUGE_TABLE = 1_000, 40_000
 # So many held-out rows of the minority are enough to place a cut.
 ROWS_FOR_A_CUT = 150
 
@@ -46,9 +48,8 @@ def settle(method: Method, frame: Frame, roles: dict[str, Role], request: Any) -
     chooses = any(map(is_untuned, steps))
     if not (chooses or request.effect):
         return Choice(step, measured=_measure_cut(step, frame, roles, request))
-    params = TrialParams(model=request.model, seed=request.seed)
-    if chooses and frame.strata.counts[frame.strata.smallest(warn_of_strays=False)] > LARGE_MINORITY:
-        params = params.model_copy(update={"folds": 3})
+    folds = _folds_for_epsilon(frame, request) if chooses else FOLDS
+    params = TrialParams(model=request.model, seed=request.seed, folds=folds)
     try:
         bench = make_bench(frame, roles, request, params)
     except InvalidInputError as error:
@@ -63,6 +64,13 @@ def settle(method: Method, frame: Frame, roles: dict[str, Role], request: Any) -
     choosing, judging = bench.split_for_choosing()
     tuned = tune(choosing, steps)
     return replace(judged(judging, made_of(step, tuned.quick)), step=made_of(step, tuned.steps), curves=tuned.curves)
+
+
+def _folds_for_epsilon(frame: Frame, request: Any) -> int:
+    minority = frame.strata.counts[frame.strata.smallest(warn_of_strays=False)]
+    if minority > HUGE_MINORITY and len(frame.labels) > HUGE_TABLE and not request.time_column:
+        return 2
+    return 3 if minority > LARGE_MINORITY else FOLDS
 
 
 def judged(bench: Bench, step: Step) -> Choice:

@@ -29,7 +29,7 @@ from rebalance.tables.options import TableFields
 # A larger table is judged on a sample with the same class shares, though a class keeps so many of its rows.
 MOST_ROWS, MOST_CELLS, FEWEST_ROWS, FEWEST_OF_A_CLASS = 400_000, 10_000_000, 10_000, 100
 SENDABLE_CELLS = 1_000_000
-INNER_FOLDS = 3
+FOLDS, INNER_FOLDS = 5, 3
 MOST_LABELS = 24  # Each takes a model of its own.
 # The mean of more bags than this hardly differs, and a few are enough to make a choice by.
 MOST_BAGS, FEW_BAGS = 10, 3
@@ -45,7 +45,7 @@ ModelField = Annotated[
 
 class TrialParams(GoalFields, RuleParams):
     model: ModelField = "boosting"
-    folds: int = Field(5, ge=2, le=20, description="Folds of the cross-validation.")
+    folds: int = Field(FOLDS, ge=2, le=20, description="Folds of the cross-validation.")
     repeats: int = Field(1, ge=1, le=20, description="How many times the folds are drawn. Once with time_column.")
 
 
@@ -63,6 +63,7 @@ class Bench:
     costs: Floats | None  # of deciding each row wrongly
     judged_labels: Ints  # of several labels
     most_bags: int = MOST_BAGS  # stand for an entry's
+    most_rows: int = MOST_ROWS  # in a fit, if that is below the model's own bound
     tunes_cuts: bool = False  # whether every entry with bags is cut where it is best for the metric
 
     @property
@@ -92,7 +93,7 @@ class Bench:
 
     @property
     def fit_rows(self) -> int:
-        return as_model(self.params.model).rows_for(self.width)
+        return min(self.most_rows, as_model(self.params.model).rows_for(self.width))
 
     def bags_for(self, step: Step) -> int:
         return min(step.bags or 1, self.most_bags)

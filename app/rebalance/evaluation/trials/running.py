@@ -21,6 +21,7 @@ from rebalance.methods.running import single_steps
 @dataclass(frozen=True)
 class Trial:
     scored: Scored
+    uncut: Scored  # of the same model, where it takes the likeliest class
     sampled: bool
     warnings: Sequence[dict[str, str]]
     held: HeldOut | None  # where the cut is measured on it
@@ -45,7 +46,7 @@ def at_measured_cuts(bench: Bench, trials: list[Trial]) -> list[Trial]:
 
     def recut(trial: Trial, own: HeldOut) -> Trial:
         thresholds = _thresholds(bench, [each for each in held if each is not own] or held)
-        return replace(trial, scored=score(bench, _cut(bench, own, thresholds)))
+        return replace(trial, scored=_score_at(bench, own, thresholds))
 
     return list(map(recut, trials, held)) if held else trials
 
@@ -66,16 +67,17 @@ def _trial(bench: Bench, asked: tuple[Candidate, int]) -> Trial:
         if any(map(is_untuned, steps)):
             inner = bench.inner(number)
             steps = (tune(inner, steps) if inner else untunable(steps, "A fold has too few rows to divide.")).quick
-        bags = resampled(bench, steps, train, class_shares(bench, train), bench.bags_for(candidate.step))
+        bags = resampled(bench, steps, train, class_shares(bench, train.strata.counts), bench.bags_for(candidate.step))
     held = held_out(bench, number, bags)
+    scored = uncut = score(bench, held)
     is_measured = False
     if candidate.name == THRESHOLD:
-        held = replace(held, decisions=tuned_decisions(bench, number, held.outputs))
+        scored = score(bench, replace(held, decisions=tuned_decisions(bench, number, held.outputs)))
     elif candidate.step.bags and bench.has_classes:
-        held = _cut(bench, held, held.thresholds)
+        scored = _score_at(bench, held, held.thresholds)
         is_measured = bench.tunes_cuts or shares_mislead(steps, bench.params.model)
-    return Trial(score(bench, held), held.sampled, warnings, held if is_measured else None)
+    return Trial(scored, uncut, held.sampled, warnings, held if is_measured else None)
 
 
-def _cut(bench: Bench, held: HeldOut, thresholds: Floats) -> HeldOut:
-    return replace(held, decisions=decided(bench, held.outputs, thresholds))
+def _score_at(bench: Bench, held: HeldOut, thresholds: Floats) -> Scored:
+    return score(bench, replace(held, decisions=decided(bench, held.outputs, thresholds)))

@@ -36,8 +36,8 @@ def resampled(bench: Bench, steps: Sequence[Step], train: Frame, shares: Floats,
         raise InvalidInputError(error.code, detail) from None
 
 
-def class_shares(bench: Bench, part: Frame) -> Floats:
-    return part.strata.counts / np.maximum(bench.strata.counts, 1)
+def class_shares(bench: Bench, counts: Ints) -> Floats:
+    return counts / np.maximum(bench.strata.counts, 1)
 
 
 def for_part(step: Step, whole: Strata, part: Strata, shares: Floats) -> Step:
