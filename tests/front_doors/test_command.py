@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+from deltalake import DeltaTable, write_deltalake
 from typer.testing import CliRunner
 
 from rebalance.cli import SUMMARIES, app
@@ -100,6 +101,9 @@ def test_no_file_is_replaced_unasked_or_by_a_failure(flags):
         (["resample", "smote", SAMPLE], 2, "--target"),
         (["resample", "smote", "absent.csv", "--target", "y"], 2, "'absent.csv': No such file"),
         ([*SMOTE, "--k", "0"], 2, "'k'"),
+        (["resample", "smote", "--target", "y"], 2, "FILE"),
+        ([*SMOTE, "--destination", "out/"], 2, "--url"),
+        (["diagnose", ".", "--target", "y", "--url", "unused"], 2, "--source"),
         ([*SMOTE, "--json"], 2, "-o"),
         ([*SMOTE, "-o", "absent/out.csv"], 2, "'absent/out.csv'"),
         ([*SMOTE, "-o", "out.csv", "--bundle"], 2, ".zip"),
@@ -120,6 +124,8 @@ def test_a_failure_has_its_exit_code_and_leaves_nothing(arguments, status, said)
         (["preview", SAMPLE], "The likeliest target: churned"),
         (["diagnose", SAMPLE, "--target", "churned"], "10.5 times the size of yes"),
         (["compare", SAMPLE, "--target", "churned", "--model", "logistic", "--methods", '{"method": "smote"}'], "±"),
+        (["resample", "class-weight", *SMOTE[2:], "-o", "out.csv"], f"{600 / 2 / 52:.3f}"),
+        ([*SMOTE, "--test-size", 0.2, "-o", "out.zip"], "untouched: 120 more rows"),
         (["threshold", *OF_SCORES], "Predict 'yes' when"),
         (["calibrate", *OF_SCORES, "-o", "out.csv"], "brier"),
     ],
@@ -140,6 +146,18 @@ def test_on_a_service_it_writes_the_same_files_and_leaves_no_job(keyed_server):
     for suffix in ("csv", "html"):
         assert Path(f"there.{suffix}").read_bytes() == Path(f"here.{suffix}").read_bytes()
     assert keyed_server.client.get("/v1/jobs").json() == jobs
+
+
+def test_a_delta_table_is_read_here_and_written_on_a_service(keyed_server):
+    source, destination = (keyed_server.folder / "lake" / name for name in ("command-in", "command-out"))
+    write_deltalake(source, TABLES["subgroups"])
+    smote = ["resample", "smote", "--target", "y"]
+    rebalance(*smote, source, "-o", "here.parquet")
+    remote = [*smote, "--url", keyed_server.url, "--source", source, "--destination", f"{destination}/"]
+    there = partial(rebalance, *remote, "--destination-format", "delta", env={"REBALANCE_API_KEY": "first"})
+    assert f"Wrote {destination}/" in there().stderr
+    assert (there().exit_code, there("--overwrite").exit_code, DeltaTable(destination).version()) == (2, 0, 1)
+    assert pq.read_table(DeltaTable(destination).file_uris()).to_pylist() == pq.read_table("here.parquet").to_pylist()
 
 
 def test_ctrl_c_leaves_nothing():

@@ -18,6 +18,7 @@ def test_only_what_is_filled_in_is_sent_and_a_list_as_repeated_fields(page, shar
     spec, path = client.get("/openapi.json").json(), f"/v1/resample/{operation}"
     spec["paths"] = {path: {"post": spec["paths"][path]["post"] | {"responses": {"200": {"description": "Done."}}}}}
     page.route("**/openapi.json", lambda route: route.fulfill(json=spec))
+    page.clock.install()
     page.goto(f"{shared_server.url}/docs#/resample/resample_{operation}")
     page.get_by_role("button", name="Try it out").click()
     page.locator("tr[data-property-name=file] input[type=file]").set_input_files(
@@ -30,7 +31,7 @@ def test_only_what_is_filled_in_is_sent_and_a_list_as_repeated_fields(page, shar
             if is_list:
                 row.get_by_role("button", name=re.compile("^Add")).click()
             row.locator("input[type=text], textarea").last.fill(text)
-            page.wait_for_timeout(500)  # Swagger UI takes a value only after a pause in the typing.
+            page.clock.run_for(1000)  # Swagger UI takes a value only after a pause in the typing.
     with page.expect_response(f"**/v1/resample/{operation}") as answer:
         page.get_by_role("button", name="Execute").click()
     assert answer.value.ok, answer.value.text()

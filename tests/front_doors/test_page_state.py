@@ -165,6 +165,15 @@ def test_a_remedy_that_gives_its_value_takes_one_click(page, shared_server):
     assert downloaded(page).read_bytes() == sample_after_smote(new_ids="empty")
 
 
+def test_a_method_that_the_advice_names_takes_one_click(page, shared_server):
+    open_sample(page, shared_server.url)
+    page.select_option("#method", "diagnose")
+    page.click("#run")
+    page.click("#follow-up summary")
+    page.get_by_role("button", name="Set up auto").click()
+    expect(page.locator("#method")).to_have_value("resample/auto")
+
+
 def test_a_result_is_marked_as_old_while_a_field_differs(page, shared_server):
     open_sample(page, shared_server.url)
     page.click("#run")

@@ -104,3 +104,18 @@ def test_each_column_that_is_left_out_is_named_with_its_reason():
     html = section(report("diagnose", data, target="y"), "left-out")
     assert re.search(r"flat</th><td>constant", html)
     assert re.search(r"refund</th><td>gives the label away", html)
+
+
+def test_a_threshold_and_a_correction_say_what_they_gain_and_cost():
+    # At 0.5 only the last positive is found. The best cut finds all four, with one false alarm.
+    data = {"score": [0.1] * 15 + [0.35] + [0.3, 0.3, 0.4, 0.9], "y": [0] * 16 + [1] * 4}
+    fields = {"score": ["score"], "positive": "1", "target": "y"}
+    html = report("threshold", data, **fields)
+    assert re.search(r"Gains: g_mean.*recall\. Costs: precision\.", section(html, "effect"))
+    assert re.findall(r'"number">(\d+)<', section(html, "decisions")) == ["15", "15", "1", "5", "4", "0"]
+    assert "Gains: brier, log_loss. Costs: none." in report("calibrate", data, **fields)
+
+
+def test_class_weights_are_shown_since_the_rows_do_not_change():
+    html = section(report("resample/class-weight", blobs(30, 10), target="y"), "classes")
+    assert re.findall(r">(\d\.\d+)<", html) == ["0.667", "2.000"]

@@ -10,7 +10,7 @@ from rebalance.cli.terminal import printable
 from rebalance.errors import InvalidInputError, RebalanceError, TooLargeError, UnsupportedFormatError, shown
 
 FAILED, WRONG_USE, TABLE_REFUSED, SERVICE_FAILED = 1, 2, 3, 4
-WRONG_USE_CODES = ("invalid_field", "unknown_field", "unknown_method", "wrong_use")
+WRONG_USE_CODES = ("invalid_field", "unknown_field", "unknown_method", "missing_extra", "wrong_use")
 
 
 def wrong_use(detail: str) -> InvalidInputError:
@@ -37,6 +37,8 @@ def _explained(error: Exception) -> tuple[int, str, str]:
             return TABLE_REFUSED, error.code, error.detail
         case RebalanceError(code="unauthorized"):
             return SERVICE_FAILED, error.code, "The service wants a valid key. Set REBALANCE_API_KEY."
+        case RebalanceError(code="destination_exists"):
+            return WRONG_USE, error.code, error.detail
         case RebalanceError():
             return SERVICE_FAILED, error.code, error.detail
         case FileExistsError():

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from rebalance.cli.exits import exit_on_error
-from rebalance.cli.running import Invocation, run
+from rebalance.cli.invocation import Invocation
+from rebalance.cli.running import run
 from rebalance.fields import ALIASES, Shape, field_shapes
 from rebalance.operations import Operation
 from rebalance.operations.registry import find_operation

@@ -7,7 +7,7 @@ from rebalance.operations import OPERATIONS
 from rebalance.report import wording
 from rebalance.report.wording import Found, figure
 
-MOST_CLASSES, MOST_LINES = 20, 10
+MOST_CLASSES, MOST_WARNINGS = 20, 10
 
 
 def print_methods() -> None:
@@ -24,18 +24,16 @@ def print_summary(terminal: Terminal, operation: str, found: Found) -> None:
 
 
 def print_warnings(terminal: Terminal, found: Found) -> None:
-    _first_few(terminal, [f"Warning: {warning['message']}" for warning in found["warnings"]], "warnings", "yellow")
-
-
-def _first_few(terminal: Terminal, lines: list[str], noun: str, style: str | None = None) -> None:
-    for line in lines[:MOST_LINES]:
-        terminal.line(line, style)
-    if further := lines[MOST_LINES:]:
-        terminal.line(f"… and {len(further):,} more {noun}, which --json lists.", style)
+    for warning in found["warnings"][:MOST_WARNINGS]:
+        terminal.line(f"Warning: {warning['message']}", "yellow")
+    if further := found["warnings"][MOST_WARNINGS:]:
+        terminal.line(f"… and {len(further):,} more, which --json lists.", "yellow")
 
 
 def _classes(terminal: Terminal, found: Found, columns: dict[str, dict[str, Any]]) -> None:
     counts, spans = next(iter(columns.values())), wording.range_spans(found)
+    if weights := wording.class_weights(found):
+        columns = columns | {"weight": {label: figure(weight) for label, weight in weights.items()}}
     rows = [
         [f"{name}: {spans[name]}" if spans else name, *(each.get(name, 0) for each in columns.values())]
         for name in wording.outer_classes(counts, MOST_CLASSES)
@@ -67,7 +65,9 @@ def _subgroups(terminal: Terminal, found: Found) -> None:
 def _columns(terminal: Terminal, found: Found) -> None:
     if kinds := wording.other_kinds(found):
         terminal.line(f"Also measured: {kinds}")
-    _first_few(terminal, [f"Left out: {name} ({why})" for name, why in wording.columns_left_out(found)], "columns")
+    left_out = wording.columns_left_out(found)
+    for reason in dict.fromkeys(reason for _, reason in left_out):
+        terminal.line(f"Left out: {wording.first_names([name for name, why in left_out if why == reason])} ({reason})")
 
 
 def _resample(terminal: Terminal, found: Found) -> None:
@@ -77,6 +77,10 @@ def _resample(terminal: Terminal, found: Found) -> None:
         f"({rows['added']:,} added, {rows['removed']:,} removed)",
         "bold",
     )
+    if winner := found["details"].get("winner"):
+        terminal.line(f"It chose: {winner['title']}")
+    if split := found.get("split"):
+        terminal.line(f"Set aside to test, untouched: {split['test_rows']:,} more rows")
     _classes(terminal, found, found["class_counts"])
     if rules := found.get("rules"):
         terminal.line(f"Rules that new rows obey: {rules['count']:,}. Copies of a real row: {rules['copy_share']:.1%}")
@@ -111,10 +115,7 @@ def _diagnose(terminal: Terminal, found: Found) -> None:
         f"{found['imbalance_ratio']:,.1f} times the size of {found['minority']}.",
         "bold",
     )
-    columns = {"rows": found["class_counts"]["before"]}
-    if weights := found.get("class_weights"):
-        columns["weight"] = {label: figure(weight) for label, weight in weights.items()}
-    _classes(terminal, found, columns)
+    _classes(terminal, found, {"rows": found["class_counts"]["before"]})
     if kernel := found.get("kernel"):
         terminal.line(f"The kernel that separates best: {kernel['name']}")
     if types := found.get("minority_types"):

@@ -65,6 +65,8 @@ class Client(Calls):
             files = {}
             if data is not None:
                 path = as_file(data, stack.enter_context(temporary_folder()))
+                if path.is_dir():
+                    raise InvalidInputError("invalid_table", "A folder cannot be uploaded. Give it as source instead.")
                 files["file"] = (path.name, stack.enter_context(Upload(path, on_progress)))
             form = form_fields(fields)
             state = self._connection.fetch(

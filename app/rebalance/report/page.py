@@ -28,7 +28,7 @@ MEANINGS = {
     "brier": "The error of the probabilities",
     "log_loss": "The error of the probabilities, with sure mistakes counting most",
     "balanced_accuracy": "Decisions: the mean share of each class that is found",
-    "accuracy": "Decisions: the share that are right, which common classes settle",
+    "accuracy": "Decisions: the share that are right",
     "f1": "Decisions: recall and precision together",
     "mcc": "Decisions: how they correlate with the labels",
     "recall": "The share of the positive class that is found",

@@ -105,6 +105,12 @@ def columns_left_out(found: Found) -> list[tuple[str, str]]:
     return list(reasons.items())
 
 
+def class_weights(found: Found) -> dict[str, float]:
+    """To train with: those that diagnose advises, or that class-weight gives."""
+    details = found.get("details", {})
+    return found.get("class_weights") or details.get("class_weights") or details.get("label_weights") or {}
+
+
 def other_kinds(found: Found) -> str:
     """The columns that count in distances but are neither numbers nor categories."""
     plain = ("numeric", "categorical", "ignored", "target")
@@ -113,7 +119,11 @@ def other_kinds(found: Found) -> str:
         for name, each in _columns(found).items()
         if each["role"] not in plain
     ]
-    return ", ".join(others[:MOST_NAMED]) + (f" and {len(others) - MOST_NAMED:,} more" if others[MOST_NAMED:] else "")
+    return first_names(others)
+
+
+def first_names(names: list[str]) -> str:
+    return ", ".join(names[:MOST_NAMED]) + (f" and {len(names) - MOST_NAMED:,} more" if names[MOST_NAMED:] else "")
 
 
 def _columns(found: Found) -> dict[str, Found]:

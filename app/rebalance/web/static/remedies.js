@@ -1,8 +1,9 @@
-// A message, with a button for each field that it names. One that also gives the value sets it.
+// A message, with a button for each field and method that it names. One that also gives the value sets it.
 
-import { element } from "./dom.js";
+import { byId, element } from "./dom.js";
 import { controlOf, goTo } from "./fields.js";
-import { setFields, valuesOf } from "./request.js";
+import { chosenOperation, setFields, valuesOf } from "./request.js";
+import { state, update } from "./state.js";
 
 // A field is named as in "name it in missing", "or ignore", "send group=none", "'ratio'" or "skip_rules".
 const NAMED = /(?<=\b(?:in|or|and|out|[Gg]ive|[Ss]end|[Ss]et|[Ll]ower|[Rr]aise) |field ')[a-z_]+|\b[a-z_]+(?==)|\b[a-z]+_[a-z_]+/g;
@@ -22,7 +23,20 @@ function apply(name, value) {
   controlOf(name).closest("#reading-form")?.requestSubmit();
 }
 
+function choose(operation) {
+  update({ operation });
+  byId("run").focus();
+}
+
 const button = (text, onclick) => element("button", { type: "button", onclick }, text);
+
+// Quoted words are the user's own, and "threshold" is mostly just the word.
+function methodButtons(message) {
+  const words = new Set(message.replace(/(?<!\w)'[^']*'/g, "").match(/[\w=-]+/g));
+  words.delete("threshold");
+  const named = [...(state.preview ? byId("method").options : [])].filter(({ text, value }) => words.has(text) && value !== chosenOperation());
+  return named.map(({ text, value }) => button(`Set up ${text}`, () => choose(value)));
+}
 
 export function withRemedies(message) {
   const stated = [...message.matchAll(WITH_VALUE)];
@@ -32,5 +46,5 @@ export function withRemedies(message) {
     if (!values.size) return [button(`Set ${name}`, () => goTo(name))];
     return [...values].map((value) => button(`Set ${name}=${value}`, () => apply(name, value)));
   });
-  return [element("p", {}, message), element("div", { className: "row remedies" }, ...buttons)];
+  return [element("p", {}, message), element("div", { className: "row remedies" }, ...buttons, ...methodButtons(message))];
 }

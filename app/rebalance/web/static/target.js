@@ -16,6 +16,7 @@ export function showTarget() {
   fill("classes", [task(), columns.length, ...columns], () => (columns.length ? picture(columns) : []));
   fill("target-fields", [preview], () => targetFields(preview.columns));
   sayWhichAreSet("target-set", Object.keys(TARGET_FIELDS));
+  for (const box of document.getElementsByName("by")) box.parentElement.hidden = !box.checked && columns.some(({ name }) => name === box.value);
   for (const [name, only] of Object.entries(TARGET_FIELDS)) if (only) show(only === task(), `place-of-${name}`);
 }
 
