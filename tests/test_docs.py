@@ -2,6 +2,7 @@
 
 A page's `sh` and `python` blocks run in order, in one folder that holds examples/, and keep their variables.
 `console` blocks install, serve or benchmark, so they are only checked for naming things that exist.
+The recipes' public data is not downloaded: small tables with the same sorts of columns stand in for it.
 """
 
 import os
@@ -16,6 +17,8 @@ from itertools import pairwise, takewhile
 from pathlib import Path
 from textwrap import dedent
 
+import numpy as np
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -70,11 +73,32 @@ def run_in_shell(block: Block, script: str, variables: dict[str, str], shown_err
     return dict(line.split("=", 1) for line in Path(".variables").read_text().split("\0") if line)
 
 
+def write_stand_ins() -> None:
+    rng, rows = np.random.default_rng(0), 300
+    rare = np.arange(rows) % 10 == 0
+    payments = {"Time": np.arange(rows), "V1": rng.normal(2 * rare), "Amount": rng.gamma(2, 40, rows).round(2)}
+    pd.DataFrame(payments | {"Class": 1 * rare}).to_csv("creditcard.csv", index=False)
+
+    stays = {"patient_nbr": rng.integers(200, size=rows), "time_in_hospital": rng.poisson(4 + rare)}
+    stays |= {f"diag_{i}": rng.choice(["250.01", "428", "V57", "?"], rows) for i in (1, 2, 3)}
+    stays |= {f"{name}_id": rng.integers(7, size=rows) for name in ("admission_type", "admission_source")}
+    stays |= {"discharge_disposition_id": rng.integers(7, size=rows), "readmitted": np.where(rare, "<30", "NO")}
+    pd.DataFrame(stays).to_csv("diabetic_data.csv", index=False)
+
+    words = ["my", "card", "was", "used", "by", "someone", "when", "will", "it", "come", "i", "lost", "the", "pin"]
+    questions = {"text": [" ".join(line) for line in rng.choice(words, (rows, 8))]}
+    questions |= {"category": np.where(rare, "compromised_card", "card_arrival")}
+    questions |= {"embedding": rng.normal(rare[:, None], size=(rows, 8)).tolist()}
+    pd.DataFrame(questions).to_json("questions.jsonl", orient="records", lines=True)
+
+
 @pytest.mark.skipif(not (os.environ.get("CI") or all(map(shutil.which, ["curl", "jq"]))), reason="needs curl and jq")
 @pytest.mark.parametrize("page", pages_with(*RUN))
 def test_the_examples_run(page, shared_server, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
+    if page.name == "recipes.md":
+        write_stand_ins()
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     variables, names = environment() | {"PATH": path, "CURL_HOME": str(tmp_path)}, {}
     for block, following in pairwise([*blocks_of(page), Block("", "", "")]):
