@@ -1,11 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from rebalance.core.kernels import grid, selection
 from rebalance.core.kernels.kernel import Kernel
+from rebalance.core.kernels.linear import before_and_after
 from rebalance.core.kernels.selection import distances_to_minority, select_kernel
 from rebalance.core.points import Points
-from rebalance.core.training_set import TrainingSet
+from rebalance.core.training_set import PointBlock, TrainingSet
 from rebalance.methods.under.kernel_grid import KernelFamily, kernels_of
 from tests import oracles
 
@@ -84,3 +87,19 @@ def test_the_standard_error_of_a_sample_is_its_real_spread(monkeypatch):
     assert samples[0].sampled and not exact.sampled
     assert np.mean([sample.best.standard_error for sample in samples]) == pytest.approx(np.std(mus), rel=0.3)
     assert np.mean(mus) == pytest.approx(exact.best.mu, abs=np.std(mus))
+
+
+@pytest.mark.parametrize("added", [[1], [0, 1]], ids=["the minority grew", "both grew"])
+def test_mu_after_new_rows_is_that_of_the_whole_result(added):
+    rng = np.random.default_rng(0)
+    labels = np.append(rng.random(200) < 0.2, rng.choice(added, 100)).astype(int)
+    codes = rng.integers(3, size=(300, 1)) + 2 * labels[:, None]  # Only the minority has the last codes.
+    points = Points(rng.normal(size=(300, 3)) + labels[:, None], codes.astype(np.int32), 0.7)
+    before, whole = TrainingSet.of(points[:200], labels[:200], "01"), TrainingSet.of(points, labels, "01")
+    after = replace(whole, blocks=[*before.blocks, PointBlock(200, labels[200:], points[200:].at)])
+    for found, rows in zip(before_and_after(before, after, 1), (200, 300), strict=True):
+        x = np.hstack([points.numbers, np.eye(5)[codes[:, 0]] * 0.7 / 2**0.5])[:rows]
+        sides = [x[labels[:rows] == side] for side in (0, 1)]
+        radii = sum(np.linalg.norm(side - side.mean(axis=0), axis=1).mean() for side in sides)
+        assert found.mu == pytest.approx(np.linalg.norm(sides[0].mean(axis=0) - sides[1].mean(axis=0)) / radii)
+        assert found.variance == pytest.approx(x.var(axis=0).sum())

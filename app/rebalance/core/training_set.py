@@ -1,7 +1,7 @@
 """What a method sees of a table: a stratum for each labelled row, and its points on demand."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 
@@ -59,14 +59,30 @@ class TrainingSet:
     def rows_of(self, label: int) -> Ints:
         return np.flatnonzero(self.labels == label)
 
-    def loaders(self, keep: Mask | None) -> Iterator[Loader]:
+    def where(self, keep: Mask) -> "TrainingSet":
+        """These rows, in the table's own scale. Their points are still made only when asked for."""
+        masks = ((block, keep[block.start : block.start + len(block.labels)]) for block in self.blocks)
+        return self._of_parts([(block, mask) for block, mask in masks if mask.any()])
+
+    def at(self, rows: Ints) -> "TrainingSet":
+        """As `where`, for ascending rows."""
+        runs = rows_by_block(rows, [block.start for block in self.blocks])
+        return self._of_parts([(self.blocks[number], own) for number, own in runs])
+
+    def _of_parts(self, parts: Sequence[tuple[PointBlock, Ints | Mask]]) -> "TrainingSet":
+        blocks, start = [], 0
+        for block, own in parts:
+            labels = block.labels[own]
+            load = block.load if len(labels) == len(block.labels) else partial(_load_part, block, own)
+            blocks.append(PointBlock(start, labels, load))
+            start += len(labels)
+        counts = sum(np.bincount(block.labels, minlength=len(self.strata.names)) for block in blocks)
+        labels = np.concatenate([block.labels for block in blocks])
+        return replace(self, labels=labels, strata=replace(self.strata, counts=counts), blocks=blocks)
+
+    def loaders(self, keep: Mask | None) -> list[Loader]:
         """For each block that keeps any of its rows, the points of those."""
-        for block in self.blocks:
-            mask = None if keep is None else keep[block.start : block.start + len(block.labels)]
-            if mask is None or mask.all():
-                yield block.load
-            elif mask.any():
-                yield partial(_load_kept, block.load, mask)
+        return [block.load for block in (self if keep is None else self.where(keep)).blocks]
 
     def require_features(self) -> None:
         if not self.columns:
@@ -86,8 +102,9 @@ class TrainingSet:
         return Points.joined(loaded, len(rows))
 
 
-def _load_kept(load: Loader, mask: Mask, rows: Ints | None) -> Points:
-    return load(np.flatnonzero(mask) if rows is None else np.flatnonzero(mask)[rows])
+def _load_part(block: PointBlock, own: Ints | Mask, rows: Ints | None) -> Points:
+    places = np.flatnonzero(own) if own.dtype == bool else own
+    return block.load(places if rows is None else places[rows])
 
 
 def rows_by_block(rows: Ints, starts: Sequence[int]) -> list[tuple[int, Ints]]:

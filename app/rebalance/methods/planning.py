@@ -10,7 +10,7 @@ from rebalance.core.plan import Plan
 from rebalance.core.training_set import TrainingSet
 from rebalance.errors import InvalidInputError
 from rebalance.methods.method import BagParams, Method, Params, Step, reseeded
-from rebalance.methods.subgroups import balanceable, merged, part_of
+from rebalance.methods.subgroups import balanceable, merged
 from rebalance.tables.frame import Frame
 
 Truth = Amounts | LabelSets | None
@@ -28,9 +28,7 @@ def plans(step: Step, frame: Frame, data: TrainingSet, bag: int | None, bags: in
     else:
         parts = balanceable(frame)
         draws = [
-            _naming(
-                name, _drawn(step, part_of(data, rows), None if frame.truth is None else frame.truth.at(rows), count)
-            )
+            _naming(name, _drawn(step, data.at(rows), None if frame.truth is None else frame.truth.at(rows), count))
             for name, rows in parts.items()
         ]
         found = (merged(len(data), parts, [next(draw) for draw in draws], step.params) for _ in range(count))

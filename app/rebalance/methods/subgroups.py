@@ -1,15 +1,11 @@
 """`by`: a method plans for each subgroup as if it were the table, and the plans are merged."""
 
-from dataclasses import replace
-from functools import partial
-
 import numpy as np
 
 from rebalance.core.label_sets import LabelSets
 from rebalance.core.plan import Plan
-from rebalance.core.points import Ints, Points
+from rebalance.core.points import Ints
 from rebalance.core.runtime import warn
-from rebalance.core.training_set import Loader, PointBlock, TrainingSet, rows_by_block
 from rebalance.errors import listed
 from rebalance.methods.method import Params
 from rebalance.tables.frame import Frame
@@ -35,22 +31,6 @@ def balanceable(frame: Frame) -> dict[str, Ints]:
 def warn_of_left_whole(names: list[str]) -> None:
     if names:
         warn("subgroups_left_whole", f"Left whole, since each lacks a class or a range: {listed(names)}.")
-
-
-def part_of(data: TrainingSet, rows: Ints) -> TrainingSet:
-    """These ascending rows, in the table's own scale. Their points are still made only when asked for."""
-    labels, blocks, start = data.labels[rows], [], 0
-    for number, own in rows_by_block(rows, [block.start for block in data.blocks]):
-        blocks.append(
-            PointBlock(start, labels[start : start + len(own)], partial(_load, data.blocks[number].load, own))
-        )
-        start += len(own)
-    strata = replace(data.strata, counts=np.bincount(labels, minlength=len(data.strata.names)))
-    return replace(data, labels=labels, strata=strata, blocks=blocks)
-
-
-def _load(load: Loader, own: Ints, rows: Ints | None) -> Points:
-    return load(own if rows is None else own[rows])
 
 
 def merged(count: int, parts: dict[str, Ints], plans: list[Plan], params: Params) -> Plan:

@@ -22,6 +22,8 @@ from rebalance.tables.table import Table
 # With an entry in one cell of so many, dense points take little more room, and are far quicker to search.
 NEARLY_DENSE = 10
 
+Pairs = tuple[Ints, Ints, Floats]  # where each pair's entries start, their indices, and both rows' values
+
 
 @dataclass(frozen=True)
 class SparseFeature:
@@ -95,8 +97,13 @@ def _new_cells(
     cells, axis = {}, 0
     for feature, sources in zip(features, stored, strict=True):
         if rows.numbers is None:
-            parents = rows.parent.astype(np.int64), rows.neighbor.astype(np.int64)
-            starts, places, values = _blended(sources.arrays, *parents, rows.gap, feature.survey.whole)
+            # A small class makes many rows from each pair, which is merged once.
+            pairs, pair_of_row = np.unique(rows.parent.astype(np.int64) << 32 | rows.neighbor, return_inverse=True)
+            merged = _merged(sources.arrays, pairs >> 32, pairs & 0xFFFFFFFF)
+            room = int(np.diff(merged[0])[pair_of_row].sum())
+            starts, places, values = np.zeros(len(rows) + 1, np.int64), np.empty(room, np.int32), np.empty(room)
+            _blend(merged, pair_of_row, rows.gap, feature.survey.whole, (starts, places, values))
+            places, values = places[: starts[-1]], values[: starts[-1]]
         else:
             own = rows.numbers[:, axis : (axis := axis + len(feature.deviations))]
             starts, places, values = _placed(feature, own)
@@ -117,31 +124,41 @@ def _placed(feature: SparseFeature, numbers: Floats) -> tuple[Ints, Ints, Floats
 
 
 @compiled
-def _blended(sources: Arrays, parents: Ints, neighbors: Ints, gaps: Floats, whole: Mask) -> tuple[Ints, Ints, Floats]:
-    """Merges two rows' entries. Whole columns stay whole, and beside a missing value the nearer row's holds."""
-    starts, indices, values, _ = sources
-    sizes, rounds = starts[1:] - starts[:-1], whole.any()
-    room = sizes[parents].sum() + sizes[neighbors].sum() + 1
-    new_starts, new_indices, new_values = np.zeros(len(gaps) + 1, np.int64), np.empty(room, np.int32), np.empty(room)
+def _merged(sources: Arrays, parents: Ints, neighbors: Ints) -> Pairs:
+    starts, indices, values, factors = sources
+    room = 0
+    for pair, parent in enumerate(parents):
+        room += starts[parent + 1] - starts[parent] + starts[neighbors[pair] + 1] - starts[neighbors[pair]]
+    firsts, places, ends = np.zeros(len(parents) + 1, np.int64), np.empty(room, np.int32), np.empty((room, 2))
     count, last = 0, len(indices) - 1
+    for pair, parent in enumerate(parents):
+        here, there, there_stop = starts[parent], starts[neighbors[pair]], starts[neighbors[pair] + 1]
+        while here < starts[parent + 1] or there < there_stop:
+            mine = indices[here] if here < starts[parent + 1] else len(factors)
+            theirs = indices[there] if there < there_stop else len(factors)
+            # Both are read before one is chosen, since which row comes next cannot be predicted.
+            a, b = values[min(here, last)], values[min(there, last)]
+            ends[count, 0], ends[count, 1] = a if mine <= theirs else 0.0, b if theirs <= mine else 0.0
+            places[count] = min(mine, theirs)
+            count, here, there = count + 1, here + (mine <= theirs), there + (theirs <= mine)
+        firsts[pair + 1] = count
+    return firsts, places, ends
+
+
+@compiled
+def _blend(pairs: Pairs, pair_of_row: Ints, gaps: Floats, whole: Mask, made: tuple[Ints, Ints, Floats]) -> None:
+    """Whole columns stay whole, and beside a missing value the nearer row's holds."""
+    (firsts, places, ends), (starts, indices, values) = pairs, made
+    count, rounds = np.uint64(0), whole.any()
     for row, gap in enumerate(gaps):
-        here, here_stop = starts[parents[row]], starts[parents[row] + 1]
-        there, there_stop = starts[neighbors[row]], starts[neighbors[row] + 1]
-        while here < here_stop or there < there_stop:
-            mine = indices[here] if here < here_stop else len(whole)
-            theirs = indices[there] if there < there_stop else len(whole)
-            # Multiplied and not chosen, since which row comes next cannot be predicted.
-            a, b = values[min(here, last)] * (mine <= theirs), values[min(there, last)] * (theirs <= mine)
-            value, index = a + gap * (b - a), min(mine, theirs)
-            if not np.isfinite(value):
-                a, b = values[here] if mine <= theirs else 0.0, values[there] if theirs <= mine else 0.0
-                value = a + gap * (b - a) if np.isfinite(b - a) else b if gap > 0.5 else a
-            if rounds and whole[index]:
+        for entry in range(np.uint64(firsts[pair_of_row[row]]), np.uint64(firsts[pair_of_row[row] + 1])):
+            a, b = ends[entry, 0], ends[entry, 1]
+            value = a + gap * (b - a) if np.isfinite(b - a) else b if gap > 0.5 else a
+            if rounds and whole[places[entry]]:
                 value = np.rint(value)
-            new_indices[count], new_values[count] = index, value
-            count, here, there = count + (value != 0), here + (mine <= theirs), there + (theirs <= mine)
-        new_starts[row + 1] = count
-    return new_starts, new_indices[:count], new_values[:count]
+            indices[count], values[count] = places[entry], value
+            count += np.uint64(value != 0)
+        starts[row + 1] = count
 
 
 def _fit(frame: Frame, roles: dict[str, Role], scale: Scale) -> SparseEncoder:
