@@ -10,6 +10,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from rebalance.evaluation import diagnose as diagnose_module
 from rebalance.models.answers import Diagnosis
 from rebalance.tables import table as table_module
+from tests.evaluation.comparing import compare, means
 from tests.support import SAMPLE, blobs, matrix, resample, run
 
 
@@ -78,6 +79,16 @@ def test_the_advice_follows_the_table(sizes, apart, said, not_said):
     advice = " ".join(diagnose(blobs(*sizes, apart=apart)).advice)
     assert said in advice
     assert not_said not in advice
+
+
+def test_the_advice_for_a_small_minority_works_for_boosted_trees():
+    data = blobs(1200, 18, apart=1.2)
+    advice = " ".join(diagnose(data).advice)
+    assert "tune the threshold" in advice
+    assert "try bags of random-under at ratio=0.2" in advice
+    entries = ["random-under", {"method": "random-under", "ratio": 0.2, "bags": 3}]
+    scores = means(compare(data, entries, "boosting", folds=3), "g_mean")
+    assert min(scores["threshold"], scores["random-under(ratio=0.2, bags=3)"]) > scores["random-under"] + 0.3
 
 
 def test_over_http(server):

@@ -64,7 +64,7 @@ def _duplicates(twins: Ints, labels: Ints, minority: int, input_rows: Ints) -> D
 def advise(classes: Strata, minority: int, types: dict[str, int], duplicates: DuplicateRows) -> list[str]:
     """Rules of thumb, the most important first."""
     name, size = shown(classes.names[minority]), int(classes.counts[minority])
-    advice = [*_on_balance(classes, minority), _on_difficulty(name, types)]
+    advice = [*_on_balance(classes, minority), _on_difficulty(name, size, types)]
     if size < FEW_ROWS:
         advice.append(
             f"With {size} rows of {name}, any score is noisy: compare with repeats=5. New rows made from these add no "
@@ -111,32 +111,35 @@ def _on_balance(classes: Strata, minority: int) -> list[str]:
     if ratio < MILD_IMBALANCE:
         return [f"The classes are close to even ({ratio:.1f} to 1), so resampling is unlikely to help."]
     rule = (
-        f"call a row {name} when its score is above {share:.3g}, not 0.5"
+        f"call a row {name} when its score is above about {share:.3g}, not 0.5"
         if len(classes.present()) == 2
         else "take the class with the greatest score ÷ prior"
     )
     advice = [
         f"{name} is outnumbered {ratio:,.1f} to 1. Always answering {shown(classes.names[classes.largest()])} is "
         f"{counts.max() / counts.sum():.1%} accurate, so judge a model by G-mean, recall or PR AUC, not accuracy.",
-        f"First try the table as it is: {rule}, or train with class_weights. Moving the threshold leaves a model's "
-        "probabilities true, while resampling and weights inflate the minority's.",
+        "First try the table as it is, and tune the threshold on held-out scores (threshold does). That leaves a "
+        "model's probabilities true, while resampling and weights inflate the minority's. Only a well calibrated "
+        f"model, as boosted trees seldom are, can do without: {rule}.",
     ]
     if counts[minority] >= PLENTY_OF_ROWS:
         advice.append(f"There are enough rows of {name} for random-under to lose little, and it makes training faster.")
     return advice
 
 
-def _on_difficulty(name: str, types: dict[str, int]) -> str:
+def _on_difficulty(name: str, size: int, types: dict[str, int]) -> str:
     total = sum(types.values())
     safe, isolated = types["safe"] / total, (types["rare"] + types["outlier"]) / total
+    # Even classes of few rows rank badly, and with a few dozen trees cannot split at all.
+    under = "bags of random-under at ratio=0.2" if size < PLENTY_OF_ROWS else "random-under"
     if safe >= 0.7:
         return f"{safe:.0%} of the rows of {name} lie among their own class, so it should be easy to learn as it is."
     if isolated >= 0.5:
         return (
             f"{isolated:.0%} of the rows of {name} are rare or outliers, surrounded by other classes. SMOTE would "
-            "put new rows among those, so try random-under or class weights first. Better features would help most."
+            f"put new rows among those, so if you resample, try {under}. Better features would help most."
         )
     return (
         f"{name} overlaps other classes: only {safe:.0%} of its rows lie safely among their own. Finding more of it "
-        "will cost false alarms. Try random-under, smote-enn and kernel-undersample."
+        f"will cost false alarms. If you resample, try {under}, or smote-enn."
     )
