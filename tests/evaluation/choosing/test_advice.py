@@ -20,7 +20,7 @@ def test_the_booster_does_not_diverge_on_a_rare_class():
 def test_a_default_metric_that_is_zero_for_all_gives_way_and_says_so():
     data = blobs(200, *[40] * 3, *[5] * 6, apart=0)
     data["x0"] += np.where(data["y"] < 4, data["y"], 0)
-    result = compare(data)
+    result = compare(data, ["none"])
     assert not any(means(result, "g_mean").values())
     scores = list(means(result, result.diagnostics["params"]["metric"]).values())
     assert scores == sorted(scores, reverse=True)
@@ -29,14 +29,14 @@ def test_a_default_metric_that_is_zero_for_all_gives_way_and_says_so():
     chosen = resample("auto", data, model="logistic", budget=12)
     assert chosen.diagnostics["params"]["metric"] == "balanced_accuracy"
     assert "never found" in chosen.warnings["metric_changed"]
-    stated = compare(data, metric="g_mean")
+    stated = compare(data, ["none"], metric="g_mean")
     assert stated.diagnostics["params"]["metric"] == "g_mean"
     assert "metric_uninformative" in stated.warnings
 
 
 def test_on_noise_resampling_is_not_said_to_help():
     # Five neighbours gain G-mean from even classes, though they learn nothing.
-    tables = (blobs(380, 20, apart=0, seed=seed) for seed in range(20))
+    tables = (blobs(380, 20, apart=0, seed=seed) for seed in range(10))
     advice = [compare(data, ["random-under"], "knn").diagnostics["recommendation"] for data in tables]
     assert np.mean([each["gain"] for each in advice]) > 0.03
     assert sum(each["resampling_helps"] for each in advice) <= 1

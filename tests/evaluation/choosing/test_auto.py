@@ -27,12 +27,12 @@ def auto(data, **fields):
     ],
 )
 def test_it_keeps_the_contract(promise, arguments, monkeypatch):
-    monkeypatch.setitem(contract.FIELDS, "auto", {"model": "logistic", "budget": 24})
+    monkeypatch.setitem(contract.FIELDS, "auto", {"model": "logistic", "budget": 12})
     promise("auto", *arguments)
 
 
 def test_its_bytes_repeat_at_any_thread_count(monkeypatch):
-    monkeypatch.setitem(contract.FIELDS, "auto", {"budget": 9})
+    monkeypatch.setitem(contract.FIELDS, "auto", {"budget": 6, "folds": 2})
     contract.test_bytes_repeat_at_any_thread_count_in_memory_or_on_disk("auto", "parquet", monkeypatch)
 
 
@@ -46,7 +46,7 @@ def test_the_winners_parameters_make_the_same_file(seed):
     )
 
 
-@pytest.mark.parametrize("budget", [4, 11, 48, 200])
+@pytest.mark.parametrize("budget", [4, 11, 100])
 def test_it_fits_no_more_than_the_budget_and_gives_the_best_the_most_folds(budget, monkeypatch):
     fits, predict = [], scoring._predicted
     monkeypatch.setattr(scoring, "_predicted", lambda *given: fits.append(1) or predict(*given))

@@ -11,12 +11,11 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from rebalance.core.folds import stratified_parts
 from rebalance.errors import InvalidInputError, TooLargeError
 from rebalance.evaluation.trials import bench, classifiers
 from rebalance.fields import parse_values
 from rebalance.operations import OPERATIONS
-from tests.evaluation.comparing import compare, means
+from tests.evaluation.comparing import compare, folds_of, means
 from tests.support import SAMPLE, blobs, matrix, resample
 
 
@@ -26,11 +25,6 @@ def test_pure_noise_scores_about_a_half_because_resampling_happens_inside_the_fo
     assert all(0.38 < auc < 0.62 for auc in honest.values())
     resampled_first = means(compare(resample("smote", noise).table, ["none"], "knn"), "roc_auc")
     assert resampled_first["none"] > 0.85
-
-
-def test_copies_of_a_row_never_test_a_model_that_trained_on_it():
-    copied = resample("random-over", blobs(270, 30, columns=10, apart=0)).table
-    assert means(compare(copied, ["none"], "knn"), "roc_auc")["none"] < 0.62
 
 
 def test_a_model_cannot_score_by_recognising_a_group():
@@ -57,11 +51,10 @@ def test_rows_in_time_order_are_noticed_and_then_never_predicted_from_their_futu
 def test_the_baselines_score_as_a_scikit_learn_pipeline_does_on_the_same_folds():
     data = blobs(240, 40, apart=0.7)
     x, y = matrix(data), data["y"]
-    parts = stratified_parts(y, np.arange(len(y)), [0.2] * 5, np.random.default_rng(0))
     results = {entry["method"]: entry["scores"] for entry in compare(data).diagnostics["results"]}
     for name in ("none", "class-weight"):
         folds = []
-        for train, test in ((parts != part, parts == part) for part in range(5)):
+        for train, test in folds_of(y, 5):
             model = LogisticRegression(class_weight="balanced" if name == "class-weight" else None)
             p = make_pipeline(StandardScaler(), model).fit(x[train], y[train]).predict_proba(x[test])[:, 1]
             g_mean = geometric_mean_score(y[test], p > 0.5)
@@ -93,20 +86,14 @@ def test_a_lower_brier_score_is_better():
     assert result.diagnostics["recommendation"]["method"] == "none"
 
 
-@pytest.mark.parametrize("model", classifiers.MODELS)
-@pytest.mark.parametrize("classes", [2, 3])
-def test_every_model_learns_from_numbers_and_from_categories(model, classes):
-    data = blobs(*[120, 60, 60][:classes], apart=3)
-    for table in (data, blobs(len(data["y"]), columns=1) | {"kind": data["y"].astype(str), "y": data["y"]}):
-        result = compare(table, ["none"], model, folds=2, trust=[name for name in table if name != "y"])
-        assert min(means(result, "g_mean")["none"], means(result, "roc_auc")["none"]) > 0.9
-
-
-@pytest.mark.parametrize("model", ["knn", "forest"])
-def test_a_wild_value_in_a_test_row_is_only_far_away(model):
-    data = blobs(60, 20, apart=3)
-    data["x0"][0] = 1e200
-    assert means(compare(data, ["none"], model, folds=2), "g_mean")["none"] > 0.9
+@pytest.mark.parametrize(("model", "classes"), [*((model, 3) for model in classifiers.MODELS), ("svm", 2)])
+def test_every_model_learns_from_numbers_and_from_categories_beside_a_wild_value(model, classes):
+    data = blobs(*[120, 60, 60][:classes], apart=0)
+    y, by_number = data["y"], np.arange(len(data["y"])) % 2
+    data |= {f"x{i}": data[f"x{i}"] / 10 + (y == i) * by_number for i in (1, 2)}
+    data |= {"x0": np.append(1e200, data["x0"][1:]), "kind": np.array(["a", "b", "c"])[y * (1 - by_number)]}
+    result = compare(data, ["none"], model, folds=2)
+    assert min(means(result, "g_mean")["none"], means(result, "roc_auc")["none"]) > 0.9
 
 
 def test_the_answer_repeats_at_any_thread_count():

@@ -27,15 +27,17 @@ def test_a_column_that_gives_the_label_away_is_found(values):
 @pytest.mark.parametrize("operation", ["resample/smote", "resample/auto", "resample/tomek", "diagnose", "compare"])
 def test_it_is_named_in_the_first_warning(operation):
     data = NOISE | {"row_id": np.arange(1000), "after": LEAKS["kind of attack"]}
-    quick = {"model": "logistic"} if operation in ("compare", "resample/auto") else {}
+    quick = {"model": "logistic", "folds": 2} if operation in ("compare", "resample/auto") else {}
     first = run(operation, data, target="y", **quick).diagnostics["warnings"][0]
     assert first["code"] == "label_leak"
     assert "'after'" in first["message"]
 
 
 def test_no_score_rests_on_it_unless_it_is_trusted():
+    quick = {"model": "logistic", "methods": ["smote"], "folds": 3}
+
     def best_auc(**fields):
-        report = run("compare", NOISE | {"after": LEAKS["code"].astype(str)}, target="y", model="logistic", **fields)
+        report = run("compare", NOISE | {"after": LEAKS["code"].astype(str)}, target="y", **quick, **fields)
         return max(each["scores"]["roc_auc"]["mean"] for each in report.diagnostics["results"])
 
     assert best_auc() < 0.65

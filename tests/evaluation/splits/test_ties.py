@@ -1,6 +1,8 @@
 """Repeated rows, stray classes and time, where a careless split leaks or scores nothing."""
 
 import numpy as np
+import pytest
+from sklearn.neighbors import KNeighborsClassifier
 
 from tests.evaluation.comparing import compare, means
 from tests.support import blobs, resample
@@ -13,16 +15,18 @@ def test_the_levels_of_a_coarse_table_are_both_trained_and_tested_on():
     assert "repeats_split" in result.warnings
 
 
-def test_many_copies_of_records_still_stay_together():
-    noise = {name: np.tile(values, 6) for name, values in blobs(120, 30, apart=0).items()}
-    assert means(compare(noise, model="forest"), "roc_auc")["none"] < 0.65
+@pytest.mark.parametrize("copies", [3, 6])
+def test_copies_of_a_row_never_test_a_model_that_trained_on_it(copies):
+    noise = {name: np.tile(values, copies) for name, values in blobs(120, 30, apart=0).items()}
+    assert means(compare(noise, ["none"], "knn"), "roc_auc")["none"] < 0.65
 
 
 def test_a_later_copy_of_a_training_row_is_not_scored_and_a_split_says_so():
     data = blobs(240, 60, apart=0)
     data = {name: np.column_stack([values, np.roll(values, 40)]).ravel() for name, values in data.items()}
     data["t"] = np.arange(600)
-    assert means(compare(data, time_column="t", model="forest"), "roc_auc")["none"] < 0.62
+    recalling = KNeighborsClassifier(1)
+    assert means(compare(data, ["none"], recalling, time_column="t"), "roc_auc")["none"] < 0.6
     assert "test_rows_seen" in resample("smote", data, time_column="t", test_size=0.2).warnings
 
 

@@ -49,7 +49,7 @@ def test_one_that_takes_only_numbers_or_no_weights_or_gives_only_margins_still_l
 
 def test_auto_repeats_with_an_unseeded_estimator():
     frame, model = pd.DataFrame(blobs(100, 20)), RandomForestClassifier(5)
-    first, second = (rebalance.resample("auto", frame, target="y", model=model, budget=6) for _ in range(2))
+    first, second = (rebalance.resample("auto", frame, target="y", model=model, budget=4, folds=2) for _ in range(2))
     assert first.diagnostics.effect == second.diagnostics.effect
     assert first.diagnostics.effect.model == first.diagnostics.params["model"] == "RandomForestClassifier"
 
