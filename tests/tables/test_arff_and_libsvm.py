@@ -123,18 +123,28 @@ def test_an_output_that_cannot_hold_the_rows_is_refused(text, output, said):
         (SPARSE + "{}\n{4 1}\n", "ragged_row", "Line 8"),
         (SPARSE + "{0 1}, {5}\n", "ragged_row", "Weights"),
         (SPARSE + "1,NA,s,0\nlots,NA,s,1\n", "stray_value", "line 8 has 'lots'"),
+        (SPARSE + "1,NA,s,0\n% c\n{3 2}\n", "stray_value", "'y', line 9 has '2', which its @attribute"),
         (SPARSE.replace("string", "relational") + "{}\n", "unsupported_attribute", "'s'"),
         (SPARSE.replace("@data", ""), "damaged_file", "@data"),
         ("1 1:2\n" * 30 + "0 2:1 1:3\n" + "1 1:2\n" * 9, "damaged_file", "Line 31"),
         ("1,2 1:2\n", "damaged_file", "one label"),
         ("1 1:2\n0 20000000000:1\n", "damaged_file", "Line 2"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_refusals_name_the_cause(text, code, names):
     with pytest.raises(RebalanceError, match=names) as refusal:
         read(text)
     assert refusal.value.code == code
+
+
+@pytest.mark.parametrize("fields", [{"missing": ["Z"]}, {"categorical": ["k"]}, {"ignore": ["k"]}])
+def test_a_level_that_is_not_declared_is_let_in_as_the_refusal_says(fields):
+    text = "@relation r\n@attribute x real\n@attribute k {'a}' b} % c\n@attribute y {1.0, Yes}\n@data\n"
+    text += "1,'a}',1\n2,b,Yes\n3,Z,1\n"
+    assert read(text, **fields)["k"] == ["a}", "b", None if "missing" in fields else "Z"]
+    with pytest.raises(RebalanceError, match="'k', line 8 has 'Z'"):
+        read(text)
 
 
 @pytest.mark.parametrize(("pattern", "first"), [("dd/MM/yyyy", "2020-02-01"), ("MM/dd/yyyy", "2020-01-02")])

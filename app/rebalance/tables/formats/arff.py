@@ -25,7 +25,7 @@ from rebalance.tables.formats.grid.reading import named_uses
 from rebalance.tables.formats.grid.rows import Cells, Grid
 from rebalance.tables.formats.origin import File, Format, Origin
 from rebalance.tables.formats.unpacking import MAX_ROW_BYTES, whole_lines
-from rebalance.tables.options import ReadFields
+from rebalance.tables.options import ReadFields, folded
 from rebalance.tables.size_limits import check_unpacked_size
 from rebalance.tables.table import Table, block_rows
 
@@ -49,6 +49,7 @@ class Attribute:
     use: Use
     absent: str = "0"  # what a sparse row means by leaving it out: zero, or the first level
     date_order: str | None = None
+    levels: frozenset[str | float] = frozenset()  # as `_level` gives them
 
 
 def read_arff(file: File, fields: ReadFields) -> tuple[Table, Origin]:
@@ -67,8 +68,9 @@ def read_arff(file: File, fields: ReadFields) -> tuple[Table, Origin]:
     rows = _dense(chain([head[data.end() :]], chunks), attributes, above + 1)
     grid = Grid.of(names, record_tables(rows, layout), partial(cells_of, layout))
     refuse_ragged(grid, chain.from_iterable(grid.map(partial(_ragged, len(names)))))
-    details = {"format": "arff", "encoding": encoding.name or "utf-8"}
-    return _typed(grid, attributes, fields), Origin("csv", details)
+    table = _typed(grid, attributes, fields)
+    _refuse_undeclared_levels(table, grid, attributes, fields)
+    return table, Origin("csv", {"format": "arff", "encoding": encoding.name or "utf-8"})
 
 
 def _attribute(name: str, rest: str) -> Attribute:
@@ -80,19 +82,33 @@ def _attribute(name: str, rest: str) -> Attribute:
             "string, date and a list of levels in braces are read.",
         )
     # KEEL leaves a name with spaces unquoted.
-    name = " ".join([_first_cell(name) if name[0] in "'\"" else name, *declared[1].split()])
+    name = " ".join([_cells(name)[0] if name[0] in "'\"" else name, *declared[1].split()])
     if declared[2]:
         first = re.match(rf"\{{\s*({_QUOTED}|[^,}}]*)", declared[2])
-        return Attribute(name, "text", first[1] if first else "?")
+        return Attribute(name, "text", first[1] if first else "?", levels=_levels(declared[2]))
     use = _USES.get(declared[3].lower(), "number")
     # The letters of Java's date pattern, such as dd/MM/yyyy.
     order = "".join(dict.fromkeys(re.findall("[dMy]", rest[rest.lower().find("date") + 4 :]))).lower()
     return Attribute(name, use, "0" if use == "number" else "?", order if order in ("dmy", "mdy", "ymd") else None)
 
 
-def _first_cell(text: str) -> str:
+def _levels(declared: str) -> frozenset[str | float]:
+    """None if the list does not end on its line."""
+    inside = re.match(rf"\{{((?:{_QUOTED}|[^}}])*+)\}}", declared)
+    if not inside:
+        return frozenset()
+    parted_by_spaces = re.findall(rf"{_QUOTED}|\S+", inside[1]) if "," not in inside[1] else []
+    return frozenset(_level(cell) for text in (inside[1], *parted_by_spaces) for cell in _cells(text))
+
+
+def _level(text: str) -> str | float:
+    """KEEL's files declare 1.0 and hold 1."""
+    return float(text) if re.fullmatch(r"-?[0-9]+(\.[0-9]*)?", text.strip()) else folded(text)
+
+
+def _cells(text: str) -> list[str]:
     found = split(text.encode() + b"\n", _WEKA)
-    return found.row(0)[0] if len(found.ends) else text
+    return found.row(0) if len(found.ends) else [text]
 
 
 def _dense(chunks: Iterator[bytes], attributes: Sequence[Attribute], first_line: int) -> Iterator[bytes]:
@@ -140,6 +156,24 @@ def _typed(grid: Grid, attributes: Sequence[Attribute], fields: ReadFields) -> T
         columns.append(TextColumn(name, own, "text" if (use, declared.use) == ("verbatim", "text") else use, "."))
         columns[-1].learn(cells.to_pylist())
     return type_columns(TextTable(grid.table.blocks, split, grid.locate), columns)[0].without_records()
+
+
+def _refuse_undeclared_levels(table: Table, grid: Grid, attributes: Sequence[Attribute], fields: ReadFields) -> None:
+    """As Weka does. A slip, or a last line that is cut short, would otherwise make a class of its own."""
+    named = named_uses(grid.names, fields)
+    nominal = {name: each.levels for name, each in zip(grid.names, attributes, strict=True) if each.levels}
+    for block, start in zip(table.blocks if nominal else [], table.starts, strict=False):
+        part = block.load()
+        for name in (name for name in nominal if name not in named):
+            for value in part[name].unique().drop_null().to_pylist():
+                if _level(value) not in nominal[name]:
+                    line = grid.line(start + part[name].to_pylist().index(value))
+                    raise InvalidInputError(
+                        "stray_value",
+                        f"In column {shown(name)}, line {line:,} has {shown(value)}, which its @attribute line does "
+                        f"not declare. Correct either line, name {shown(value)} in missing, or name {shown(name)} in "
+                        "categorical or ignore.",
+                    )
 
 
 def _with_missing_empty(split: Splitter, part: pa.Table) -> list[pa.Array]:

@@ -1,12 +1,13 @@
 """A file's bytes in chunks, out of any compression and within the size limit."""
 
+import codecs
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import accumulate, chain
 
 import pyarrow as pa
 
-from rebalance.errors import TooLargeError
+from rebalance.errors import InvalidInputError, TooLargeError
 from rebalance.tables.formats.origin import File
 from rebalance.tables.size_limits import check_unpacked_size
 
@@ -33,6 +34,8 @@ def whole_lines(chunks: Iterable[bytes], line: int = 1) -> Iterator[tuple[bytes,
     """Runs of lines without the last line end, each with the number of its first."""
     rest = b""
     for chunk in chain(chunks, [b"\n"]):
+        if line == 1 and not rest and chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise InvalidInputError("wrong_encoding", "The file is UTF-16 text, and its format is UTF-8. Save it so.")
         text, end, rest = (rest + chunk).rpartition(b"\n")
         if end:
             yield text, line
