@@ -38,7 +38,7 @@ def _routes() -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         # Swagger UI would otherwise send the spec's address to an online validator.
-        swagger_ui_parameters={"validatorUrl": None, "showExtensions": True},
+        swagger_ui_parameters={"validatorUrl": None, "showExtensions": True, "defaultModelsExpandDepth": -1},
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={HTTPException: on_routing_error, RequestValidationError: on_invalid_parameter},
     )

@@ -1,5 +1,7 @@
 """Describes request bodies for OpenAPI. An operation's form and its JSON both come from its parameter model."""
 
+import json
+from collections import Counter
 from typing import Any
 
 from pydantic import BaseModel
@@ -39,6 +41,25 @@ def operation_body(operation: Operation) -> Schema:
     example = {"dataset": "the id from POST /v1/datasets"} | dict.fromkeys(required, "")
     as_json = {"schema": _object(fields, required), "example": example}
     return {"required": True, "content": {"multipart/form-data": form, "application/json": as_json}}
+
+
+def share_fields(bodies: list[Schema]) -> Schema:
+    """Replace each field's commonest schema by a reference, and return the schemas that those name."""
+    shared = {}
+    for prefix, media_type in (("form", "multipart/form-data"), ("json", "application/json")):
+        forms = [body["content"][media_type]["schema"]["properties"] for body in bodies]
+        uses = Counter((name, json.dumps(field)) for form in forms for name, field in form.items() if name != "file")
+        commonest = {name: json.loads(text) for (name, text), count in reversed(uses.most_common()) if count > 1}
+        for name, field in sorted(commonest.items()):
+            shared[f"{prefix}.{name}"] = field
+            for form in forms:
+                if form.get(name) == field:
+                    form[name] = reference("schemas", f"{prefix}.{name}")
+    return shared
+
+
+def reference(section: str, name: str) -> Schema:
+    return {"$ref": f"#/components/{section}/{name}"}
 
 
 def _fields(model: type[BaseModel]) -> Schema:

@@ -7,7 +7,6 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from rebalance.api import bodies, spec
-from rebalance.api.errors import documented_problems
 from rebalance.api.gate import caller_of, public_path
 from rebalance.api.listing import PageQuery
 from rebalance.api.upload import check_before_reading, read_body
@@ -18,13 +17,13 @@ from rebalance.jobs.problems import ServiceError
 from rebalance.jobs.space import Arrival
 from rebalance.models.jobs import Dataset, DatasetPage
 
-router = APIRouter(tags=["datasets"], responses=documented_problems(404, 422, 503))
+router = APIRouter(tags=["datasets"], responses=spec.problems(404, 422, 503))
 
 
 @router.post(
     "/v1/datasets",
     status_code=201,
-    responses=documented_problems(*spec.UPLOAD_PROBLEMS),
+    responses=spec.problems(*spec.UPLOAD_PROBLEMS),
     openapi_extra={"requestBody": bodies.UPLOAD},
 )
 async def create_dataset(request: Request, response: Response) -> Dataset:

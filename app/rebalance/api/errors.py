@@ -1,7 +1,6 @@
 """Every error leaves as application/problem+json."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -26,12 +25,6 @@ HEADERS_BY_STATUS = {
 def problem_response(found: Problem, headers: Mapping[str, str] | None = None) -> Response:
     every_header = {**HEADERS_BY_STATUS.get(found.status, {}), **(headers or {})}
     return Response(found.model_dump_json(), found.status, every_header, PROBLEM_JSON)
-
-
-def documented_problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    """These statuses, as a route's `responses`."""
-    content = {PROBLEM_JSON: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    return {status: {"description": f"A problem with status {status}.", "content": content} for status in statuses}
 
 
 def route_path(scope: Scope) -> str:

@@ -9,7 +9,6 @@ from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, R
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from rebalance.api import spec
-from rebalance.api.errors import documented_problems
 from rebalance.api.gate import caller_of
 from rebalance.api.listing import JobQuery
 from rebalance.api.results import stored_result
@@ -22,7 +21,7 @@ MAX_WAIT_SECONDS = 300
 EVENT_SECONDS = 0.1
 LAST_EVENT = "end"
 
-router = APIRouter(tags=["jobs"], responses=documented_problems(404, 422, 503))
+router = APIRouter(tags=["jobs"], responses=spec.problems(404, 422, 503))
 
 
 async def own_job(request: Request, job_id: str) -> tuple[Service, Job]:

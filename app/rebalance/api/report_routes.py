@@ -3,13 +3,14 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
-from rebalance.api.errors import documented_problems, problem_response
+from rebalance.api import spec
+from rebalance.api.errors import problem_response
 from rebalance.api.gate import caller_of
 from rebalance.api.job_routes import own_job, require_result
 from rebalance.models.jobs import Problem
 from rebalance.report.page import report_policy
 
-router = APIRouter(tags=["jobs"], responses=documented_problems(404, 409, 410, 413, 422, 429, 500, 503, 504, 507))
+router = APIRouter(tags=["jobs"], responses=spec.problems(404, 409, 410, 413, 422, 429, 500, 503, 504, 507))
 
 
 @router.get("/v1/jobs/{id}/report", response_class=HTMLResponse)

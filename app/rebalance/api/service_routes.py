@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from rebalance.api.errors import documented_problems
+from rebalance.api import spec
 from rebalance.jobs.problems import ServiceError
 from rebalance.models.jobs import Health, MethodInfo, MethodList
 from rebalance.operations import OPERATIONS
@@ -43,7 +43,7 @@ async def get_health() -> Health:
     return Health(status="ok")
 
 
-@router.get("/readyz", responses=documented_problems(503))
+@router.get("/readyz", responses=spec.problems(503))
 async def get_readiness(request: Request) -> Health:
     """Answers 200 once the workers are warm, and while the database answers. Jobs sent before then are queued."""
     service = request.app.state.service
