@@ -13,7 +13,6 @@ from pyarrow.parquet import read_schema
 
 from rebalance import __version__
 from rebalance.jobs.lineage import input_digest
-from rebalance.operations import OPERATIONS
 from tests.service.calls import ASYNC, SMOTE, TABLE, ended, refusal, result, smote, state, store, table
 
 JSON = {"Content-Type": "application/json"}
@@ -25,6 +24,16 @@ def dataset(server):
     return store(server)
 
 
+@pytest.fixture(scope="module")
+def spec(server):
+    return server.get("/openapi.json").json()
+
+
+def validator(spec, url, media_type="application/json"):
+    body = spec["paths"][url]["post"]["requestBody"]["content"][media_type]
+    return Draft202012Validator(body["schema"] | {"components": spec["components"]})
+
+
 @pytest.mark.parametrize(
     ("operation", "fields"),
     [
@@ -33,14 +42,13 @@ def dataset(server):
         ("threshold", {"score": ["x"], "positive": "rare"}),
     ],
 )
-def test_a_json_body_gives_what_the_form_does_and_its_lineage_makes_it_again(server, dataset, operation, fields):
+def test_a_json_body_gives_what_the_form_does_and_its_lineage_makes_it_again(server, spec, dataset, operation, fields):
     def content(response):
         return response.json() | {"timings": None} if operation == "threshold" else response.raise_for_status().content
 
     url, body = f"/v1/{operation}", {"dataset": dataset, "target": "label"} | fields
-    schema = server.get("/openapi.json").json()["paths"][url]["post"]["requestBody"]["content"]["application/json"]
-    assert Draft202012Validator(schema["schema"]).is_valid(body)
-    assert not Draft202012Validator(schema["schema"]).is_valid(body | {"ignore": 3.5, "target": {}})
+    assert validator(spec, url).is_valid(body)
+    assert not validator(spec, url).is_valid(body | {"ignore": 3.5, "target": {}})
 
     form = {name: json.dumps(value) if name in ("counts", "steps") else value for name, value in body.items()}
     answer = server.post(url, json=body)
@@ -51,7 +59,7 @@ def test_a_json_body_gives_what_the_form_does_and_its_lineage_makes_it_again(ser
     assert content(server.post(url, json={"dataset": dataset} | lineage["fields"])) == content(answer)
 
 
-def test_several_targets_are_repeated_in_a_form_and_a_list_in_json(server):
+def test_several_targets_are_repeated_in_a_form_and_a_list_in_json(server, spec):
     rows = [f"{row / 7:.3f},{int(row % 5 == 0)},{int(row % 2 == 0)}" for row in range(100)]
     url = "/v1/resample/random-over"
     body = {"dataset": store(server, "\n".join(["x,a,b", *rows, ""]).encode()), "target": ["a", "b"]}
@@ -61,11 +69,10 @@ def test_several_targets_are_repeated_in_a_form_and_a_list_in_json(server):
     alone = [server.post(url, json=body | {"target": one, "ignore": "b"}).content for one in ("a", ["a"])]
     assert alone == [server.post(url, data=body | {"target": "a", "ignore": "b"}).raise_for_status().content] * 2
 
-    bodies = server.get("/openapi.json").json()["paths"][url]["post"]["requestBody"]["content"]
     for target in ("a", ["a", "b"]):
-        Draft202012Validator(bodies["application/json"]["schema"]).validate(body | {"target": target})
-        Draft202012Validator(bodies["multipart/form-data"]["schema"]).validate(body | {"target": target})
-    assert bodies["multipart/form-data"]["encoding"]["target"]["explode"]
+        for media_type in ("application/json", "multipart/form-data"):
+            validator(spec, url, media_type).validate(body | {"target": target})
+    assert spec["paths"][url]["post"]["requestBody"]["content"]["multipart/form-data"]["encoding"]["target"]["explode"]
 
 
 def test_each_method_says_which_targets_it_suits(server):
@@ -97,14 +104,6 @@ def test_a_folders_digest_is_what_the_documented_command_gives(tmp_path):
         (tmp_path / name).write_text(name)
     command = "find * -type f | LC_ALL=C sort | xargs sha256sum | sha256sum"
     assert subprocess.check_output(command, shell=True, cwd=tmp_path, text=True).split()[0] == input_digest(tmp_path)
-
-
-def test_every_operation_takes_the_same_fields_as_json_and_as_a_form(server):
-    paths = server.get("/openapi.json").json()["paths"]
-    for name in OPERATIONS:
-        bodies = paths[f"/v1/{name}"]["post"]["requestBody"]["content"]
-        form, as_json = (bodies[kind]["schema"]["properties"] for kind in ("multipart/form-data", "application/json"))
-        assert form.keys() - {"file"} == as_json.keys() >= {"dataset", "source", "callback_url"}
 
 
 def test_json_and_a_form_are_one_request_to_an_idempotency_key(server, dataset):

@@ -50,26 +50,21 @@ def test_the_saved_spec_is_current(server):
     assert is_current, "Run: python -m rebalance.api.app > openapi/openapi.json"
 
 
-def test_each_operation_has_a_form_with_its_own_fields(server):
-    paths = server.get("/openapi.json").json()["paths"]
+def test_each_operation_takes_its_own_fields_as_a_form_and_as_json(server):
+    spec = server.get("/openapi.json").json()
     for name, operation in OPERATIONS.items():
-        form = paths[f"/v1/{name}"]["post"]["requestBody"]["content"]["multipart/form-data"]["schema"]
-        assert form["properties"].keys() >= {"file", "dataset", *operation.params.model_fields}
+        bodies = spec["paths"][f"/v1/{name}"]["post"]["requestBody"]["content"]
+        form, as_json = (bodies[kind]["schema"]["properties"] for kind in ("multipart/form-data", "application/json"))
+        assert form.keys() == as_json.keys() | {"file"} >= {"dataset", "source", *operation.params.model_fields}
+        for key, own in operation.params.model_json_schema()["properties"].items():
+            field = spec["components"]["schemas"].get(as_json[key].get("$ref", "").rpartition("/")[2], as_json[key])
+            assert field.get("description") == own.get("description"), (name, key)
 
 
 def test_schemathesis_finds_no_fault(tmp_path):
     with running_server(tmp_path, api_keys="key", max_result_rows=10_000) as service:
         config = Path(__file__).with_name("schemathesis.toml")
-        command = [
-            "--config-file",
-            config,
-            "run",
-            SPEC,
-            "--url",
-            service.url,
-            "-H",
-            "Authorization: Bearer key",
-        ]
+        command = ["--config-file", config, "run", f"{service.url}/openapi.json", "-H", "Authorization: Bearer key"]
         (tmp_path / "table.csv").write_bytes(TABLE)
         (tmp_path / "hooks.py").write_text(SEND_A_REAL_TABLE)
         run_python(tmp_path, "-m", "schemathesis.cli", *command)
@@ -78,7 +73,8 @@ def test_schemathesis_finds_no_fault(tmp_path):
 
 def test_a_generated_client_sends_a_file_or_json_and_reads_the_result(shared_server, server, tmp_path):
     (tmp_path / "config.json").write_text('{"post_hooks": []}')
-    options = ["--path", SPEC, "--meta", "none", "--output-path", "generated", "--config", "config.json"]
+    (tmp_path / "spec.json").write_bytes(server.get("/openapi.json").content)
+    options = ["--path", "spec.json", "--meta", "none", "--output-path", "generated", "--config", "config.json"]
     run_python(tmp_path, "-m", "openapi_python_client", "generate", *options)
     table = run_python(tmp_path, "-c", USE_GENERATED_CLIENT, shared_server.url, store(server), stdin=TABLE)
     assert table == smote(server, k=3).content * 2

@@ -147,6 +147,15 @@ def test_a_level_that_is_not_declared_is_let_in_as_the_refusal_says(fields):
         read(text)
 
 
+@pytest.mark.parametrize("order", ["utf-16-le", "utf-16-be"])
+def test_arff_may_be_utf_16_and_formats_that_may_not_say_so(order):
+    text = "\ufeff% é\r\n@relation r\r\n@attribute x real\r\n@attribute y {sí,no}\r\n@data\r\n1.5,sí\r\n2,no\r\n"
+    assert read(text.encode(order)) == {"x": [1.5, 2], "y": ["sí", "no"]}
+    for other in ("1 1:2\n0 1:3\n", '{"y": 1}\n{"y": 0}\n'):
+        with pytest.raises(RebalanceError, match="UTF-16"):
+            read(f"\ufeff{other}".encode(order))
+
+
 @pytest.mark.parametrize(("pattern", "first"), [("dd/MM/yyyy", "2020-02-01"), ("MM/dd/yyyy", "2020-01-02")])
 def test_a_dates_declared_pattern_gives_its_order(pattern, first):
     text = f'@relation r\n@attribute day date "{pattern}"\n@attribute y {{a,b}}\n@data\n01/02/2020,a\n03/04/2020,b\n'

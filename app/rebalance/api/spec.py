@@ -7,7 +7,7 @@ from fastapi import Response
 from rebalance.api.access import needs_key
 from rebalance.api.bodies import BINARY, Schema, operation_body, reference, share_fields
 from rebalance.api.errors import PROBLEM_JSON
-from rebalance.models.jobs import JobState, Problem
+from rebalance.models.jobs import Problem
 from rebalance.operations import OPERATIONS, Diagnostics
 from rebalance.operations.operation import Operation
 
@@ -57,7 +57,8 @@ REQUEST_HEADERS = {
 # The rows, or with a destination the diagnostics alone.
 _RESAMPLED_JSON = {"schema": {"anyOf": [reference("schemas", name) for name in ("ResampledRows", "Diagnostics")]}}
 SHARED_RESPONSES = {
-    "Table": {
+    "Result": {"description": "The result.", "content": TABLE_CONTENT, "headers": TABLE_HEADERS},
+    "Resampled": {
         "description": "The table.",
         "content": TABLE_CONTENT | {"application/json": _RESAMPLED_JSON},
         "headers": TABLE_HEADERS,
@@ -78,11 +79,9 @@ def problems(*statuses: int) -> dict[int | str, Schema]:
 
 def describe_operation(operation: Operation) -> dict[str, Any]:
     """The arguments of an operation's route. Its body takes long to describe, and is left to `complete`."""
-    done = reference("responses", "Table")
+    done = reference("responses", "Resampled" if operation.family else "Result")
     if operation.response:
         done = {"description": "The answer.", "model": operation.response, "headers": JOB_HEADER}
-    elif not operation.family:
-        done = {"description": "The table.", "content": TABLE_CONTENT, "headers": TABLE_HEADERS}
     return {
         "name": operation.name.replace("/", "_").replace("-", "_"),
         "summary": operation.summary,
@@ -94,7 +93,7 @@ def describe_operation(operation: Operation) -> dict[str, Any]:
 
 
 def describe_result() -> dict[str, Any]:
-    whole = {"description": "The result.", "content": TABLE_CONTENT, "headers": TABLE_HEADERS}
+    whole = reference("responses", "Result")
     unchanged = {"description": "`If-None-Match` or `If-Modified-Since` says that the caller has it."}
     part = {
         "description": "The part that `Range` named.",
