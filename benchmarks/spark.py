@@ -32,7 +32,7 @@ def rebalance(folder: Path, source: str, destination: str) -> None:
         storage = Storage((str(folder),), (str(folder),), Path(job), None, None)
         transfer = Transfer(source=f"{folder}/{source}", destination=f"{folder}/{destination}")
         params = {"target": "y", "provenance": True, "output": "parquet", "categorical": ["shop"]}
-        outcome = run_task(Task("resample/smote", params, job, False, transfer, storage), Runtime())
+        outcome = run_task(Task("resample/smote", params, job, transfer, storage), Runtime())
     if outcome.error:
         sys.exit(f"{source}: {outcome.error.detail}")
 

@@ -151,7 +151,7 @@ def task(request, out, tmp_path, s3_endpoint):
     folder = saved(tmp_path / "job" / "input").parent
     storage = Storage((), (out[0],), folder, s3_endpoint, "us-east-1")
     transfer = Transfer(destination=f"{out[0]}/{request.param}")
-    return Task("resample/smote", {"target": "y"}, str(folder), False, transfer, storage)
+    return Task("resample/smote", {"target": "y"}, str(folder), transfer, storage)
 
 
 def test_a_second_try_knows_its_own_destination_and_another_job_does_not(task, out, tmp_path):

@@ -50,7 +50,7 @@ class Lake:
         storage = Storage((str(self.folder / "in"), uri), (uri,), job.parent, self.proxy.url, "us-east-1", attempts)
         source = uri + source if source else str(self.folder / "in")
         transfer = Transfer(source=source, destination=uri + destination, overwrite=True, **fields)
-        return Task("resample/smote", {"target": "y", "seed": seed}, str(job), False, transfer, storage)
+        return Task("resample/smote", {"target": "y", "seed": seed}, str(job), transfer, storage)
 
     def run(self, runtime=None, **fields):
         outcome = run_task(task := self.task(**fields), runtime or Runtime())

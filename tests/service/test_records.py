@@ -14,7 +14,7 @@ from rebalance.jobs.job import Idempotency, Job, now
 from rebalance.jobs.records import Lane, Lease, Selection, schema
 from rebalance.jobs.records.database import Database
 from rebalance.jobs.records.job_rows import page_queries
-from rebalance.jobs.records.sql import SqlRecords
+from rebalance.jobs.records.sql import Records
 
 LANE = Lane("alice", large=False, count=1, oldest="")
 LAPSED, ONE, OTHER = Lease("one", -1), Lease("one", 1000), Lease("other", 1000)
@@ -24,13 +24,13 @@ LAPSED, ONE, OTHER = Lease("one", -1), Lease("one", 1000), Lease("other", 1000)
 def database(request, tmp_path):
     url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
     with closing(Database(url, tmp_path)) as opened:
-        asyncio.run(SqlRecords(opened).upgrade())
+        asyncio.run(Records(opened).upgrade())
         yield opened
 
 
 @pytest.fixture
 def records(database):
-    return SqlRecords(database)
+    return Records(database)
 
 
 def new_job(**fields):

@@ -43,8 +43,7 @@ async def accept(request: Request, caller: Caller, operation: Operation, arrival
         order = parse_order(body, operation)
         job = _new_job(folder.name, caller, operation, order, awaited, is_keyed=bool(keys))
         if keys:
-            is_slow = body.file_bytes > settings.small_job_bytes
-            digest = await disk.off_loop_if(is_slow, _digest, operation, order, upload if body.has_file else None)
+            digest = await asyncio.to_thread(_digest, operation, order, upload if body.has_file else None)
             job.idempotency = Idempotency(key=keys[0], request=digest)
             # Before the checks: it may have outlived its dataset, and would find its own destination in the way.
             if earlier := await _repeated(service, job, keys):

@@ -31,8 +31,7 @@ def own_key(data_dir: Path) -> str:
     """The key that the service makes for itself. It is kept, so that it still works after a restart."""
     path = data_dir / "api-key"
     if not path.exists() or not path.read_text().strip():
-        with disk.replacing(path) as draft:
-            draft.write_text(secrets.token_urlsafe(32))
+        disk.write_text(path, secrets.token_urlsafe(32))
     return path.read_text().strip()
 
 

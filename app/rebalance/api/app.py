@@ -10,7 +10,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 from rebalance import __version__
-from rebalance.api import dataset_routes, job_routes, page_routes, report_routes, service_routes, spec
+from rebalance.api import dataset_routes, job_routes, page_routes, service_routes, spec
 from rebalance.api.access import Access
 from rebalance.api.errors import on_invalid_parameter, on_routing_error
 from rebalance.api.gate import Gate
@@ -43,7 +43,7 @@ def _routes() -> FastAPI:
         exception_handlers={HTTPException: on_routing_error, RequestValidationError: on_invalid_parameter},
     )
     add_operation_routes(app)
-    for module in (job_routes, report_routes, dataset_routes, service_routes, page_routes):
+    for module in (job_routes, dataset_routes, service_routes, page_routes):
         app.include_router(module.router)
 
     generate = app.openapi

@@ -6,16 +6,19 @@ from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, Response
+from fastapi.responses import HTMLResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from rebalance.api import spec
+from rebalance.api.errors import problem_response
 from rebalance.api.gate import caller_of
 from rebalance.api.listing import JobQuery
 from rebalance.api.results import stored_result
 from rebalance.jobs.job import Job
 from rebalance.jobs.problems import ServiceError
 from rebalance.jobs.service import Service
-from rebalance.models.jobs import JobPage, JobState
+from rebalance.models.jobs import JobPage, JobState, Problem
+from rebalance.report.page import report_policy
 
 MAX_WAIT_SECONDS = 300
 EVENT_SECONDS = 0.1
@@ -24,7 +27,7 @@ LAST_EVENT = "end"
 router = APIRouter(tags=["jobs"], responses=spec.problems(404, 422, 503))
 
 
-async def own_job(request: Request, job_id: str) -> tuple[Service, Job]:
+async def _own_job(request: Request, job_id: str) -> tuple[Service, Job]:
     caller = caller_of(request)
     return caller.service, await caller.service.store.get(job_id, caller.owner)
 
@@ -49,7 +52,7 @@ async def get_job(
     ] = 0,
 ) -> JobState:
     """A job's status and progress, and once it has ended its diagnostics or error."""
-    service, job = await own_job(request, id)
+    service, job = await _own_job(request, id)
     [state] = await service.states([await service.wait(job, min(wait, MAX_WAIT_SECONDS))])
     return state
 
@@ -57,7 +60,7 @@ async def get_job(
 @router.delete("/v1/jobs/{id}", status_code=204)
 async def delete_job(request: Request, id: str) -> None:
     """Cancel a job and delete its files. A job that has already ended is forgotten altogether."""
-    service, job = await own_job(request, id)
+    service, job = await _own_job(request, id)
     # It may also end by itself while it is being cancelled.
     if job.ended or (job := await service.cancel(job)).status != "cancelled":
         await service.store.remove(job)
@@ -68,12 +71,24 @@ async def delete_job(request: Request, id: str) -> None:
 @router.get("/v1/jobs/{id}/result", **spec.describe_result())
 async def get_result(request: Request, id: str) -> Response:
     """What a waiting call would have answered. `Range` fetches a part of it."""
-    service, job = await own_job(request, id)
-    require_result(job)
+    service, job = await _own_job(request, id)
+    _require_result(job)
     return await stored_result(request, service, job)
 
 
-def require_result(job: Job) -> None:
+@router.get("/v1/jobs/{id}/report", response_class=HTMLResponse, responses=spec.problems(*spec.REPORT_PROBLEMS))
+async def get_report(request: Request, id: str) -> Response:
+    """The job as one self-contained HTML file, for as long as its result is kept."""
+    service, job = await _own_job(request, id)
+    _require_result(job)
+    report = await service.reports.get(job, caller_of(request).request_id)
+    if isinstance(report, Problem):
+        return problem_response(report)
+    policy = f"{report_policy(report)}; frame-ancestors 'self'"
+    return HTMLResponse(report, headers={"Content-Security-Policy": policy, "Cache-Control": "no-store"})
+
+
+def _require_result(job: Job) -> None:
     """Raise unless the job's input and result are both stored."""
     if job.error:
         raise ServiceError("job_failed", f"The job failed ({job.error.code}): {job.error.detail}")
@@ -89,7 +104,7 @@ def require_result(job: Job) -> None:
 
 async def _followed(request: Request, id: str, last_event_id: Annotated[str, Header()] = "") -> Job:
     """A dependency, so that it can answer before the stream begins."""
-    _, job = await own_job(request, id)
+    _, job = await _own_job(request, id)
     if job.ended and last_event_id == LAST_EVENT:
         raise HTTPException(204)  # An EventSource connects again and again until it is told this.
     return job

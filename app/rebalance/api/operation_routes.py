@@ -55,7 +55,7 @@ def _endpoint(operation: Operation) -> Callable[[Request], Awaitable[Response]]:
         if job.durable:  # It does not depend on this connection.
             job = await service.wait(job, math.inf)
         if job.status == "succeeded":
-            return await (stored_result(request, service, job) if job.durable else answer_to_call(service, job))
+            return await stored_result(request, service, job) if job.durable else answer_to_call(service, job)
         unfinished = problem("job_cancelled", "The job was cancelled.") if job.ended else SHUTTING_DOWN
         return problem_response(job.error or unfinished, {"X-Rebalance-Job": job.id})
 

@@ -19,19 +19,21 @@ from rebalance.jobs.files import CHUNK_BYTES, FolderFiles
 from rebalance.jobs.job import RESULT, Job
 from rebalance.jobs.logs import log
 from rebalance.jobs.problems import ServiceError, problem
-from rebalance.jobs.replica import Replica
 from rebalance.jobs.service import Service
 
 
-async def answer_to_call(service: Service, call: Job) -> Response:
+def answer_to_call(service: Service, call: Job) -> Response:
     """Of a waiting call that succeeded. Its files are deleted as it is answered."""
     assert call.result
-    work, size = service.store.replica.work, call.result.size
-    if size > CHUNK_BYTES:
-        chunks = FolderFiles(work, 0).chunks(call.file(RESULT), 0, size)
-        return StreamedResult(chunks, size, _headers(call), service.settings.stall_seconds, remove=work / call.id)
-    content = await disk.off_loop_if(call.large, _take_result, service.store.replica, work / call.id)
-    return Response(content, headers=_headers(call))
+    replica, size = service.store.replica, call.result.size
+    folder = replica.work / call.id
+    if call.large or size > CHUNK_BYTES:  # Reading or deleting its files would hold up other requests.
+        chunks = FolderFiles(replica.work, 0).chunks(call.file(RESULT), 0, size)
+        return StreamedResult(chunks, size, _headers(call), service.settings.stall_seconds, remove=folder)
+    try:
+        return Response((folder / RESULT).read_bytes(), headers=_headers(call))
+    finally:
+        replica.recycle(folder)
 
 
 async def stored_result(request: Request, service: Service, job: Job) -> Response:
@@ -66,13 +68,6 @@ async def _require_whole(service: Service, job: Job) -> None:
     await service.store.get(job.id, job.owner)  # If it has just been deleted, that is the thing to say.
     log("result_damaged", logging.ERROR, job=job.id)
     raise ServiceError("result_damaged", "The stored result is missing or cut short. Send the job again.")
-
-
-def _take_result(replica: Replica, folder: Path) -> bytes:
-    try:
-        return (folder / RESULT).read_bytes()
-    finally:
-        replica.recycle(folder)
 
 
 def _headers(job: Job) -> dict[str, str]:

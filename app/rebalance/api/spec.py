@@ -13,6 +13,7 @@ from rebalance.operations.operation import Operation
 
 UPLOAD_PROBLEMS = (400, 408, 413, 415, 507)
 JOB_PROBLEMS = (404, 409, 422, 429, 500, 502, 503, 504)
+REPORT_PROBLEMS = (409, 410, 413, 429, 500, 504, 507)
 
 # The generic type comes first because client generators take the first one that they know.
 TABLE_CONTENT: Schema = {

@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -83,10 +84,8 @@ class Attempts:
             if job.has_destination and job.started_at:
                 ticket.fenced_folder = folder
                 note_lease(folder, job.started_at.timestamp(), self._store.lease.seconds)
-            fetch = self._store.fetch_input
-            await self._despite_outages(
-                ticket, lambda: asyncio.to_thread(fetch, job.id, job.input_bytes, folder / INPUT)
-            )
+            fetch = partial(asyncio.to_thread, self._store.fetch_input, job.id, job.input_bytes, folder / INPUT)
+            await patiently(fetch, lambda: ticket.stop_reason)
             outcome = await self._on_worker(ticket, folder)
             if outcome and outcome.error and outcome.error.code == "storage_unavailable":
                 await asyncio.sleep(RETRY_SECONDS)
@@ -95,7 +94,7 @@ class Attempts:
                 on_worker_free()
                 outcome.result.name = name = f"{RESULT}-{job.attempts}"
                 size = job.input_bytes + outcome.result.size
-                await self._despite_outages(ticket, lambda: self._keep(job, name, folder / RESULT, size))
+                await patiently(partial(self._keep, job, name, folder / RESULT, size), lambda: ticket.stop_reason)
             return outcome
         except OutageError:
             return None
@@ -118,9 +117,6 @@ class Attempts:
         """It has the job's name, inside one of its own, since an earlier try may not have let go yet."""
         return disk.private_folder(self._store.replica.new_folder() / job.id)
 
-    async def _despite_outages(self, ticket: Ticket, call: Callable[[], Awaitable[None]]) -> None:
-        await patiently(call, lambda: ticket.stop_reason)
-
     async def _keep(self, job: Job, name: str, result: Path, size: int) -> None:
         quota = None if job.has_destination else self._store.space.quota
         await self._store.records.charge(job.id, job.owner, size, quota)
@@ -138,7 +134,7 @@ class Attempts:
     async def _within_limits(self, ticket: Ticket, folder: Path) -> Outcome | None:
         job, seconds, store = ticket.job, self._settings.max_job_seconds, self._store
         allowance, files = store.space.allowance(job.owner), store.files if job.durable else None
-        task = Task(job.operation, job.params, str(folder), job.durable, job.transfer, self._storage, allowance, files)
+        task = Task(job.operation, job.params, str(folder), job.transfer, self._storage, allowance, files)
         started = time.perf_counter()
         try:
             async with asyncio.timeout(seconds) as ticket.deadline:

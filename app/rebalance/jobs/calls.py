@@ -14,7 +14,8 @@ from rebalance.jobs import ids
 from rebalance.jobs.job import Job
 from rebalance.jobs.logs import log
 from rebalance.jobs.problems import OutageError
-from rebalance.jobs.records import Lease, Records
+from rebalance.jobs.records import Lease
+from rebalance.jobs.records.sql import Records
 from rebalance.operations import OPERATIONS
 
 WRITE_SECONDS = 0.25

@@ -1,19 +1,13 @@
 """Private folders, the reserve of free disk, and writes that survive a crash."""
 
-import asyncio
 import os
-import secrets
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
-from pydantic import BaseModel
-
+from rebalance.calls.saving import saving
 from rebalance.jobs.problems import ServiceError
-
-Value = TypeVar("Value")
 
 
 def private_folder(path: Path) -> Path:
@@ -33,6 +27,7 @@ def require_room(folder: Path, incoming_bytes: int, reserve: int) -> None:
 
 def share(source: Path, destination: Path, reserve: int) -> None:
     """Give a file a second name, so that deleting the first does not harm it."""
+    destination.unlink(missing_ok=True)
     try:
         destination.hardlink_to(source)
     except FileNotFoundError:
@@ -60,21 +55,12 @@ def flush(*paths: Path) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a name to write to. Even after a power cut, `path` is then wholly the old file or the new."""
-    draft = path.with_name(f".{secrets.token_hex(8)}.draft")
-    try:
+    with saving(path, overwrite=True) as draft:
         yield draft
         flush(draft)
-        draft.replace(path)
-        flush(path.parent)
-    finally:
-        draft.unlink(missing_ok=True)
+    flush(path.parent)
 
 
-def write_record(path: Path, record: BaseModel) -> None:
+def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
-        draft.write_bytes(record.model_dump_json().encode())
-
-
-async def off_loop_if(slow: bool, work: Callable[..., Value], *arguments: object) -> Value:
-    """Handing work to a thread costs more than a small file does, so only slow work goes there."""
-    return await asyncio.to_thread(work, *arguments) if slow else work(*arguments)
+        draft.write_bytes(text.encode())

@@ -30,11 +30,10 @@ class Task:
     operation: str
     params: dict[str, Any]
     folder: str
-    durable: bool
     transfer: Transfer | None
     storage: Storage
     allowance: Allowance = field(default_factory=Allowance)
-    # Where a later try, on any replica, looks for what this one has published.
+    # Of a stored job: where a later try, on any replica, looks for what this one has published.
     files: Files | None = None
 
 
@@ -78,7 +77,7 @@ def run_task(task: Task, runtime: Runtime) -> Outcome:
     runtime.scratch = folder / SCRATCH
     watch = DiskWatch(folder, task.allowance, runtime.on_progress)
     has_destination = task.transfer and task.transfer.destination
-    runtime.on_progress = fenced(folder, watch) if has_destination and task.durable else watch
+    runtime.on_progress = fenced(folder, watch) if has_destination and task.files else watch
     operate = partial(execute_traced, task.operation, task.params, runtime=runtime)
     try:
         if task.transfer:

@@ -16,9 +16,8 @@ LOOK_SECONDS = 0.05
 
 
 def note_lease(folder: Path, since: float, seconds: float) -> None:
-    with suppress(
-        OSError
-    ):  # The try has just ended, or the disk is full. Either way the worker stays behind the fence.
+    # The try has just ended, or the disk is full. Either way the worker stays behind the fence.
+    with suppress(OSError):
         (folder / HELD_UNTIL).write_text(str(since + seconds * SURE_SHARE))
 
 

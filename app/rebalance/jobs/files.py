@@ -9,13 +9,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 from typing import Protocol
 
 from rebalance.errors import shown
 from rebalance.jobs import disk
 from rebalance.jobs.problems import NO_ROOM, OutageError
-from rebalance.jobs.storage.s3 import S3Place, connect, uploading
+from rebalance.jobs.storage.s3 import S3Place, connect
 from rebalance.settings import MIB, Settings
 
 CHUNK_BYTES = 2 * MIB
@@ -95,11 +94,7 @@ class BucketFiles:
 
     def put(self, name: str, local: Path) -> None:
         with _reaching():
-            if local.stat().st_size <= S3_READ_BYTES:  # One request, where an upload in parts takes three.
-                self._place(name).write(local.read_bytes())
-            else:
-                with uploading({self._place(name): local}):
-                    pass
+            self._place(name).upload(local)
 
     def fetch(self, name: str, local: Path) -> None:
         disk.require_room(local.parent, self.size(name), self.reserve)
@@ -133,12 +128,6 @@ class BucketFiles:
 
 
 _client = cache(connect)
-
-
-def put_bytes(files: Files, name: str, content: bytes) -> None:
-    with TemporaryDirectory() as folder:
-        (local := Path(folder) / "file").write_bytes(content)
-        files.put(name, local)
 
 
 @contextmanager

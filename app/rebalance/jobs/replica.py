@@ -51,8 +51,7 @@ def holding_a_place(settings: Settings) -> Iterator[Replica]:
         homes = (disk.private_folder(data_dir / "replicas" / str(number)) for number in count())
         home = next(home for home in homes if _take(home / "lock", held))
         if not (home / "name").exists():
-            with disk.replacing(home / "name") as draft:
-                draft.write_text(ids.new_id())
+            disk.write_text(home / "name", ids.new_id())
         yield Replica((home / "name").read_text(), home)
 
 

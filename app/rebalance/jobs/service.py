@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, closing, suppress
 
-from rebalance.jobs import calls, starting
+from rebalance.jobs import calls
 from rebalance.jobs.callbacks import Callbacks
 from rebalance.jobs.datasets import DatasetStore
 from rebalance.jobs.engine import Engine
@@ -18,9 +18,10 @@ from rebalance.jobs.logs import log, trace_of
 from rebalance.jobs.problems import OutageError
 from rebalance.jobs.queue import JobQueue
 from rebalance.jobs.records.database import Database
-from rebalance.jobs.records.sql import SqlRecords
+from rebalance.jobs.records.sql import Records
 from rebalance.jobs.replica import Replica
 from rebalance.jobs.reports import Reports
+from rebalance.jobs.starting import open_store
 from rebalance.jobs.store import JobStore
 from rebalance.models.jobs import JobState
 from rebalance.settings import Settings
@@ -36,8 +37,7 @@ class Service:
         self.settings = settings
         self.engine = engine
         self._database = Database(settings.database_url, settings.data_dir)
-        self._records = SqlRecords(self._database)
-        self.store = JobStore(self._records, open_files(settings), replica, settings)
+        self.store = JobStore(Records(self._database), open_files(settings), replica, settings)
         self.datasets = DatasetStore(self.store, settings.keep_seconds)
         self.queue = JobQueue(self.store, engine, settings)
         self.reports = Reports(self.store, self.queue)
@@ -47,10 +47,7 @@ class Service:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         with closing(self._database):
-            await starting.open_records(self._records, self.settings)
-            await starting.check_storage(self.store, self.settings)
-            await starting.migrate_old_folders(self.store, self.settings)
-            await self.store.calls.recover()
+            await open_store(self.store, self.settings)
             await self._name_owners()
             await self.queue.take_over(restarted=True)
             await self.store.refresh()

@@ -9,10 +9,8 @@ from filelock import FileLock, Timeout
 from rebalance.errors import RebalanceError
 from rebalance.jobs import format_1, ids
 from rebalance.jobs.attempts import patiently
-from rebalance.jobs.files import put_bytes
 from rebalance.jobs.logs import log
 from rebalance.jobs.problems import OutageError
-from rebalance.jobs.records.sql import SqlRecords
 from rebalance.jobs.store import JobStore
 from rebalance.settings import Settings
 
@@ -21,21 +19,30 @@ DATABASE_SECONDS = 30
 MIGRATION_SECONDS = 600
 
 
-async def open_records(records: SqlRecords, settings: Settings) -> None:
+async def open_store(store: JobStore, settings: Settings) -> None:
+    await _upgrade_database(store, settings)
+    await _check_storage(store, settings)
+    await _migrate_old_folders(store, settings)
+    await store.calls.recover()
+
+
+async def _upgrade_database(store: JobStore, settings: Settings) -> None:
     deadline = time.monotonic() + (DATABASE_SECONDS if settings.database_url else 0)
     try:
-        await patiently(records.upgrade, lambda: time.monotonic() > deadline)
+        await patiently(store.records.upgrade, lambda: time.monotonic() > deadline)
     except OutageError as error:
         where = "REBALANCE_DATABASE_URL" if settings.database_url else str(settings.data_dir / "records.db")
         reason = str(error.__cause__).partition("\n")[0]
         raise RebalanceError(error.code, f"Cannot open the database ({where}): {reason}") from None
 
 
-async def check_storage(store: JobStore, settings: Settings) -> None:
+async def _check_storage(store: JobStore, settings: Settings) -> None:
     """The database and its storage carry one mark, so that a replica with other storage is found out at once."""
     mark = await store.records.storage_id(None)
     if mark is None:
-        await asyncio.to_thread(put_bytes, store.files, f"marks/{(proposed := ids.new_id())}", b"rebalance\n")
+        (local := store.replica.home / "mark").write_bytes(b"rebalance\n")
+        await asyncio.to_thread(store.files.put, f"marks/{(proposed := ids.new_id())}", local)
+        local.unlink()
         mark = await store.records.storage_id(proposed)
     try:
         await asyncio.to_thread(store.files.size, f"marks/{mark}")
@@ -47,7 +54,7 @@ async def check_storage(store: JobStore, settings: Settings) -> None:
         ) from None
 
 
-async def migrate_old_folders(store: JobStore, settings: Settings) -> None:
+async def _migrate_old_folders(store: JobStore, settings: Settings) -> None:
     if not format_1.has_old_folders(settings.data_dir):
         return
     log("migrating", logging.WARNING, data_dir=str(settings.data_dir))

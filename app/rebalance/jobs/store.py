@@ -14,7 +14,8 @@ from rebalance.jobs.files import Files
 from rebalance.jobs.job import INPUT, Job
 from rebalance.jobs.logs import log
 from rebalance.jobs.problems import OutageError, ServiceError
-from rebalance.jobs.records import Lease, Overview, Records, Selection
+from rebalance.jobs.records import Lease, Overview, Selection
+from rebalance.jobs.records.sql import Records
 from rebalance.jobs.replica import Replica
 from rebalance.jobs.space import Space
 from rebalance.settings import Settings
@@ -100,10 +101,10 @@ class JobStore:
         if job.durable:
             await self.clear(job.id)
 
-    async def clear(self, *folder_ids: str) -> None:
-        """Delete folders that the records have discarded. What an outage leaves, a later sweep finds."""
+    async def clear(self, id: str) -> None:
+        """Delete a folder that the records have discarded. What an outage leaves, a later sweep finds."""
         with suppress(OutageError):
-            await self._clear(folder_ids)
+            await self._clear([id])
 
     async def sweep(self) -> None:
         while await self.records.remove_expired(self.kept_since(), self._settings.max_kept_calls):

@@ -5,9 +5,6 @@ runs the job in a child process (`slots`). The job's blocks are futures too (`bl
 than the slots, so a job never holds a thread that its own blocks are waiting for.
 """
 
-from importlib.util import find_spec
+from rebalance.errors import import_extra
 
-from rebalance.errors import RebalanceError
-
-if find_spec("distributed") is None:
-    raise RebalanceError("missing_extra", "A cluster needs Dask: pip install 'rebalance-service[dask]'")
+import_extra("distributed", "dask", "A cluster")

@@ -14,7 +14,7 @@ from sqlalchemy import URL, ColumnElement, Connection, Double, Engine, Table, cr
 from sqlalchemy import literal_column as sql
 from sqlalchemy.dialects import postgresql, sqlite
 
-from rebalance.errors import RebalanceError
+from rebalance.errors import RebalanceError, import_extra
 from rebalance.jobs.logs import log
 from rebalance.jobs.problems import OutageError
 
@@ -123,12 +123,9 @@ def _engine(url: URL) -> Engine:
         event.listen(engine, "connect", _set_up_sqlite)
         event.listen(engine, "begin", _begin_sqlite)
         return engine
-    try:
-        # Unprepared, so that each query is planned for its values, and a pooler may stand between.
-        engine = create_engine(url, pool_pre_ping=True, connect_args={"prepare_threshold": None}, **options)
-    except ImportError:
-        detail = "PostgreSQL needs its driver: pip install 'rebalance-service[postgres]'."
-        raise RebalanceError("missing_extra", detail) from None
+    import_extra("psycopg", "postgres", "PostgreSQL")
+    # Unprepared, so that each query is planned for its values, and a pooler may stand between.
+    engine = create_engine(url, pool_pre_ping=True, connect_args={"prepare_threshold": None}, **options)
     event.listen(engine, "connect", _set_up_postgres)
     return engine
 

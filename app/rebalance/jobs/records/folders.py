@@ -14,6 +14,7 @@ WRITING_SECONDS = 3600
 
 
 def charge(db: Connection, id: str, owner: str, size: int, quota: int | None) -> None:
+    """Count a folder as this large, before it is written. One that no record comes to keep is discarded."""
     new = {"id": id, "owner": owner, "size": 0, "discard_at": clock(db) + WRITING_SECONDS}
     db.execute(upsert(db, folders).values(new).on_conflict_do_nothing())
     before = db.execute(select(folders).where(folders.c.id == id).with_for_update()).one()
@@ -45,6 +46,7 @@ def forget(db: Connection, ids: Sequence[str]) -> None:
 
 
 def name_owners(db: Connection, names: Mapping[str, str]) -> dict[str, str]:
+    """Move records from these keys' digests to their names. Returns the names of all digests ever moved."""
     for digest, name in sorted(names.items()):
         naming = upsert(db, key_names).values(digest=digest, name=name)
         db.execute(naming.on_conflict_do_update(index_elements=["digest"], set_={"name": name}))
@@ -55,6 +57,7 @@ def name_owners(db: Connection, names: Mapping[str, str]) -> dict[str, str]:
 
 
 def storage_id(db: Connection, proposed: str | None) -> str | None:
+    """The mark of the storage that belongs with these records. The first that is proposed stays."""
     if proposed:
         db.execute(upsert(db, storage).values(only_row=1, id=proposed).on_conflict_do_nothing())
     return db.scalar(select(storage.c.id))

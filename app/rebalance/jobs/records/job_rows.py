@@ -18,6 +18,7 @@ BATCH = 500
 
 
 def add_job(db: Connection, job: Job) -> bool:
+    """Queue a job and keep its folder. False if its idempotency key already stands for a stored job."""
     added = db.scalar(upsert(db, jobs).on_conflict_do_nothing().returning(jobs.c.id), row_of(job))
     if added:
         folders.keep(db, job.id)
@@ -27,6 +28,7 @@ def add_job(db: Connection, job: Job) -> bool:
 
 
 def import_jobs(db: Connection, imported: Sequence[Job]) -> None:
+    """Add jobs in any state, passing over those that are there already."""
     adding = upsert(db, jobs).on_conflict_do_nothing(index_elements=["id"])
     if calls := [row_of(job) for job in imported if not job.durable]:
         db.execute(adding, calls)
@@ -39,6 +41,7 @@ def import_jobs(db: Connection, imported: Sequence[Job]) -> None:
 
 
 def save_calls(db: Connection, calls: Sequence[Job], lease: Lease) -> list[str]:
+    """Record waiting calls, and return the ids of those that someone has asked to cancel."""
     if lease not in db.info:  # Building it costs more than a few calls do, so it is kept with the connection.
         adding = upsert(db, jobs).values(holder=lease.replica, lease_until=clock(db) + lease.seconds)
         changed = {name: adding.excluded[name] for name in (*state_of(calls[0]), "lease_until")}
@@ -61,6 +64,7 @@ def job_by_key(db: Connection, keys: Sequence[str]) -> Job | None:
 
 
 def list_jobs(db: Connection, selection: Selection) -> list[Job]:
+    """Without their diagnostics and lineage."""
     rows = [row for query in page_queries(selection) for row in db.execute(query)]
     return [job_of(row) for row in sorted(rows, key=lambda row: row.id, reverse=True)[: selection.limit]]
 
@@ -106,6 +110,7 @@ def remove_dataset(db: Connection, id: str) -> None:
 
 
 def remove_expired(db: Connection, kept_since: float, most_calls: int) -> bool:
+    """Remove a batch of jobs and datasets, and tell whether there may be more."""
     # Waiting calls can come by the hundred a second, so their records are bounded in number too.
     calls = select(jobs.c.finished_at).where(~jobs.c.durable, jobs.c.finished_at.is_not(None))
     surplus_until = db.scalar(calls.order_by(jobs.c.finished_at.desc()).offset(most_calls).limit(1)) or 0

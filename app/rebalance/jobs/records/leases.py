@@ -33,6 +33,7 @@ def overview(db: Connection, lease: Lease) -> Overview:
 
 
 def claim(db: Connection, lane: Lane, lease: Lease) -> Job | None:
+    """Start a new try at the lane's oldest job."""
     in_lane = jobs.c.status == "queued", jobs.c.owner == lane.owner, jobs.c.large == lane.large
     for job in _locked(db, select(jobs).where(*in_lane, jobs.c.holder.is_(None)).order_by(jobs.c.id).limit(1)):
         job.status, job.started_at = "running", now()
@@ -43,6 +44,7 @@ def claim(db: Connection, lane: Lane, lease: Lease) -> Job | None:
 
 
 def renew(db: Connection, held: Sequence[Job], lease: Lease) -> dict[tuple[str, int], bool]:
+    """Write progress. For each try that is still held, by id and number: whether to cancel it."""
     found = {}
     for job in held:
         values = {"lease_until": clock(db) + lease.seconds, "progress": job.progress, "stage": job.stage}
@@ -53,6 +55,7 @@ def renew(db: Connection, held: Sequence[Job], lease: Lease) -> dict[tuple[str, 
 
 
 def release(db: Connection, job: Job, lease: Lease) -> bool:
+    """Write a job's end, or queue it again. False, with nothing written, if that try is no longer held."""
     # An ended job keeps its holder, so that writing its end again, after an answer that was lost, succeeds too.
     values = state_of(job) | {"lease_until": None, "holder": lease.replica if job.ended else None}
     if not db.execute(update(jobs).where(_fence(job, lease)).values(values)).rowcount:
@@ -63,6 +66,7 @@ def release(db: Connection, job: Job, lease: Lease) -> bool:
 
 
 def take_over(db: Connection, lease: Lease, restarted: bool) -> list[Job]:
+    """Hold the jobs whose lease has run out, or after a restart those that this replica had."""
     lapsed = jobs.c.holder == lease.replica if restarted else jobs.c.lease_until < clock(db)
     found = _locked(db, select(jobs).where(jobs.c.status.in_(UNFINISHED), lapsed))
     for job in found:
@@ -74,6 +78,7 @@ def take_over(db: Connection, lease: Lease, restarted: bool) -> list[Job]:
 
 
 def ask_to_cancel(db: Connection, id: str, lease: Lease) -> Job | None:
+    """Tell a job's holder. If it has none, hold it and return it."""
     unfinished = jobs.c.id == id, jobs.c.status.in_(UNFINISHED)
     db.execute(update(jobs).where(*unfinished).values(cancel_asked=True))
     for job in _locked(db, select(jobs).where(*unfinished, jobs.c.holder.is_(None))):
@@ -83,6 +88,7 @@ def ask_to_cancel(db: Connection, id: str, lease: Lease) -> Job | None:
 
 
 def claim_callbacks(db: Connection, most: int, seconds: float) -> list[Job]:
+    """Jobs whose callback is due. It falls due again after `seconds`, should no outcome be saved."""
     moment = now().timestamp()
     found = _locked(db, select(jobs).where(jobs.c.callback_due <= moment).order_by(jobs.c.callback_due).limit(most))
     db.execute(update(jobs).where(jobs.c.id.in_([job.id for job in found])).values(callback_due=moment + seconds))

@@ -1,10 +1,13 @@
-"""The records, in SQLite or PostgreSQL."""
+"""The records, in SQLite or PostgreSQL.
+
+Each call is one transaction. It raises OutageError if the database does not answer, and may then have happened or not.
+"""
 
 from rebalance.jobs.records import folders, job_rows, leases
 from rebalance.jobs.records.database import Database, upgrade
 
 
-class SqlRecords:
+class Records:
     def __init__(self, database: Database) -> None:
         reading, writing = database.reading, database.writing
         self.upgrade = writing(upgrade, seconds=None)

@@ -109,6 +109,10 @@ class S3Place:
         with _as_os_errors():
             self.client.copy({"Bucket": other.path.parts[0], "Key": other.key}, self.path.parts[0], self.key)
 
+    def upload(self, local: Path) -> None:
+        with _as_os_errors():
+            self.client.upload_file(local, self.path.parts[0], self.key)
+
     def write(self, content: bytes) -> None:
         self._call("put_object", Key=self.key, Body=content)
 

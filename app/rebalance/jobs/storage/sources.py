@@ -9,7 +9,7 @@ from rebalance.errors import InvalidInputError, TooLargeError, shown
 from rebalance.jobs.storage.local import LocalPlace
 from rebalance.jobs.storage.places import Place, Storage, Use, locate, names_beside, reaching
 from rebalance.jobs.storage.s3 import S3Place
-from rebalance.tables.formats.lakes.delta import file_gone, live_files, needed_log, open_table, require_deltalake
+from rebalance.tables.formats.lakes.delta import live_files, needed_log, open_table, require_deltalake
 from rebalance.tables.formats.lakes.marks import DELTA_LOG, data_files, is_delta
 from rebalance.tables.formats.parquet_folder import files_in, loose_files
 
@@ -107,15 +107,13 @@ def _objects_under(place: S3Place) -> list[SourceFile]:
 
 
 def _live_files(table: Place, version: int | None, storage: Storage, local: Path) -> list[SourceFile]:
-    names = [file.name for file in live_files(open_table(local, version))]
+    log = open_table(local, version)
     if isinstance(table, S3Place):
         sizes = table.sizes()
-        if gone := next((name for name in names if str(name) not in sizes), None):
-            raise file_gone(gone)
-        return [SourceFile(name, table / name, sizes[str(name)]) for name in names]
-    if gone := next((name for name in names if not os.path.lexists(table.path / name)), None):
-        raise file_gone(gone)
-    return [_on_disk(table, name, "source", storage) for name in names]
+        files = live_files(log, lambda name: str(name) in sizes)
+        return [SourceFile(file.name, table / file.name, sizes[str(file.name)]) for file in files]
+    files = live_files(log, lambda name: os.path.lexists(table.path / name))
+    return [_on_disk(table, file.name, "source", storage) for file in files]
 
 
 def _size_within(files: list[SourceFile], most_bytes: int) -> int:

@@ -77,7 +77,7 @@ def run_transfer(
         destination = check_destination(transfer, storage)
         result, receipt = _prepared(scratch / "table", diagnostics, destination, storage)
         runtime.check_in()
-        disk.write_record(folder / RECEIPT, receipt)
+        disk.write_text(folder / RECEIPT, receipt.model_dump_json())
         if files:
             files.put(f"{folder.name}/{RECEIPT}", folder / RECEIPT)
         runtime.check_in()

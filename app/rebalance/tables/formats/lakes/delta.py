@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.util import find_spec
+from itertools import filterfalse
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rebalance.core.runtime import current
-from rebalance.errors import InvalidInputError, listed, shown
+from rebalance.errors import InvalidInputError, import_extra, listed, shown
 from rebalance.tables.formats.lakes.marks import DELTA_LOG
 from rebalance.tables.formats.origin import Origin
 from rebalance.tables.formats.parquet import read_parquet
@@ -30,7 +30,7 @@ from rebalance.tables.table import Table
 if TYPE_CHECKING:
     from deltalake import DeltaTable
 
-# With these, a table is still its live files. TextColumn mapping and variants are refused only where they are used.
+# With these, a table is still its live files. Column mapping and variants are refused only where they are used.
 _HONOURED = {
     *("columnMapping", "timestampNtz", "typeWidening", "typeWidening-preview", "v2Checkpoint"),
     *("vacuumProtocolCheck", "variantType", "variantType-preview"),
@@ -47,12 +47,7 @@ class LiveFile:
 
 
 def require_deltalake() -> None:
-    if not find_spec("deltalake"):
-        raise InvalidInputError(
-            "missing_extra",
-            "A Delta table needs the extra 'delta' where the job runs: pip install 'rebalance-service[delta]'. "
-            "Or use a folder of Parquet files in its place.",
-        )
+    import_extra("deltalake", "delta", "A Delta table", "Or use a folder of Parquet files in its place.")
 
 
 def needed_log(names: Iterable[PurePath], version: int | None) -> list[PurePath]:
@@ -82,20 +77,25 @@ def open_table(folder: Path, version: int | None = None) -> "DeltaTable":
     return table
 
 
-def live_files(table: "DeltaTable") -> list[LiveFile]:
+def live_files(table: "DeltaTable", is_there: Callable[[PurePath], bool]) -> list[LiveFile]:
     """In the order in which they were written."""
     actions = pa.table(table.get_add_actions()).sort_by([("modification_time", "ascending"), ("path", "ascending")])
     paths = actions["path"].to_pylist()
     partitions = actions["partition"].to_pylist() if "partition" in actions.schema.names else [{}] * len(paths)
-    return [LiveFile(_within(path), partition) for path, partition in zip(paths, partitions, strict=True)]
+    names = list(map(_within, paths))
+    if gone := next(filterfalse(is_there, names), None):
+        raise InvalidInputError(
+            "invalid_folder",
+            f"The Delta table's log names {shown(gone, 200)}, which is not there. If VACUUM removed it, read a later "
+            "table_version.",
+        )
+    return list(map(LiveFile, names, partitions))
 
 
 def read_delta(folder: Path, version: int | None) -> tuple[Table, Origin]:
     table = open_table(folder, version)
     schema = pa.schema(field.remove_metadata() for field in pa.schema(table.schema().to_arrow()))
-    files = live_files(table)
-    if gone := next((file for file in files if not (folder / file.name).is_file()), None):
-        raise file_gone(gone.name)
+    files = live_files(table, lambda name: (folder / name).is_file())
 
     def parts() -> Iterator[pa.Table]:
         for file in files:
@@ -108,14 +108,6 @@ def read_delta(folder: Path, version: int | None) -> tuple[Table, Origin]:
     partitions = table.metadata().partition_columns
     details = {"table_version": table.version()} | ({"partitions": partitions} if partitions else {})
     return Table.from_parts(schema, parts()), Origin("parquet", details)
-
-
-def file_gone(name: PurePath) -> InvalidInputError:
-    return InvalidInputError(
-        "invalid_folder",
-        f"The Delta table's log names {shown(name, 200)}, which is not there. If VACUUM removed it, read a later "
-        "table_version.",
-    )
 
 
 def write_delta(table_file: Path, folder: Path, partitions: list[str]) -> int:
