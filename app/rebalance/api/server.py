@@ -1,6 +1,7 @@
 """Runs the service in this process until it is told to stop."""
 
 import asyncio
+import gc
 import os
 import signal
 import socket
@@ -45,6 +46,7 @@ class Server(uvicorn.Server):
     async def serve(self, sockets: list[socket.socket] | None = None) -> None:
         async with self._service.running():
             assert sockets
+            gc.freeze()  # Going over the libraries' objects would hold up every request in hand, and the exit.
             _announce(sockets[0], self._service.settings)
             await super().serve(sockets)
 

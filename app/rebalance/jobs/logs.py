@@ -2,7 +2,9 @@
 
 import json
 import logging
+import os
 import traceback
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,8 +12,10 @@ _logger = logging.getLogger("rebalance")
 
 
 def log(event: str, level: int = logging.INFO, /, **fields: object) -> None:
-    if _logger.isEnabledFor(level):  # `log` would also walk the stack, for a file and line that nobody reads.
-        _logger.handle(_logger.makeRecord(_logger.name, level, "", 0, event, (), None, extra={"fields": fields}))
+    """Straight to the descriptor, since `logging`'s records and handlers cost more than the line does."""
+    if _logger.isEnabledFor(level):
+        with suppress(OSError):
+            os.write(2, _line(level, event, fields).encode() + b"\n")
 
 
 def trace_of(error: BaseException) -> dict[str, Any]:
@@ -23,17 +27,17 @@ def trace_of(error: BaseException) -> dict[str, Any]:
     }
 
 
+def _line(level: int, event: str, fields: dict[str, object]) -> str:
+    time = datetime.now(UTC).isoformat(timespec="milliseconds")
+    return json.dumps({"time": time, "level": logging.getLevelName(level).lower(), "event": event, **fields})
+
+
 class JsonFormatter(logging.Formatter):
+    """For what libraries log."""
+
     def format(self, record: logging.LogRecord) -> str:
-        line = {
-            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
-            "level": record.levelname.lower(),
-            "event": record.getMessage().strip(),
-            **getattr(record, "fields", {}),
-        }
-        if record.exc_info and record.exc_info[1]:
-            line |= trace_of(record.exc_info[1])
-        return json.dumps(line)
+        error = record.exc_info[1] if record.exc_info else None
+        return _line(record.levelno, record.getMessage().strip(), trace_of(error) if error else {})
 
 
 def configure_logs(level: str) -> None:

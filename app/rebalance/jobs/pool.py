@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from subprocess import PIPE
 
 import psutil
@@ -50,10 +51,14 @@ class Worker:
     def grown_bytes(self) -> int:
         """Memory taken since warming up. Mapped files do not count: the system can drop their pages."""
         try:
-            memory = psutil.Process(self.process.pid).memory_info()
+            memory = self._watched.memory_info()
         except psutil.Error:
             return 0
         return memory.rss - getattr(memory, "shared", 0) - self.warm_bytes
+
+    @cached_property
+    def _watched(self) -> psutil.Process:
+        return psutil.Process(self.process.pid)
 
     def answer(self, outcome: Outcome | None) -> None:
         if self.reply:

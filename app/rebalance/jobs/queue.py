@@ -82,13 +82,13 @@ class JobQueue:
             await asyncio.wait(self._claims)
 
     def dispatch(self) -> None:
-        overview = self._store.overview
-        while self.waiting_calls or overview.lanes:
+        overview, capacity = self._store.overview, self._engine.capacity
+        while (self.waiting_calls or overview.lanes) and len(self._running) + len(self._claims) < capacity:
             claimed = [(lane.owner, lane.large) for lane in self._claims.values()]
             lanes = [lane for lane in overview.lanes if lane.count > claimed.count((lane.owner, lane.large))]
             waiting: list[Job | Lane] = [*self.waiting_calls.values(), *([] if self.draining else lanes)]
             running: list[Job | Lane] = [*(ticket.job for ticket in self._running), *self._claims.values()]
-            match self._turns.take(waiting, running, overview.running_elsewhere, self._engine.capacity):
+            match self._turns.take(waiting, running, overview.running_elsewhere, capacity):
                 case Lane() as lane:
                     self._claims[self._spawn(self._claim(lane))] = lane
                 case Job() as call:

@@ -20,8 +20,6 @@ class Turns:
     def take(
         self, waiting: Iterable[Job | Lane], running: list[Job | Lane], elsewhere: Mapping[str, int], capacity: int
     ) -> Job | Lane | None:
-        if len(running) >= capacity:
-            return None
         large_may_start = sum(each.large for each in running) < max(capacity - 1, 1)
         busy = [each.owner for each in running]
 

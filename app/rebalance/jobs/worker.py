@@ -20,8 +20,7 @@ import pyarrow as pa
 
 from rebalance.core.runtime import Runtime
 from rebalance.jobs import pipe
-from rebalance.operations import warm_up
-from rebalance.process import hide_pandas
+from rebalance.process import hide_pandas, put_off_collecting
 
 HEARTBEAT_SECONDS = 0.1
 # After such a task, freed memory goes back to the system. After a shorter one, the next can use it.
@@ -74,13 +73,19 @@ def main(server_pid: int) -> None:
     signal.signal(signal.SIGUSR1, lambda *_: setattr(link, "stop_asked", True))
     threading.Thread(target=link.beat, args=[server_pid], daemon=True).start()
 
-    run_task = pipe.read(sys.stdin.buffer)
+    usual_thresholds = gc.get_threshold()
+    put_off_collecting()
     hide_pandas()
+    run_task = pipe.read(sys.stdin.buffer)
     try:
+        from rebalance.operations import warm_up
+
         warm_up()
     except Exception:  # It has seen no table of a user's yet, so the message is safe to log.
         link.send(traceback.format_exc())
         return
+    gc.freeze()  # Or each collection would go over every library's objects, which takes as long as ten small jobs.
+    gc.set_threshold(*usual_thresholds)
     link.send(None)
     while True:
         task, limits = pipe.read(sys.stdin.buffer)
