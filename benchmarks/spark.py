@@ -24,7 +24,7 @@ ORDERS = f"""
 def rebalance(folder: Path, source: str, destination: str) -> None:
     """As a worker would run it."""
     from rebalance.core.runtime import Runtime
-    from rebalance.jobs.engine import Task, run_task
+    from rebalance.jobs.engine import WorkerTask, run_task
     from rebalance.jobs.job import Transfer
     from rebalance.jobs.storage.places import Storage
 
@@ -32,7 +32,7 @@ def rebalance(folder: Path, source: str, destination: str) -> None:
         storage = Storage((str(folder),), (str(folder),), Path(job), None, None)
         transfer = Transfer(source=f"{folder}/{source}", destination=f"{folder}/{destination}")
         params = {"target": "y", "provenance": True, "output": "parquet", "categorical": ["shop"]}
-        outcome = run_task(Task("resample/smote", params, job, transfer, storage), Runtime())
+        outcome = run_task(WorkerTask("resample/smote", params, job, transfer, storage), Runtime())
     if outcome.error:
         sys.exit(f"{source}: {outcome.error.detail}")
 

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from rebalance.core.runtime import Runtime
-from rebalance.jobs.engine import Task, clear_attempt, run_task
+from rebalance.jobs.engine import WorkerTask, clear_attempt, run_task
 from rebalance.jobs.job import Transfer
 from rebalance.jobs.storage.places import Storage
 from rebalance.jobs.storage.s3 import MultipartUpload
@@ -151,7 +151,7 @@ def task(request, out, tmp_path, s3_endpoint):
     folder = saved(tmp_path / "job" / "input").parent
     storage = Storage((), (out[0],), folder, s3_endpoint, "us-east-1")
     transfer = Transfer(destination=f"{out[0]}/{request.param}")
-    return Task("resample/smote", {"target": "y"}, str(folder), transfer, storage)
+    return WorkerTask("resample/smote", {"target": "y"}, str(folder), transfer, storage)
 
 
 def test_a_second_try_knows_its_own_destination_and_another_job_does_not(task, out, tmp_path):

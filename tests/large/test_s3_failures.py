@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from rebalance.core.runtime import Runtime
-from rebalance.jobs.engine import Task, clear_attempt, run_task
+from rebalance.jobs.engine import WorkerTask, clear_attempt, run_task
 from rebalance.jobs.job import Transfer
 from rebalance.jobs.storage import s3
 from rebalance.jobs.storage.places import Storage
@@ -50,7 +50,7 @@ class Lake:
         storage = Storage((str(self.folder / "in"), uri), (uri,), job.parent, self.proxy.url, "us-east-1", attempts)
         source = uri + source if source else str(self.folder / "in")
         transfer = Transfer(source=source, destination=uri + destination, overwrite=True, **fields)
-        return Task("resample/smote", {"target": "y", "seed": seed}, str(job), transfer, storage)
+        return WorkerTask("resample/smote", {"target": "y", "seed": seed}, str(job), transfer, storage)
 
     def run(self, runtime=None, **fields):
         outcome = run_task(task := self.task(**fields), runtime or Runtime())

@@ -11,7 +11,7 @@ from sqlalchemy import update
 from rebalance.errors import RebalanceError
 from rebalance.jobs import ids
 from rebalance.jobs.job import Idempotency, Job, now
-from rebalance.jobs.records import Lane, Lease, Selection, schema
+from rebalance.jobs.records import Lane, Lease, PageFilter, schema
 from rebalance.jobs.records.database import Database
 from rebalance.jobs.records.job_rows import page_queries
 from rebalance.jobs.records.sql import Records
@@ -126,7 +126,7 @@ def test_every_kind_of_page_is_read_from_an_index_in_order(database, records):
     asked = [{}, {"below": usual[3000].id}, {"statuses": ["queued", "succeeded"]}, {"operations": ["compare"]}]
     with database.engine.begin() as db:
         db.exec_driver_sql("ANALYZE")
-        for query in (query for each in asked for query in page_queries(Selection("key-0", 50, 0, **each))):
+        for query in (query for each in asked for query in page_queries(PageFilter("key-0", 50, 0, **each))):
             text = str(query.compile(db, compile_kwargs={"literal_binds": True}))
             if db.dialect.name == "sqlite":
                 [step] = [row[-1] for row in db.exec_driver_sql(f"EXPLAIN QUERY PLAN {text}")]

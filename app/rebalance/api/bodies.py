@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from rebalance.api.orders import ServiceFields
+from rebalance.api.job_requests import ServiceFields
 from rebalance.api.transfers import transfer_fields
 from rebalance.fields import Shape, field_shapes
 from rebalance.jobs.job import Transfer

@@ -14,7 +14,7 @@ from rebalance.errors import InvalidInputError, shown
 from rebalance.jobs import disk
 from rebalance.jobs.job import INPUT
 from rebalance.jobs.problems import ServiceError
-from rebalance.jobs.space import Arrival
+from rebalance.jobs.space import UploadMeter
 from rebalance.models.jobs import Dataset, DatasetPage
 
 router = APIRouter(tags=["datasets"], responses=spec.problems(404, 422, 503))
@@ -31,12 +31,12 @@ async def create_dataset(request: Request, response: Response) -> Dataset:
     caller = caller_of(request)
     service = caller.service
     service.queue.check_open()
-    arrival = Arrival(service.store.space, caller.owner)
-    check_before_reading(request, service.settings, arrival)
+    meter = UploadMeter(service.store.space, caller.owner)
+    check_before_reading(request, service.settings, meter)
     folder = service.store.replica.new_folder()
     try:
-        with closing(arrival):
-            body = await read_body(request, folder / INPUT, service.settings, arrival)
+        with closing(meter):
+            body = await read_body(request, folder / INPUT, service.settings, meter)
         if body.values is not None:
             raise ServiceError("not_a_form", "A dataset is a file. Send it as multipart/form-data, in 'file'.")
         if not body.file_bytes:
@@ -55,7 +55,7 @@ async def create_dataset(request: Request, response: Response) -> Dataset:
 async def list_datasets(request: Request, query: Annotated[PageQuery, Query()]) -> DatasetPage:
     """The caller's datasets, newest first."""
     caller = caller_of(request)
-    found = await caller.service.store.records.datasets(query.selection(caller))
+    found = await caller.service.store.records.datasets(query.page_filter(caller))
     return DatasetPage(datasets=found[: query.limit], next=query.next_after([dataset.id for dataset in found]))
 
 

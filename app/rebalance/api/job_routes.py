@@ -36,8 +36,8 @@ async def _own_job(request: Request, job_id: str) -> tuple[Service, Job]:
 async def list_jobs(request: Request, query: Annotated[JobQuery, Query()]) -> JobPage:
     """The caller's jobs, newest first, without their diagnostics."""
     caller = caller_of(request)
-    selection = replace(query.selection(caller), statuses=query.status, operations=query.operation)
-    found = await caller.service.store.page(selection)
+    page_filter = replace(query.page_filter(caller), statuses=query.status, operations=query.operation)
+    found = await caller.service.store.page(page_filter)
     states = await caller.service.states(found[: query.limit])
     return JobPage(jobs=list(states), next=query.next_after([job.id for job in found]))
 

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from rebalance.api.gate import Caller
 from rebalance.jobs import ids
-from rebalance.jobs.records import Selection
+from rebalance.jobs.records import PageFilter
 from rebalance.models.jobs import Status
 from rebalance.operations import OPERATIONS
 
@@ -39,10 +39,10 @@ class PageQuery(BaseModel):
     created_after: Moment | None = Field(None, description="As in RFC 3339; in UTC if it has no offset.")
     created_before: Moment | None = None
 
-    def selection(self, caller: Caller) -> Selection:
+    def page_filter(self, caller: Caller) -> PageFilter:
         """It asks for one more than the page, to learn whether there is another."""
         before = ids.boundary_at(self.created_before) if self.created_before else None
-        return Selection(
+        return PageFilter(
             caller.owner,
             self.limit + 1,
             caller.service.store.kept_since(),

@@ -19,7 +19,7 @@ from rebalance.jobs.endings import SHUTTING_DOWN
 from rebalance.jobs.job import Job
 from rebalance.jobs.problems import OutageError, problem
 from rebalance.jobs.service import Service
-from rebalance.jobs.space import Arrival
+from rebalance.jobs.space import UploadMeter
 from rebalance.operations import OPERATIONS
 from rebalance.operations.operation import Operation
 
@@ -46,8 +46,8 @@ def _endpoint(operation: Operation) -> Callable[[Request], Awaitable[Response]]:
         caller = caller_of(request)
         service = caller.service
         respond_async = bool(RESPOND_ASYNC.search(",".join(request.headers.getlist("prefer"))))
-        with closing(Arrival(service.store.space, caller.owner)) as arrival:
-            job = await accept(request, caller, operation, arrival, awaited=not respond_async)
+        with closing(UploadMeter(service.store.space, caller.owner)) as meter:
+            job = await accept(request, caller, operation, meter, awaited=not respond_async)
             if not job.durable:
                 await _await_call(request, service, job)
         if respond_async:

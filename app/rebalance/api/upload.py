@@ -15,7 +15,7 @@ from python_multipart.multipart import parse_options_header
 
 from rebalance.errors import InvalidInputError, shown
 from rebalance.jobs.problems import ServiceError
-from rebalance.jobs.space import Arrival
+from rebalance.jobs.space import UploadMeter
 from rebalance.settings import MIB, Settings
 
 # All of a form but its file. It is enough to name every column of the widest table.
@@ -31,20 +31,20 @@ class RequestBody:
     file_bytes: int = 0
 
 
-def check_before_reading(request: Request, settings: Settings, arrival: Arrival) -> None:
+def check_before_reading(request: Request, settings: Settings, meter: UploadMeter) -> None:
     length = int(request.headers.get("content-length", 0))
     limit = settings.max_upload_bytes
     # The length includes the fields, so a file just over the limit is caught only as it arrives.
     if length > limit + min(limit, MAX_FIELD_BYTES):
         raise _too_large(limit)
-    arrival.check(length)
+    meter.check(length)
 
 
-async def read_body(request: Request, destination: Path, settings: Settings, arrival: Arrival) -> RequestBody:
+async def read_body(request: Request, destination: Path, settings: Settings, meter: UploadMeter) -> RequestBody:
     media_type, options = parse_options_header(request.headers.get("content-type"))
     try:
         if media_type == b"multipart/form-data" and options.get(b"boundary"):
-            return await _read_multipart(request, options[b"boundary"], _Parts(destination, arrival), settings)
+            return await _read_multipart(request, options[b"boundary"], _Parts(destination, meter), settings)
         if media_type == b"application/x-www-form-urlencoded":  # What most clients send when a form has no file.
             return _urlencoded((await _read_whole(request, settings)).decode())
         if media_type.lower() == b"application/json":
@@ -141,11 +141,11 @@ async def _chunks(request: Request, settings: Settings) -> AsyncIterator[bytes]:
 class _Parts:
     """The multipart parser's callbacks."""
 
-    def __init__(self, destination: Path, arrival: Arrival) -> None:
+    def __init__(self, destination: Path, meter: UploadMeter) -> None:
         self.form = RequestBody()
         self.complete = False
         self._destination = destination
-        self._arrival = arrival
+        self._arrival = meter
         self._header_name = self._header_value = self._disposition = b""
         self._name = ""
         self._value = bytearray()

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from rebalance.jobs import disk, metrics
-from rebalance.jobs.engine import Engine, Outcome, Task, WorkerLostError, clear_attempt, failure
+from rebalance.jobs.engine import Engine, Outcome, WorkerLostError, WorkerTask, clear_attempt, failure
 from rebalance.jobs.fence import is_surely_held, note_lease
 from rebalance.jobs.job import INPUT, RESULT, Job
 from rebalance.jobs.logs import log
@@ -51,7 +51,7 @@ class Ticket:
         self.job.stage, self.job.progress = stage, round(fraction, 4)
 
 
-async def patiently(call: Callable[[], Awaitable[Value]], may_give_up: Callable[[], object]) -> Value:
+async def retry_through_outage(call: Callable[[], Awaitable[Value]], may_give_up: Callable[[], object]) -> Value:
     """Wait out an outage."""
     is_logged = False
     while True:
@@ -85,7 +85,7 @@ class Attempts:
                 ticket.fenced_folder = folder
                 note_lease(folder, job.started_at.timestamp(), self._store.lease.seconds)
             fetch = partial(asyncio.to_thread, self._store.fetch_input, job.id, job.input_bytes, folder / INPUT)
-            await patiently(fetch, lambda: ticket.stop_reason)
+            await retry_through_outage(fetch, lambda: ticket.stop_reason)
             outcome = await self._on_worker(ticket, folder)
             if outcome and outcome.error and outcome.error.code == "storage_unavailable":
                 await asyncio.sleep(RETRY_SECONDS)
@@ -93,8 +93,8 @@ class Attempts:
             if outcome and outcome.result:
                 on_worker_free()
                 outcome.result.name = name = f"{RESULT}-{job.attempts}"
-                size = job.input_bytes + outcome.result.size
-                await patiently(partial(self._keep, job, name, folder / RESULT, size), lambda: ticket.stop_reason)
+                keep = partial(self._keep, job, name, folder / RESULT, job.input_bytes + outcome.result.size)
+                await retry_through_outage(keep, lambda: ticket.stop_reason)
             return outcome
         except OutageError:
             return None
@@ -134,7 +134,7 @@ class Attempts:
     async def _within_limits(self, ticket: Ticket, folder: Path) -> Outcome | None:
         job, seconds, store = ticket.job, self._settings.max_job_seconds, self._store
         allowance, files = store.space.allowance(job.owner), store.files if job.durable else None
-        task = Task(job.operation, job.params, str(folder), job.transfer, self._storage, allowance, files)
+        task = WorkerTask(job.operation, job.params, str(folder), job.transfer, self._storage, allowance, files)
         started = time.perf_counter()
         try:
             async with asyncio.timeout(seconds) as ticket.deadline:

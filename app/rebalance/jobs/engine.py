@@ -24,7 +24,7 @@ OnProgress = Callable[[str, float], None]
 
 
 @dataclass(frozen=True)
-class Task:
+class WorkerTask:
     """One try at a job. A worker is handed the folder's path, never its bytes."""
 
     operation: str
@@ -47,7 +47,7 @@ class Outcome:
     trace: dict[str, Any] | None = None
 
 
-Runner = Callable[[Task, Runtime], Outcome]
+Runner = Callable[[WorkerTask, Runtime], Outcome]
 
 
 class WorkerLostError(Exception):
@@ -66,11 +66,11 @@ class Engine(Protocol):
     async def serve(self, on_capacity: Callable[[], None]) -> None:
         """Keep workers alive until cancelled, calling `on_capacity` whenever there are more."""
 
-    async def run(self, task: Task, on_progress: OnProgress) -> Outcome:
+    async def run(self, task: WorkerTask, on_progress: OnProgress) -> Outcome:
         """Run a task, or raise `WorkerLostError`. When cancelled, stop the work before returning."""
 
 
-def run_task(task: Task, runtime: Runtime) -> Outcome:
+def run_task(task: WorkerTask, runtime: Runtime) -> Outcome:
     """What every engine's worker does with a task."""
     folder = Path(task.folder)
     result = folder / RESULT

@@ -14,7 +14,7 @@ from subprocess import PIPE
 import psutil
 
 from rebalance.jobs import metrics, pipe
-from rebalance.jobs.engine import OnProgress, Outcome, Runner, Task, WorkerLostError, run_task
+from rebalance.jobs.engine import OnProgress, Outcome, Runner, WorkerLostError, WorkerTask, run_task
 from rebalance.jobs.logs import log
 from rebalance.jobs.problems import problem
 from rebalance.limits import Limits
@@ -92,7 +92,7 @@ class LocalPool:
             for _ in range(self._size):
                 group.create_task(self._keep_one_worker(on_capacity))
 
-    async def run(self, task: Task, on_progress: OnProgress) -> Outcome:
+    async def run(self, task: WorkerTask, on_progress: OnProgress) -> Outcome:
         while not (worker := next((worker for worker in self._warm if worker.reply is None), None)):
             await asyncio.sleep(POLL_SECONDS)  # One is being replaced.
         worker.reply = reply = asyncio.get_running_loop().create_future()

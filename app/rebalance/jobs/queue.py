@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from rebalance.jobs import disk, metrics
-from rebalance.jobs.attempts import Attempts, StopReason, Ticket, patiently
+from rebalance.jobs.attempts import Attempts, StopReason, Ticket, retry_through_outage
 from rebalance.jobs.endings import SHUTTING_DOWN, after_server_death, conclude, report_end
 from rebalance.jobs.engine import Engine, Outcome
 from rebalance.jobs.fence import note_lease
@@ -238,7 +238,7 @@ class JobQueue:
     async def _release(self, ticket: Ticket) -> bool:
         job, store = ticket.job, self._store
         with suppress(OutageError):  # The server is leaving, and the job is taken over once its lease ends.
-            if not await patiently(lambda: store.records.release(job, store.lease), lambda: self._leaving):
+            if not await retry_through_outage(lambda: store.records.release(job, store.lease), lambda: self._leaving):
                 log("late_try_dropped", logging.WARNING, job=job.id, attempt=job.attempts)
                 if job.result:
                     await asyncio.to_thread(store.files.remove, job.file(job.result.name))

@@ -40,15 +40,15 @@ class Space:
         self.quota = settings.quota_bytes or _equal_share(settings)
         # By owner: what the records count, and the uploads in this replica's hands.
         self.stored: Mapping[str, int] = {}
-        self.arrived = Counter[str]()
+        self.uploading = Counter[str]()
 
     def allowance(self, owner: str) -> Allowance:
-        return Allowance(self.reserve, self.quota, self.stored.get(owner, 0) + self.arrived[owner])
+        return Allowance(self.reserve, self.quota, self.stored.get(owner, 0) + self.uploading[owner])
 
 
 @dataclass
-class Arrival:
-    """One upload, which counts as its owner's until it is closed."""
+class UploadMeter:
+    """Counts one upload as its owner's, until it is closed."""
 
     space: Space
     owner: str
@@ -64,10 +64,10 @@ class Arrival:
         """Before each write, since uploads come side by side and need not say how long they are."""
         self.check(size)
         self.size += size
-        self.space.arrived[self.owner] += size
+        self.space.uploading[self.owner] += size
 
     def close(self) -> None:
-        self.space.arrived[self.owner] -= self.size
+        self.space.uploading[self.owner] -= self.size
         self.size = 0
 
 

@@ -8,7 +8,7 @@ from filelock import FileLock, Timeout
 
 from rebalance.errors import RebalanceError
 from rebalance.jobs import format_1, ids
-from rebalance.jobs.attempts import patiently
+from rebalance.jobs.attempts import retry_through_outage
 from rebalance.jobs.logs import log
 from rebalance.jobs.problems import OutageError
 from rebalance.jobs.store import JobStore
@@ -29,7 +29,7 @@ async def open_store(store: JobStore, settings: Settings) -> None:
 async def _upgrade_database(store: JobStore, settings: Settings) -> None:
     deadline = time.monotonic() + (DATABASE_SECONDS if settings.database_url else 0)
     try:
-        await patiently(store.records.upgrade, lambda: time.monotonic() > deadline)
+        await retry_through_outage(store.records.upgrade, lambda: time.monotonic() > deadline)
     except OutageError as error:
         where = "REBALANCE_DATABASE_URL" if settings.database_url else str(settings.data_dir / "records.db")
         reason = str(error.__cause__).partition("\n")[0]

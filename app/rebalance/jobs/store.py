@@ -14,7 +14,7 @@ from rebalance.jobs.files import Files
 from rebalance.jobs.job import INPUT, Job
 from rebalance.jobs.logs import log
 from rebalance.jobs.problems import OutageError, ServiceError
-from rebalance.jobs.records import Lease, Overview, Selection
+from rebalance.jobs.records import Lease, Overview, PageFilter
 from rebalance.jobs.records.sql import Records
 from rebalance.jobs.replica import Replica
 from rebalance.jobs.space import Space
@@ -90,9 +90,9 @@ class JobStore:
             return None
         return job
 
-    async def page(self, selection: Selection) -> list[Job]:
+    async def page(self, page_filter: PageFilter) -> list[Job]:
         await self.calls.write(everything=True)
-        return await self.records.jobs(selection)
+        return await self.records.jobs(page_filter)
 
     async def remove(self, job: Job) -> None:
         """Of a job that has ended."""

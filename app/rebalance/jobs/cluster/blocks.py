@@ -15,7 +15,7 @@ from filelock import FileLock
 from rebalance.core.runtime import Runtime, run_block, running
 from rebalance.evaluation.trials.classifiers import load_libraries
 from rebalance.jobs.cluster.connection import BLOCKS, configure_dask
-from rebalance.jobs.engine import Outcome, Task, clear_attempt, run_task
+from rebalance.jobs.engine import Outcome, WorkerTask, clear_attempt, run_task
 from rebalance.jobs.job import SCRATCH
 from rebalance.jobs.problems import problem
 from rebalance.limits import Limits
@@ -23,7 +23,7 @@ from rebalance.operations import warm_up
 from rebalance.process import hide_pandas
 
 
-def run_on_cluster(scheduler: str, security: Security, threads: int, task: Task, runtime: Runtime) -> Outcome:
+def run_on_cluster(scheduler: str, security: Security, threads: int, task: WorkerTask, runtime: Runtime) -> Outcome:
     """`threads` are for the work that stays in this process."""
     folder, client = Path(task.folder), _client(scheduler, security)
     # With every block on the shared disk, a block travels as its path.

@@ -14,7 +14,7 @@ from rebalance import __version__
 from rebalance.errors import RebalanceError
 from rebalance.jobs.cluster import slots
 from rebalance.jobs.cluster.connection import SILENCE_SECONDS, configure_dask, security_of
-from rebalance.jobs.engine import OnProgress, Outcome, Task, WorkerLostError
+from rebalance.jobs.engine import OnProgress, Outcome, WorkerLostError, WorkerTask
 from rebalance.jobs.logs import log
 from rebalance.settings import Settings
 
@@ -61,7 +61,7 @@ class ClusterEngine:
                     await _within(CONNECT_SECONDS, self._client.close())
             await asyncio.sleep(1)
 
-    async def run(self, task: Task, on_progress: OnProgress) -> Outcome:
+    async def run(self, task: WorkerTask, on_progress: OnProgress) -> Outcome:
         key, limits = f"job-{uuid.uuid4().hex}", self._settings.job_limits()
         if not self._slots:
             raise WorkerLostError("left as the job was handed to it")

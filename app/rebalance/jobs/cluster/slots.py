@@ -7,7 +7,7 @@ from distributed import Worker, get_worker
 
 from rebalance import __version__
 from rebalance.errors import RebalanceError
-from rebalance.jobs.engine import Outcome, Task, WorkerLostError
+from rebalance.jobs.engine import Outcome, WorkerLostError, WorkerTask
 from rebalance.jobs.pool import LocalPool
 from rebalance.limits import Limits
 
@@ -29,7 +29,7 @@ def is_slot(version: str, data_dir: Path, dask_worker: Worker) -> bool:
     return isinstance(dask_worker, Slot)
 
 
-async def run_job(task_key: str, task: Task, limits: Limits) -> Outcome:
+async def run_job(task_key: str, task: WorkerTask, limits: Limits) -> Outcome:
     def on_progress(stage: str, fraction: float) -> None:
         slot.log_event(PROGRESS, (task_key, slot.address, stage, fraction))
 

@@ -33,7 +33,7 @@ class Overview:
 
 
 @dataclass(frozen=True)
-class Selection:
+class PageFilter:
     """An owner's newest records, with ids between `above` and `below`, that are still kept."""
 
     owner: str

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, Table, delete, or
 
 from rebalance.jobs.job import UNFINISHED, Job
 from rebalance.jobs.logs import log
-from rebalance.jobs.records import Lease, Selection, folders
+from rebalance.jobs.records import Lease, PageFilter, folders
 from rebalance.jobs.records.database import clock, upsert
 from rebalance.jobs.records.rows import job_of, row_of, state_of
 from rebalance.jobs.records.schema import datasets, jobs
@@ -63,20 +63,20 @@ def job_by_key(db: Connection, keys: Sequence[str]) -> Job | None:
     return job_of(row) if row else None
 
 
-def list_jobs(db: Connection, selection: Selection) -> list[Job]:
+def list_jobs(db: Connection, page_filter: PageFilter) -> list[Job]:
     """Without their diagnostics and lineage."""
-    rows = [row for query in page_queries(selection) for row in db.execute(query)]
-    return [job_of(row) for row in sorted(rows, key=lambda row: row.id, reverse=True)[: selection.limit]]
+    rows = [row for query in page_queries(page_filter) for row in db.execute(query)]
+    return [job_of(row) for row in sorted(rows, key=lambda row: row.id, reverse=True)[: page_filter.limit]]
 
 
-def page_queries(selection: Selection) -> list[Select[Any]]:
+def page_queries(page_filter: PageFilter) -> list[Select[Any]]:
     """Each reads one stretch of an index, which is in the order wanted. So a page costs a page."""
     query = select(*(column for column in jobs.c if column is not jobs.c.findings))
-    query = _page(query, jobs, selection).where(
-        or_(jobs.c.finished_at.is_(None), jobs.c.finished_at > selection.kept_since)
+    query = _page(query, jobs, page_filter).where(
+        or_(jobs.c.finished_at.is_(None), jobs.c.finished_at > page_filter.kept_since)
     )
-    statuses = set(selection.statuses or (get_args(Status) if selection.operations else ()))
-    queries = [query.where(jobs.c.operation == name) for name in set(selection.operations)] or [query]
+    statuses = set(page_filter.statuses or (get_args(Status) if page_filter.operations else ()))
+    queries = [query.where(jobs.c.operation == name) for name in set(page_filter.operations)] or [query]
     return [each.where(jobs.c.status == status) for each in queries for status in statuses] or queries
 
 
@@ -100,8 +100,8 @@ def find_dataset(db: Connection, id: str, owner: str) -> Dataset | None:
     return _dataset_of(row) if row else None
 
 
-def list_datasets(db: Connection, selection: Selection) -> list[Dataset]:
-    rows = db.execute(_page(select(datasets), datasets, selection).where(datasets.c.expires_at > clock(db)))
+def list_datasets(db: Connection, page_filter: PageFilter) -> list[Dataset]:
+    rows = db.execute(_page(select(datasets), datasets, page_filter).where(datasets.c.expires_at > clock(db)))
     return [dataset for row in rows if (dataset := _dataset_of(row))]
 
 
@@ -130,13 +130,13 @@ def _remove(db: Connection, table: Table, *conditions: ColumnElement[bool]) -> i
     return len(found)
 
 
-def _page(query: Select[Any], table: Table, selection: Selection) -> Select[Any]:
-    query = query.where(table.c.owner == selection.owner)
-    if selection.below:
-        query = query.where(table.c.id < selection.below)
-    if selection.above:
-        query = query.where(table.c.id > selection.above)
-    return query.order_by(table.c.id.desc()).limit(selection.limit)
+def _page(query: Select[Any], table: Table, page_filter: PageFilter) -> Select[Any]:
+    query = query.where(table.c.owner == page_filter.owner)
+    if page_filter.below:
+        query = query.where(table.c.id < page_filter.below)
+    if page_filter.above:
+        query = query.where(table.c.id > page_filter.above)
+    return query.order_by(table.c.id.desc()).limit(page_filter.limit)
 
 
 def _dataset_of(row: Row[Any]) -> Dataset | None:

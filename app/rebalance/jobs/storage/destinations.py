@@ -18,14 +18,14 @@ from rebalance.tables.formats.lakes.marks import (
     table_format,
 )
 
-Kind = Literal["file", "parquet", "delta"]
+DestinationKind = Literal["file", "parquet", "delta"]
 
 
 @dataclass(frozen=True)
 class Destination:
     text: str  # as the request gave it
     place: Place
-    kind: Kind
+    kind: DestinationKind
     exists: bool
 
 
@@ -48,7 +48,7 @@ def check_destination(transfer: Transfer, storage: Storage) -> Destination:
         names = list(place.names()) if folder_there else []
         there = table_format(place.path, names_beside(place)) if names else None
 
-    kind: Kind = transfer.destination_format or (
+    kind: DestinationKind = transfer.destination_format or (
         "delta" if there == DELTA else "parquet" if is_folder(text) else "file"
     )
     if kind == "delta":

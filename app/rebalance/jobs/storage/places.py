@@ -16,7 +16,7 @@ from rebalance.settings import S3_ATTEMPTS, Settings
 from rebalance.tables.formats.lakes.marks import NamesIn
 
 S3 = "s3://"
-Use = Literal["source", "destination"]
+PlaceField = Literal["source", "destination"]
 # A path with no links left in it, or a bucket and key.
 Place = LocalPlace | S3Place
 
@@ -58,7 +58,7 @@ class Storage:
                 ) from None
 
 
-def locate(text: str, use: Use, storage: Storage) -> Place:
+def locate(text: str, use: PlaceField, storage: Storage) -> Place:
     """The place that a field names, if it is allowed. A refusal does not tell whether it exists."""
     prefixes = storage.sources if use == "source" else storage.destinations
     setting = f"REBALANCE_ALLOWED_{use.upper()}S"
@@ -113,7 +113,7 @@ def names_beside(place: Place) -> NamesIn:
 
 
 @contextmanager
-def reaching(use: Use, text: str) -> Iterator[None]:
+def reaching(use: PlaceField, text: str) -> Iterator[None]:
     """Turn the storage's own failures into answers."""
     try:
         yield

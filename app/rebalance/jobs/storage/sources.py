@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 from rebalance.core.runtime import current
 from rebalance.errors import InvalidInputError, TooLargeError, shown
 from rebalance.jobs.storage.local import LocalPlace
-from rebalance.jobs.storage.places import Place, Storage, Use, locate, names_beside, reaching
+from rebalance.jobs.storage.places import Place, PlaceField, Storage, locate, names_beside, reaching
 from rebalance.jobs.storage.s3 import S3Place
 from rebalance.tables.formats.lakes.delta import live_files, needed_log, open_table, require_deltalake
 from rebalance.tables.formats.lakes.marks import DELTA_LOG, data_files, is_delta
@@ -40,7 +40,7 @@ def fetch(source: str, version: int | None, storage: Storage, local: Path) -> No
         _copy(files, local)
 
 
-def fetch_delta_log(table: Place, version: int | None, use: Use, storage: Storage, local: Path) -> None:
+def fetch_delta_log(table: Place, version: int | None, use: PlaceField, storage: Storage, local: Path) -> None:
     """`deltalake` sees only this copy, so it has no need of credentials and no way to other files."""
     log = table / DELTA_LOG
     if isinstance(log, S3Place):
@@ -85,7 +85,7 @@ def _is_folder(place: Place) -> bool:
         return False
 
 
-def _on_disk(folder: Place, name: PurePath, use: Use, storage: Storage) -> SourceFile:
+def _on_disk(folder: Place, name: PurePath, use: PlaceField, storage: Storage) -> SourceFile:
     """Any file may be a link that leads out."""
     text = str(folder.path / name)
     place = locate(text, use, storage)

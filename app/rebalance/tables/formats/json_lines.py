@@ -22,7 +22,7 @@ from rebalance.tables.options import ReadFields
 from rebalance.tables.size_limits import check_unpacked_size, check_width
 from rebalance.tables.table import EDITED, RECORD, Table
 
-Row = dict[str, Any]
+JsonObject = dict[str, Any]
 _HIDDEN = [(RECORD, pa.large_binary()), (EDITED, pa.bool_())]
 _KEY = re.compile(r'\s*[{,]\s*("(?:[^"\\]|\\.)*")\s*:\s*')
 _DECODER = json.JSONDecoder()
@@ -50,7 +50,7 @@ def read_json_lines(file: File, fields: ReadFields) -> tuple[Table, Origin]:
     return table, Origin("jsonl", write_back=partial(_write_back, list(found), marked))
 
 
-def _parsed(line: bytes, number: int = 0) -> Row:
+def _parsed(line: bytes, number: int = 0) -> JsonObject:
     try:
         # Half of a surrogate pair, as a text cut in an emoji has, is JSON that UTF-8 cannot hold.
         has_pairs = b"\\ud" in line or b"\\uD" in line
@@ -75,7 +75,7 @@ def _settled(kinds: list[pa.DataType]) -> pa.DataType:
     return MIXED if "struct<>" in str(kind) else kind
 
 
-def _typed(objects: list[Row], lines: list[bytes], schema: pa.Schema) -> pa.Table:
+def _typed(objects: list[JsonObject], lines: list[bytes], schema: pa.Schema) -> pa.Table:
     own = zip(schema.names[: -len(_HIDDEN)], schema.types, strict=False)
     columns = [pa.array(as_cells([row.get(name) for row in objects], kind), kind) for name, kind in own]
     return pa.Table.from_arrays([*columns, lines, np.zeros(len(lines), bool)], schema=schema)
@@ -121,7 +121,7 @@ def _members(types: dict[str, pa.DataType], line: bytes) -> dict[str, tuple[int,
     return {key: (*span, as_cells([row[key]], types[key])[0]) for key, span in spans.items() if key in types}
 
 
-def _respelled(text: str, members: dict[str, tuple[int, int, Any]], cells: Row) -> bytes:
+def _respelled(text: str, members: dict[str, tuple[int, int, Any]], cells: JsonObject) -> bytes:
     """The parent's line, with just the values that have changed."""
     pieces, place = [], 0
     for name, (start, stop, old) in sorted(members.items(), key=lambda member: member[1][0]):
@@ -139,7 +139,7 @@ def _is_same(new: Any, old: Any) -> bool:
     return bool(new == old or (old != old and (new is None or new != new)))
 
 
-def _extended(line: bytes, cells: Row) -> bytes:
+def _extended(line: bytes, cells: JsonObject) -> bytes:
     if not cells:
         return line
     head, _, tail = line.rpartition(b"}")

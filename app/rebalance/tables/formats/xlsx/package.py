@@ -30,7 +30,7 @@ _EVERY_ROW, _EVERY_COLUMN = range(1, 10**7), range(1, 27**3)
 
 
 @dataclass(frozen=True)
-class Survey:
+class SheetSurvey:
     """Of one sheet. Rows and columns are numbered from 1, as in the sheet."""
 
     # The number of each row and column that calamine gives.
@@ -40,7 +40,7 @@ class Survey:
     merged: list[tuple[int, int, int]]  # a column, with its first and last row
 
 
-def opened(path: Path) -> tuple[BinaryIO, dict[str, Survey]]:
+def opened(path: Path) -> tuple[BinaryIO, dict[str, SheetSurvey]]:
     """The workbook for calamine to read, and each sheet's survey by its name."""
     with zipfile.ZipFile(path) as archive:
         members = archive.namelist()
@@ -78,14 +78,14 @@ def _sheet_parts(archive: zipfile.ZipFile) -> tuple[dict[str, str], bool]:
     return parts, any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr"))
 
 
-def _survey(xml: bytes, is_stale: bool) -> Survey:
+def _survey(xml: bytes, is_stale: bool) -> SheetSurvey:
     names = _FILLED.findall(xml)
     rows = sorted(map(int, set(b" ".join(names).translate(None, ascii_uppercase.encode()).split())))
     columns = sorted(map(_column_number, set(b" ".join(names).translate(None, digits.encode()).split())))
     check_unpacked_size(len(rows) * len(columns) * BYTES_PER_CELL)
     merged = [(_column_number(column), int(first), int(last)) for column, first, last in _MERGED.findall(xml)]
     gappy = rows and rows[-1] * columns[-1] > len(rows) * len(columns) + SPARE_CELLS
-    return Survey(
+    return SheetSurvey(
         rows if gappy else _EVERY_ROW, columns if gappy else _EVERY_COLUMN, _uncalculated(xml, is_stale), merged
     )
 
@@ -108,7 +108,7 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**power for power, letter in enumerate(letters[::-1]))
 
 
-def _without_gaps(xml: bytes, survey: Survey) -> bytes:
+def _without_gaps(xml: bytes, survey: SheetSurvey) -> bytes:
     from xlsxwriter.utility import xl_col_to_name
 
     rows = {number: i for i, number in enumerate(survey.rows, 1)}

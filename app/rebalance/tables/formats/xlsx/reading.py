@@ -18,7 +18,7 @@ from rebalance.tables.formats.grid.reading import typed_table
 from rebalance.tables.formats.grid.rows import LINE, Grid
 from rebalance.tables.formats.origin import File, Format, Origin
 from rebalance.tables.formats.xlsx.cells import ERROR, NUMBER, SheetCells, stored_cell
-from rebalance.tables.formats.xlsx.package import Survey, opened
+from rebalance.tables.formats.xlsx.package import SheetSurvey, opened
 from rebalance.tables.formats.xlsx.writing import write_back
 from rebalance.tables.options import ReadFields, folded
 from rebalance.tables.table import RECORD, Table, block_rows
@@ -50,7 +50,7 @@ def read_xlsx(file: File, fields: ReadFields) -> tuple[Table, Origin]:
     return table, Origin("xlsx", details, spellings, top.headings, partial(write_back, name, header, readers))
 
 
-def _load(file: File, fields: ReadFields) -> tuple[str, Rows, Survey]:
+def _load(file: File, fields: ReadFields) -> tuple[str, Rows, SheetSurvey]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -72,7 +72,7 @@ def _is_filled(stored: str) -> bool:
     return bool(stored[1:].strip())
 
 
-def _fill_merged(rows: Rows, places: dict[int, int], survey: Survey) -> None:
+def _fill_merged(rows: Rows, places: dict[int, int], survey: SheetSurvey) -> None:
     """A cell merged over several rows is a value of each."""
     numbers = list(rows)
     for column, first, last in survey.merged:
@@ -102,7 +102,7 @@ def _parts(body: Rows, count: int) -> Iterator[pa.Table]:
         yield pa.table({RECORD: pa.array(records, pa.large_list(pa.string())), LINE: run})
 
 
-def _check_calculated(survey: Survey, top: int, kept: set[int], filled: set[int]) -> None:
+def _check_calculated(survey: SheetSurvey, top: int, kept: set[int], filled: set[int]) -> None:
     """Formulas matter only in the table's own rows, which may be all formulas and so look blank."""
     if cells := [name for row, name in survey.uncalculated if row in kept or (row >= top and row not in filled)]:
         raise InvalidInputError(

@@ -32,14 +32,14 @@ _NONE_GIVEN = ServiceFields.model_construct()
 
 
 @dataclass(frozen=True)
-class Order:
+class JobRequest:
     params: dict[str, Any]
     transfer: Transfer | None
     dataset: str | None
     callback_url: str | None
 
 
-def parse_order(body: RequestBody, operation: Operation) -> Order:
+def parse_request(body: RequestBody, operation: Operation) -> JobRequest:
     is_json = body.values is not None
     pairs = list(body.values.items()) if body.values is not None else body.fields
     if any(name == "file" for name, _ in pairs):
@@ -63,7 +63,7 @@ def parse_order(body: RequestBody, operation: Operation) -> Order:
         params = json.loads(parse(operation.params).model_dump_json(exclude_unset=True))
     except PydanticSerializationError:
         raise InvalidInputError("invalid_field", "A JSON field holds an escape that is no character.") from None
-    return Order(with_output(params, transfer), transfer, own.dataset, own.callback_url)
+    return JobRequest(with_output(params, transfer), transfer, own.dataset, own.callback_url)
 
 
 def refuse_fields_in_url(names: Iterable[str], operation: Operation) -> None:
