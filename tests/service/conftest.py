@@ -1,3 +1,5 @@
+import inspect
+
 import pytest
 
 from tests.service.postgres import running_postgres
@@ -14,3 +16,10 @@ def postgres():
 def receiver():
     with receiving() as started:
         yield started
+
+
+@pytest.fixture(autouse=True)
+def no_earlier_jobs(request):
+    """A test that looks inside a server counts its jobs and folders, so those of earlier tests must have ended."""
+    for name in inspect.signature(request.function).parameters.keys() & {"shared_server", "service"}:
+        request.getfixturevalue(name).wait_until_idle()

@@ -87,6 +87,11 @@ class RunningServer:
         [started] = self.logs(event="started")
         until(lambda: self.metric("rebalance_workers_ready") == len(self.workers()) == started["workers"])
 
+    def wait_until_idle(self) -> None:
+        """On the default database."""
+        until(lambda: not self.sql("SELECT id FROM jobs WHERE status IN ('queued', 'running')"))
+        until(lambda: not list(self.data_dir.glob("replicas/*/work/*")))
+
     @contextmanager
     def frozen_workers(self) -> Iterator[list[psutil.Process]]:
         """Suspend the workers, so that a job stays running for as long as a test needs it to."""

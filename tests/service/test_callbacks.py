@@ -33,29 +33,30 @@ def test_a_waiting_call_may_have_one_too(client, receiver):
     assert until(lambda: receiver.about(job_id))[0].job["status"] == "succeeded"
 
 
-def test_a_redirect_is_a_failure_and_is_not_followed(client, receiver):
-    receiver.answers["/hooks/old"] = [307]
-    job_id = submit(client, callback_url=f"{receiver.url}/hooks/old")
-    delivery_of(client, job_id, status="delivered", attempts=2)
-    assert [delivery.path for delivery in receiver.about(job_id)] == ["/hooks/old"] * 2
+def test_a_redirect_is_not_followed_and_retries_back_off_and_survive_a_killed_server(tmp_path, receiver):
+    def after_tries(server, least):
+        """With no wait for the pause, which is still as the job shows it."""
+        server.sql("UPDATE jobs SET callback_due = 0 WHERE callback_due IS NOT NULL")
+        return until(lambda: (found := state(server.client, job_id)["callback"])["attempts"] >= least and found)
 
+    def pause(tried):
+        return datetime.fromisoformat(tried["next_attempt_at"]) - datetime.fromisoformat(tried["last_attempt_at"])
 
-def test_retries_back_off_and_survive_a_killed_server(tmp_path, receiver):
-    receiver.answers["/hooks/down"] = [500] * 100
+    receiver.answers["/hooks/down"] = [307] * 100
     with running_server(tmp_path, **receiver.settings) as first:
         job_id = submit(first.client, callback_url=f"{receiver.url}/hooks/down")
-        tries = [delivery_of(first.client, job_id, attempts=number) for number in (1, 2)]
+        earlier = until(lambda: (found := state(first.client, job_id)["callback"])["attempts"] and found)
+        later = after_tries(first, earlier["attempts"] + 1)
         first.process.kill()
-    assert (tries[0]["status"], tries[0]["last_error"]) == ("pending", "It answered 500.")
-    first_pause, second_pause = (
-        datetime.fromisoformat(each["next_attempt_at"]) - datetime.fromisoformat(each["last_attempt_at"])
-        for each in tries
-    )
-    assert first_pause < second_pause
+    assert (earlier["status"], earlier["last_error"]) == ("pending", "It answered 307.")
+    assert pause(earlier) < pause(later)
     receiver.answers["/hooks/down"].clear()
     with running_server(tmp_path, warm=False, **receiver.settings) as second:
-        assert delivery_of(second.client, job_id, status="delivered")["attempts"] == 3
-    assert [delivery.is_signed() for delivery in receiver.about(job_id)] == [True] * 3
+        after_tries(second, later["attempts"] + 1)
+        attempts = delivery_of(second.client, job_id, status="delivered")["attempts"]
+    deliveries = receiver.about(job_id)
+    assert len(deliveries) >= attempts > later["attempts"]
+    assert {(delivery.path, delivery.is_signed()) for delivery in deliveries} == {("/hooks/down", True)}
 
 
 @pytest.mark.parametrize(

@@ -91,9 +91,11 @@ def test_a_result_carries_its_lineage_from_which_the_same_bytes_are_made(server,
     assert server.post(SMOTE, json={"dataset": dataset} | lineage["fields"]).content == answer.content
 
 
-def test_lineage_has_the_fields_that_were_not_sent(server):
+def test_an_upload_of_many_chunks_arrives_whole_and_its_lineage_has_the_fields_that_were_not_sent(server):
     large = table(common=100_000)
-    lineage = state(server, smote(server, large, n=1).headers["x-rebalance-job"])["lineage"]
+    answer = smote(server, large, n=1)
+    assert answer.content.startswith(large)
+    lineage = state(server, answer.headers["x-rebalance-job"])["lineage"]
     assert lineage["input_sha256"] == hashlib.sha256(large).hexdigest()
     assert (lineage["fields"]["n"], lineage["fields"]["seed"], lineage["defaults"]["scale"]) == (1, 0, "standard")
 

@@ -3,7 +3,6 @@
 import json
 import signal
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
@@ -142,7 +141,8 @@ def test_a_paused_replica_does_not_publish_a_job_that_was_taken_from_it(pair, ou
         holder, other = holder_first(pair)
         late, second = (one, two) if holder is pair[0] else (two, one)
         until(lambda: [file for file in holder.data_dir.rglob(f"{job_id}/input") if file.stat().st_size])
-        time.sleep(1)  # For the task to reach the worker's pipe.
+        for _ in range(3):  # Turns of its loop, for the task to reach the worker's pipe.
+            holder.client.get("/healthz")
         with paused(holder):
             second[0].resume()
             assert ended(other.client, job_id)["attempts"] == 2

@@ -16,7 +16,6 @@ from tests.service.calls import (
     smote,
     state,
     submit,
-    table,
 )
 from tests.service.servers import until
 
@@ -45,11 +44,6 @@ def test_a_waiting_call_leaves_only_its_diagnostics(shared_server, server, rare_
     until(lambda: shared_server.files(job_id) == set())
     assert state(server, job_id)["diagnostics"]["class_counts"]["after"]["rare"] == rare_rows
     assert refusal(server.get(f"/v1/jobs/{job_id}/result")) == (410, "result_gone")
-
-
-def test_an_upload_of_many_chunks_arrives_whole(server):
-    large = table(common=100_000)
-    assert smote(server, large, n=1).content.startswith(large)
 
 
 def test_a_form_may_arrive_a_byte_at_a_time(server):

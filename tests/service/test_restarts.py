@@ -3,7 +3,9 @@
 import subprocess
 
 import pytest
+import typer
 
+from rebalance.cli.serve import settings_from
 from tests.service.calls import (
     ASYNC,
     raw_smote,
@@ -82,13 +84,22 @@ def test_a_call_whose_upload_ends_during_the_drain_is_told_to_come_back(tmp_path
 @pytest.mark.parametrize(
     ("settings", "complaint"),
     [
-        ({}, "Another server is using"),
         ({"workers": 0}, "REBALANCE_WORKERS"),
         ({"no_auth": True, "api_keys": "hush"}, "contradict"),
         ({"named_keys": "hush"}, "name:key"),
         ({"allowed_callbacks": "http://127.0.0.1/"}, "REBALANCE_WEBHOOK_SECRET"),
-        ({"database_url": "mysql://user:hush@localhost/jobs"}, "postgresql://"),
     ],
+)
+def test_a_setting_that_cannot_be_used_is_named_and_its_value_is_not(capsys, settings, complaint):
+    with pytest.raises(typer.Exit):
+        settings_from(**settings)
+    said = capsys.readouterr().err
+    assert complaint in said and "hush" not in said
+
+
+@pytest.mark.parametrize(
+    ("settings", "complaint"),
+    [({}, "Another server is using"), ({"database_url": "mysql://user:hush@localhost/jobs"}, "postgresql://")],
 )
 def test_a_server_that_cannot_start_says_why(shared_server, settings, complaint):
     command = serve_command(shared_server.folder)
