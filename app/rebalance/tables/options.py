@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, ClassVar, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -115,6 +115,9 @@ class ReadFields(Fields):
 
     def own_markers(self, column: str) -> list[str]:
         return _markers_by_column(tuple(self.missing_in)).get(folded(column), []) if self.missing_in else []
+
+    # Whether the columns that no field names are only carried along, so that they may hold anything.
+    others_are_free: ClassVar[bool] = False
 
     def key_column(self) -> str | None:
         """A column that the header must hold, which tells it from the lines above it."""

@@ -40,4 +40,5 @@ def typed_table(
 def named_uses(names: Sequence[str], fields: ReadFields) -> dict[str, Use]:
     """Of the columns that the request names."""
     named: dict[Use, list[str]] = {"verbatim": fields.free_columns(), "number": fields.numeric_columns()}
-    return {name: use for use in named for wanted in named[use] for name in matching_columns(names, wanted)}
+    others: dict[str, Use] = dict.fromkeys(names, "verbatim") if fields.others_are_free else {}
+    return others | {name: use for use in named for wanted in named[use] for name in matching_columns(names, wanted)}
