@@ -96,3 +96,11 @@ def test_one_common_value_that_tells_the_label_makes_no_entity(seed):
     days = np.where(rng.random(3000) < 0.2, -1, rng.integers(10**5, size=3000))
     data = {"since": days, "x": rng.normal(size=3000), "y": (days > 0) & (rng.random(3000) < 0.4)}
     assert resample("random-under", data).diagnostics["group"] is None
+
+
+def test_a_few_usual_values_with_a_tail_of_rare_ones_make_no_entity():
+    rng = np.random.default_rng(0)
+    values = rng.choice(100, 30, replace=False)
+    minutes = rng.choice(values, 900, p=np.append([0.18] * 5, [0.004] * 25))
+    data = {"wait": minutes, "x": rng.normal(size=900), "y": np.isin(minutes, values[[0, 3]]) & (rng.random(900) < 0.9)}
+    assert resample("random-under", data).diagnostics["group"] is None

@@ -142,9 +142,12 @@ def _repeat_as_names_do(keys: Ints, most: float) -> bool:
         sizes[count - 1] += 1
         if sizes[count - 1] > most:
             return False
-    mean = products = squares = before = 0.0
+    mean = products = squares = before = largest = pairs = 0.0
     for key in range(count):
-        mean += np.log(sizes[key]) / count
+        mean, largest, pairs = mean + np.log(sizes[key]) / count, max(largest, sizes[key]), pairs + sizes[key] ** 2
+    # A few usual values and a tail of rare ones are not many. The commonest may stand for "unknown".
+    if (len(keys) - largest) ** 2 < FEWEST_UNNAMED * 0.6 * (pairs - largest**2):
+        return False
     for key in range(count):
         offset = np.log(sizes[key]) - mean
         products, squares, before = products + offset * before, squares + offset * offset, offset
