@@ -41,6 +41,8 @@ FORMULAS = {
     "share": lambda t: np.round(t["a"] / (t["a"] + t["b"]), 4),
     "growth": lambda t: np.round((t["a"] - t["b"]) / t["b"] * 100, 2),
     "distance": lambda t: np.abs(t["a"] - t["b"]),
+    "logarithm": lambda t: np.log(np.maximum(t["a"], 1)),
+    "rounded logarithm of one more": lambda t: np.round(np.log10(1 + t["a"]), 3),
     "rest of a whole": lambda t: 5000 - t["a"] - t["b"],
 }
 
@@ -198,3 +200,21 @@ def test_a_formula_holds_beside_a_marker_for_none(method, rng):
     data = table(a=a, b=np.where(none, -1, b), total=np.where(none, -1, a + b))
     new, _ = obeyed_only_with_rules(method, data, lambda new: new.total == (new.a + new.b).where(new.b != -1, -1))
     assert (new.b == -1).any()
+
+
+def test_numbers_that_were_once_32_bit_keep_their_digits_and_their_formula(method, rng):
+    one, other = rng.uniform(1, 90, (2, ROWS)).round(3).astype(np.float32)
+    columns = {"one": one, "other": other, "mean": (one + other) / 2}
+    data = table(**{name: values.astype(np.float64) for name, values in columns.items()})
+    new, _ = obeyed_only_with_rules(
+        method, data, lambda new: np.abs(new["mean"] * 2 / (new.one + new.other) - 1) < 1e-6
+    )
+    assert (new["mean"] == new["mean"].astype(np.float32)).all()
+    assert (new.one == new.one.round(3).astype(np.float32)).all()
+
+
+def test_an_unrounded_result_has_the_very_value_that_real_rows_have_for_its_input(method, rng):
+    score = rng.integers(8, 37, ROWS) / 2
+    data = table(score=score, centred=score - score.mean() - np.pi)
+    new, _ = obeyed_only_with_rules(method, data, lambda new: new.centred.isin(data["centred"]))
+    assert np.allclose(new.score - new.centred, score.mean() + np.pi)

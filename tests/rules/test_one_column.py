@@ -96,3 +96,8 @@ def test_a_count_of_some_dozen_values_gets_no_other_in_its_tail(method, rng):
     new, _ = new_rows(method, table(1000, faults=counts, **{f"x{i}": rng.normal(size=1000) for i in range(30)}))
     assert len(set(counts)) > 24
     assert new.faults.isin(counts).all()
+
+
+def test_a_lone_half_below_whole_levels_is_not_blended_into_other_fractions(method):
+    months = np.random.default_rng(1).choice([0.5, *range(1, 13)], 1000, p=[0.16, *[0.07] * 12])
+    obeyed_only_with_rules(method, table(1000, months=months), lambda new: new.months.isin(months))

@@ -15,7 +15,7 @@ from rebalance.tables.blocks import Block
 from rebalance.tables.frame import Frame
 from rebalance.tables.kinds.kind import CellMaker, Encoder, Kind, Role, Sources
 from rebalance.tables.numbers.blending import Blender, Placed, stored_like
-from rebalance.tables.numbers.moments import Moments
+from rebalance.tables.numbers.moments import WIDENED, Moments
 from rebalance.tables.numbers.reading import (
     PLAIN_TYPES,
     NumericFeature,
@@ -31,6 +31,7 @@ from rebalance.tables.ticks import is_number, value_type
 
 # Beyond these, squares leave the range of a float.
 SAFE_MAGNITUDES = (1e-100, 1e100)
+_WIDENED = Reading(as_stored=True, widened=True)
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,9 @@ def _recognises(table: Table, name: str) -> bool:
 def _fit(frame: Frame, roles: dict[str, Role], scale: Scale) -> NumberEncoder:
     table, numeric = frame.table, unfitted(frame.table, roles)
     moments = reduce(Moments.merged, table.map(partial(_survey, numeric)))
+    for place in np.flatnonzero(moments.width == WIDENED):
+        if numeric[place].reading.as_stored and table.types[numeric[place].name] == pa.float64():
+            numeric[place] = NumericFeature(numeric[place].name, _WIDENED)
     used = ((moments.high > moments.low) | [role.stated for role in roles.values()]).tolist()
     gaps = (len(table) - moments.count).astype(np.int64).tolist()
     described: dict[str, dict[str, Any]] = {name: {"missing": gap} for name, gap in zip(roles, gaps, strict=True)}

@@ -1,6 +1,6 @@
 """Makes the cells of numeric columns for new rows, in each column's own type. Arrays are columns × rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isfinite
 from typing import NamedTuple
@@ -50,6 +50,7 @@ class Blender:
         def sampled() -> Values:
             return to_ticks(reading.numbers(sample, names))[0].reshape(len(names), -1)
 
+        reading = replace(reading, widened=False) if all_digits else reading
         numbers = reading.numbers(parents, names)
         kind, (values, usable) = numbers.type, to_ticks(numbers)
         values, usable = values.reshape(len(names), -1), None if usable is None else usable.reshape(len(names), -1)

@@ -7,6 +7,9 @@ import numpy as np
 from rebalance.core.compiled import compiled, inlined
 from rebalance.core.points import Floats, Mask
 
+# All values are whole or such as 2.25; all are 32-bit floats, and some only as 3.0999999046325684 is; or neither.
+SHORT, WIDENED, WIDE = range(3)
+
 
 @dataclass(frozen=True)
 class Moments:
@@ -18,16 +21,18 @@ class Moments:
     mean: Floats
     deviation: Floats
     between: Mask  # whether any value lies strictly between low and high
+    width: Floats  # SHORT, WIDENED or WIDE
 
     @classmethod
     def of(cls, columns: Floats) -> "Moments":
-        count, low, high, mean, deviation, between = _moments(columns, columns.view(np.int64))
-        return cls(count, low, high, mean, deviation, between > 0)
+        count, low, high, mean, deviation, between, width = _moments(columns, columns.view(np.int64))
+        return cls(count, low, high, mean, deviation, between > 0, width)
 
     @classmethod
     def repeated(cls, values: Floats, count: Floats) -> "Moments":
         ends = np.where(count > 0, values, np.inf), np.where(count > 0, values, -np.inf)
-        return cls(count, *ends, values, np.zeros(len(values)), np.zeros(len(values), bool))
+        zeros = np.zeros(len(values))
+        return cls(count, *ends, values, zeros, zeros > 0, zeros)
 
     def merged(self, other: "Moments") -> "Moments":
         count, low, high = (
@@ -41,12 +46,13 @@ class Moments:
         deviation = np.hypot(within, 2 * np.sqrt(share * (1 - share)) * half_gap)
         ends = np.array([self.low, self.high, other.low, other.high])
         between = self.between | other.between | ((ends > low) & (ends < high)).any(axis=0)
-        return Moments(count, low, high, self.mean + share * half_gap + share * half_gap, deviation, between)
+        mean = self.mean + share * half_gap + share * half_gap
+        return Moments(count, low, high, mean, deviation, between, np.maximum(self.width, other.width))
 
 
 @compiled
 def _moments(columns: Floats, bits: np.ndarray) -> Floats:
-    found, line = np.zeros((6, len(columns))), np.empty(columns.shape[1])
+    found, line = np.zeros((7, len(columns))), np.empty(columns.shape[1])
     ends, magnitude = np.empty(2, np.int64), 2**63 - 1
     for column in range(len(columns)):
         # Floats are ordered like their bits (reversed below zero), and integer extremes vectorise.
@@ -73,8 +79,18 @@ def _moments(columns: Floats, bits: np.ndarray) -> Floats:
             line[row] = (line[row] - center) ** 2 if abs(columns[column, row]) < np.inf else 0.0
         found[0, column], found[1, column], found[2, column] = count, low, high
         found[3, column], found[4, column] = middle + center * reach, np.sqrt(_total(line) / count) * reach
-        found[5, column] = between
+        found[5, column], found[6, column] = between, _width(columns[column])
     return found
+
+
+@inlined
+def _width(values: Floats) -> int:
+    width = SHORT
+    for value in values:
+        if np.float32(value) != value and value == value:
+            return WIDE
+        width |= np.floor(value * 1024) < value * 1024
+    return width
 
 
 @inlined

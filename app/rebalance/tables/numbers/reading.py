@@ -33,10 +33,13 @@ class Reading:
     origin: int = 0  # Subtracted exactly from counts that a float would round.
     shift: float = 0.0  # The origin in the column's own unit.
     as_stored: bool = False  # The stored values are the numbers, in a type that Arrow makes floats of.
+    widened: bool = False  # They were 32-bit floats before they were saved, and new ones must look like them.
 
     def numbers(self, part: pa.Table, names: Sequence[str]) -> pa.Array:
         """The columns end to end, in a numeric or temporal type."""
         values = decoded(stacked([column_of(part, name) for name in names]))
+        if self.widened:
+            return values.cast(pa.float32(), safe=False)
         if self.reader:
             values = self.reader.read(values.cast(pa.string()))
             assert not isinstance(values, Misfit)

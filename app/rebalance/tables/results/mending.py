@@ -57,7 +57,7 @@ class Mender:
         for place in np.flatnonzero(changed.any(axis=1)).tolist():
             column, name = columns[place], names[place]
             if lossless[place] and isinstance(column.feature, NumericFeature) and column.feature.reading.as_stored:
-                arrays[name] = column.typed(after[place].copy())
+                arrays[name] = stored_like(arrays[name], column.feature, column.typed(after[place].copy()))
             else:
                 arrays[name] = self._rewritten(column, column_of(part, name), after[place], changed[place], nearer)
         counts = np.bincount(blame[changed], minlength=len(self.rulebook.entries))

@@ -121,7 +121,7 @@ def rule_columns(table: Table, features: Features) -> list[RuleColumn]:
 
 def _number(feature: NumericFeature, table: Table, carried: bool = False) -> RuleColumn | None:
     if feature.reading.as_stored:
-        kind = table.types[feature.name]
+        kind = pa.float32() if feature.reading.widened else table.types[feature.name]
         return RuleColumn(feature.name, feature, kind, True, noise=_NOISE[32 if kind == pa.float32() else 64])
     kind = feature.numbers(table.glance.select([feature.name])[:1]).type
     timed = pa.types.is_temporal(kind)

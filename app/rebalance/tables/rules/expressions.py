@@ -1,6 +1,7 @@
 """Arithmetic on columns. A value comes with its slack: how far the rounding of its inputs may have moved it."""
 
 from dataclasses import dataclass
+from math import log
 
 import numpy as np
 
@@ -13,7 +14,8 @@ _RANKS = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 3}
 
 
 SPANS = {"days": DAY, "hours": 3600, "minutes": 60, "seconds": 1, "weeks": 7 * DAY, "years": 365.25 * DAY}
-FUNCTIONS = (*DATE_PARTS, *SPANS, *PACKINGS, "year_month_day", "date", "abs")
+LOGARITHMS = {"log": 1.0, "log10": log(10), "log2": log(2)}
+FUNCTIONS = (*DATE_PARTS, *SPANS, *PACKINGS, *LOGARITHMS, "year_month_day", "date", "abs")
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,8 @@ def _called(function: str, values: Floats, slack: Floats | float) -> Measured:
         return PACKINGS[function].moments(values), 0.0
     if function == "year_month_day":
         return PACKINGS["yyyymmdd"].packed(values), 0.0
+    if function in LOGARITHMS:
+        return np.log(values) / LOGARITHMS[function], 2 * slack / np.abs(values) / LOGARITHMS[function]
     if function == "abs":
         return np.abs(values), slack
     return values // DAY * DAY if function == "date" else DATE_PARTS[function](values), 0.0

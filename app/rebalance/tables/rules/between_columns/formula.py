@@ -7,9 +7,10 @@ from math import log
 
 import numpy as np
 
-from rebalance.core.points import Mask
+from rebalance.core.points import Floats, Mask
 from rebalance.tables.rules.columns import FLOAT32_NOISE, Cells, RuleColumn
 from rebalance.tables.rules.expressions import Expression, columns_of, measured
+from rebalance.tables.rules.lookup import nearest
 from rebalance.tables.rules.rule import BlendedRows, Rule
 from rebalance.tables.rules.sample import Sample
 
@@ -25,6 +26,7 @@ class Formula(Rule):
     exact: bool = False  # The inputs' own rounding plays no part.
     stated: bool = False  # by the user, and so always worked out
     markers: Mapping[RuleColumn, list[float]] = field(default_factory=dict)  # It says nothing of rows with these.
+    seen: Floats | None = None  # the values of an unrounded result, ascending
     kind = "formula"
 
     @cached_property
@@ -65,6 +67,9 @@ class Formula(Rule):
         # Inputs that are much coarser than the result cannot improve on a blend that already fits them.
         fits = (slack > 10 * (self.result.unit + np.abs(old) * self.result.noise)) & (np.abs(old - value) < slack / 2)
         value = self.result.rounded(value, ROUNDINGS[self.rounding][0])
+        if self.seen is not None:  # Arithmetic in another order gives another last digit, which would stand out.
+            real = nearest(self.seen, value, value)
+            value = np.where(np.abs(real - value) <= np.abs(value) * max(self.result.noise, 1e-11), real, value)
         value = value if self.exact or self.stated else np.where(fits, old, value)
         value = np.where((value >= low) & (value <= high) & (old == old), value, old)
         value = np.where(self._marked(rows), old, value) if self.markers else value

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rebalance.tables.rules.between_columns import compound, spans, triples, weighted
+from rebalance.tables.rules.between_columns import compound, logarithms, spans, triples, weighted
 from rebalance.tables.rules.between_columns.formula import Formula
 from rebalance.tables.rules.one_column.markers import marker_gaps
 from rebalance.tables.rules.rule import BlendedRows
@@ -24,8 +24,9 @@ def find(sample: Sample) -> list[Formula]:
         for column, own in markers.items():
             values[column.place, np.isin(values[column.place], own)] = np.nan
         plain = Sample.of(sample.columns, values, sample.share, sample.searches)
-    found = [*triples.find(plain), *spans.find(sample), *weighted.find(plain)]
+    found = [*triples.find(plain), *spans.find(sample), *weighted.find(plain), *logarithms.find(plain)]
     found += compound.find(plain, tuple(found))
+    found = [each if each.result.unit else replace(each, seen=plain.seen(each.result.place)) for each in found]
     real = BlendedRows.real(sample.cells)
     return [
         replace(each, markers={c: markers[c] for c in each.columns if c in markers})

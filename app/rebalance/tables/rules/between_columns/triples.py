@@ -42,6 +42,8 @@ def find(sample: Sample) -> Iterator[Formula]:
     found = _triples(sample.values[places], slacks, reach)
     tried = len(places) * min(2 * reach, len(places)) ** 2
     for form, c, a, b in sorted(found, key=lambda triple: (triple[0], -triple[1])):
+        if form in (RATIO, PERCENTAGE) and sample.distinct[places[b]] == 2 and not sample.low[places[b]]:
+            continue  # Dividing by a flag says nothing of the rows where it is 0.
         if formula := evident(columns[c], _written(form, columns[a], columns[b]), sample, tried):
             yield formula
 
