@@ -3,7 +3,7 @@
 from math import isfinite
 from typing import Any
 
-from rebalance.core.kernels.linear import linear_separability
+from rebalance.core.kernels.linear import before_and_after
 from rebalance.core.kernels.selection import Selection, select_kernel
 from rebalance.core.kernels.separability import Separability
 from rebalance.core.training_set import TrainingSet
@@ -108,7 +108,7 @@ def _before_and_after(train: Frame, done: list[StepResult], seed: int) -> tuple[
         data = first.features.training_set(result, data.loaders(first.plan.keep) if len(done) == 1 else ())
     if selection is None:
         minority = train.strata.smallest(warn_of_strays=False)
-        before, after = (linear_separability(each, minority) for each in (first.data, data))
+        before, after = before_and_after(first.data, data, minority)
         return Selection.only(minority, before), after
     again = selection if data is first.data else select_kernel(data, selection.minority, [selection.best.kernel], seed)
     return selection, again.best

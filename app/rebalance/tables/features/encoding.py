@@ -90,7 +90,7 @@ class Features:
         frame, loaders = frame.labelled(), list(known)
         table, width = frame.table, sum(len(each.deviations) + len(each.levels) for each in self.encoders.values())
         new = table.blocks[len(loaders) :]
-        if (cells := sum(block.rows for block in new) * width) <= KEPT_CELLS:
+        if (cells := sum(block.rows for block in new) * self.point_bytes // 8) <= KEPT_CELLS:
             made = map_blocks(lambda block: self._load(block, None), new, local=True, cells=cells)
             loaders += [points.at for points in made]
         else:
