@@ -102,5 +102,5 @@ def test_a_few_usual_values_with_a_tail_of_rare_ones_make_no_entity():
     rng = np.random.default_rng(0)
     values = rng.choice(100, 30, replace=False)
     minutes = rng.choice(values, 900, p=np.append([0.18] * 5, [0.004] * 25))
-    data = {"wait": minutes, "x": rng.normal(size=900), "y": np.isin(minutes, values[[0, 3]]) & (rng.random(900) < 0.9)}
+    data = {"wait": minutes, "x": rng.normal(size=900), "y": np.isin(minutes, values[::3])}
     assert resample("random-under", data).diagnostics["group"] is None
