@@ -36,6 +36,8 @@ PICTURES = {
         ("random-under", {}),
         ("kernel-undersample", {"epsilon": 0.3}),
         ("instance-hardness", {}),
+        ("importance-under", {}),
+        ("thin", {}),
         ("cluster-centroids", {}),
         ("cluster-centroids", {"voting": "hard"}),
         ("near-miss", {}),

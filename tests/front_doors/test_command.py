@@ -83,6 +83,13 @@ def test_the_name_chooses_the_format():
         assert archive.namelist() == ["train.csv", "test.csv", "diagnostics.json"]
 
 
+@pytest.mark.parametrize("output", ["csv", "parquet", "arrow", "xlsx"])
+def test_one_seed_gives_a_zip_the_same_bytes(output):
+    for name in ("one.zip", "other.zip"):
+        rebalance(*SMOTE, "--test-size", 0.2, "--output", output, "-o", name)
+    assert Path("one.zip").read_bytes() == Path("other.zip").read_bytes()
+
+
 @pytest.mark.parametrize("flags", [["-o", "mine"], ["-o", "out.csv", "--report", "mine"]])
 def test_no_file_is_replaced_unasked_or_by_a_failure(flags):
     Path("mine").write_text("precious")
@@ -172,9 +179,9 @@ def test_ctrl_c_leaves_nothing():
     assert files() == {"pipe"}
 
 
-def on_a_terminal(*arguments, **variables):
+def on_a_terminal(*arguments):
     screen, terminal = pty.openpty()
-    variables = os.environ | {"TERM": "xterm", "COLUMNS": "100"} | variables
+    variables = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
     with (
         subprocess.Popen([*COMMAND, *arguments], stdout=terminal, stderr=terminal, env=variables),
         io.FileIO(screen) as reader,
@@ -188,9 +195,10 @@ def on_a_terminal(*arguments, **variables):
 
 
 def test_only_the_first_run_says_that_it_is_compiling(tmp_path):
-    runs = [on_a_terminal("preview", SAMPLE, NUMBA_CACHE_DIR=str(tmp_path / "loops")) for _ in range(2)]
-    assert [shown.count(b"Compiling") for shown in runs] == [1, 0]
-    assert b"churned" in runs[1]
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "loops")}
+    runs = [subprocess.run([*COMMAND, "preview", SAMPLE], env=variables, capture_output=True) for _ in range(2)]
+    assert [ran.stderr.count(b"Compiling") for ran in runs] == [1, 0]
+    assert b"churned" in runs[1].stdout
 
 
 def test_a_terminal_gets_a_progress_bar_and_labels_as_text():

@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 
+import pyarrow.parquet as pq
 import pytest
 from playwright.sync_api import expect
 
@@ -113,14 +114,16 @@ def test_reading_again_keeps_the_target_and_the_roles(page, shared_server):
 
 
 def test_setting_up_a_recommendation_keeps_the_other_fields(page, shared_server):
-    def recommend_smote(route):
+    recommended = {"method": "smote", "params": {"k": 3}}
+
+    def recommend(route):
         job = route.fetch().json()
         if job["operation"] == "compare" and job["diagnostics"]:
-            job["diagnostics"]["recommendation"] |= {"method": "smote", "params": {"k": 3}}
+            job["diagnostics"]["recommendation"] |= recommended
         route.fulfill(json=job)
 
     open_sample(page, shared_server.url)
-    page.route("**/v1/jobs/*wait*", recommend_smote)
+    page.route("**/v1/jobs/*wait*", recommend)
     page.fill("#field-n", "7")
     page.click("#more summary")
     page.fill("#field-test_size", "0.2")
@@ -132,8 +135,14 @@ def test_setting_up_a_recommendation_keeps_the_other_fields(page, shared_server)
     page.click("#use-recommended")
     expect(page.locator("#field-k")).to_have_value("3")
     expect(page.locator("#field-n")).to_have_value("")
+
+    recommended |= {"method": "class-weight", "params": {}}
+    page.reload()
+    page.click("#use-recommended")
     page.click("#run")
-    assert {"train.parquet", "test.parquet"} <= set(zipfile.ZipFile(downloaded(page)).namelist())
+    with zipfile.ZipFile(downloaded(page)) as archive:
+        assert "test.parquet" in archive.namelist()
+        assert "row_weight" in pq.read_schema(archive.open("train.parquet")).names
     expect(page.frame_locator("#report").locator("#effect")).to_contain_text("logistic")
 
 

@@ -5,6 +5,7 @@ from html import unescape
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 
 from rebalance.operations.report import report_fields
 from rebalance.report.axes import Axis, bounds_of
@@ -119,3 +120,18 @@ def test_a_threshold_and_a_correction_say_what_they_gain_and_cost():
 def test_class_weights_are_shown_since_the_rows_do_not_change():
     html = section(report("resample/class-weight", blobs(30, 10), target="y"), "classes")
     assert re.findall(r">(\d\.\d+)<", html) == ["0.667", "2.000"]
+
+
+def test_in_a_browser_nothing_is_cut_or_squeezed_and_both_colour_schemes_are_set(page):
+    labels = [f"{'a long beginning, ' * 5}type {number}" for number in range(30)]
+    rng, y = np.random.default_rng(0), np.repeat(labels, range(40, 10, -1)).tolist()
+    data = {"tiny_" * 15: rng.random(len(y)) / 1e30, "huge": rng.random(len(y)) * 1e30, "y": y}
+    page.set_content(report("resample/random-over", data, target="y"))
+    overflowing = "all => all.filter(each => each.scrollWidth > each.clientWidth + 1).map(each => each.textContent)"
+    for width, scheme, paper in [(1200, "light", "rgb(255, 255, 255)"), (340, "dark", "rgb(25, 29, 36)")]:
+        page.set_viewport_size({"width": width, "height": 700})
+        page.emulate_media(color_scheme=scheme)
+        expect(page.locator("body")).to_have_css("background-color", paper)
+        expect(page.locator("#classes th[scope]")).to_have_text(labels)
+        assert page.locator("#classes th[scope]").first.bounding_box()["width"] >= 300
+        assert page.eval_on_selector_all("html, th, td, dd, figure, figcaption, .ends", overflowing) == []

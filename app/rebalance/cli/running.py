@@ -38,7 +38,7 @@ def run(operation: Operation, pairs: list[tuple[str, str]], call: Invocation) ->
         writable(call.report, folder / "report", call.overwrite) as report,
     ):
         name, source = operation.name, call.file and readable(call.file, folder / "input")
-        with progress_bar(hidden=call.quiet) as on_progress:
+        with progress_bar(hidden=call.quiet, as_json=call.as_json) as on_progress:
             if call.url:
                 fields |= call.storage_fields
                 found = _on_service(call.url, name, fields, source, result, call.report and report, on_progress)

@@ -37,15 +37,16 @@ class Terminal:
 
 
 @contextmanager
-def progress_bar(*, hidden: bool) -> Iterator[OnProgress | None]:
-    """On standard error, and only if that is a terminal."""
+def progress_bar(*, hidden: bool, as_json: bool) -> Iterator[OnProgress | None]:
+    """On standard error, if that is a terminal. A log is told only of compiling, unless it is read as JSON."""
     console = Console(stderr=True)
+    say_once = cache(partial(console.print, COMPILING_NOTICE, style="dim"))
+    is_silent = hidden or (as_json and not console.is_terminal)
+    COMPILING.setLevel(logging.DEBUG)
+    COMPILING.filters = [lambda _: not is_silent and bool(say_once())]  # In place of a record for each loop.
     if hidden or not console.is_terminal:
         yield None
         return
-    COMPILING.setLevel(logging.DEBUG)
-    say_once = cache(partial(console.print, COMPILING_NOTICE, style="dim"))
-    COMPILING.filters = [lambda _: bool(say_once())]  # In place of a record for each loop.
     columns = TextColumn("{task.description:<9}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as progress:
         task = progress.add_task("start", total=1)

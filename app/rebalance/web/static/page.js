@@ -52,8 +52,6 @@ on("cancel", "click", cancel);
 on("use-recommended", "click", () => {
   setMethod(state.job.diagnostics.recommendation);
   setFields({ effect: ["true"] });
-  // Weights change no row, so without their column the download would be the file as it was.
-  if (state.methods.find(({ name }) => `resample/${name}` === state.operation).family === "other") setFields({ weight_column: ["row_weight"] });
   byId("run").focus();
 });
 on("measure", "click", () => {

@@ -75,6 +75,11 @@ const GUESSES = {
     const rarestFirst = Object.entries(targetColumns()[0]?.classes ?? {}).sort((a, b) => a[1] - b[1]);
     return valuesOf("score").length > 1 ? [] : rarestFirst.slice(0, 1).map(([label]) => label);
   },
+  // Without it, a method that only weighs would give the file back as it was.
+  weight_column() {
+    const method = state.methods.find(({ name }) => `resample/${name}` === chosenOperation());
+    return method?.family === "other" ? ["row_weight"] : [];
+  },
 };
 
 export const valuesOf = (name) =>
