@@ -1,9 +1,18 @@
 import inspect
+from pathlib import Path
 
 import pytest
 
 from tests.service.postgres import running_postgres
 from tests.service.receivers import receiving
+
+
+@pytest.hookimpl(tryfirst=True)  # Before xdist reads the marks.
+def pytest_collection_modifyitems(items):
+    """Tests that share a module's server stay in one process, or each process would start it."""
+    for item in items:
+        if item.path.parent == Path(__file__).parent and {"service", "pair"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
 
 
 @pytest.fixture(scope="session")

@@ -9,9 +9,14 @@ from tests.service.servers import running_server, until
 
 
 @pytest.fixture(scope="module")
-def client(tmp_path_factory, receiver):
+def service(tmp_path_factory, receiver):
     with running_server(tmp_path_factory.mktemp("callbacks"), **receiver.settings) as started:
-        yield started.client
+        yield started
+
+
+@pytest.fixture
+def client(service):
+    return service.client
 
 
 def delivery_of(client, job_id, **wanted):

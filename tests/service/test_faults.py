@@ -120,16 +120,6 @@ def test_a_write_that_finds_no_room_is_a_507(service, client, writer):
     assert smote(client).is_success
 
 
-def test_a_disk_below_its_reserve_is_refused_before_the_body_is_read(tmp_path):
-    with (
-        running_server(tmp_path, warm=False, min_free_disk_bytes=1 << 60) as full,
-        full.connect() as connection,
-    ):
-        connection.sendall(raw_smote(full.client)[0])
-        assert refusal(read_answer(connection)) == (507, "disk_full")
-        assert refusal(full.client.post("/v1/datasets", files={"file": TABLE})) == (507, "disk_full")
-
-
 def test_a_job_past_the_time_limit_is_stopped(tmp_path):
     with running_server(tmp_path, max_job_seconds=2) as limited:
         with limited.frozen_workers() as [worker]:

@@ -14,8 +14,6 @@ from tests.service.calls import ASYNC, SMOTE, TABLE, ended, refusal, result, run
 from tests.service.chaos import run_chaos
 from tests.service.servers import environment, running_server, serve_command, until
 
-pytestmark = pytest.mark.xdist_group("replicas")
-
 
 @pytest.fixture(scope="module")
 def s3_endpoint(tmp_path_factory):

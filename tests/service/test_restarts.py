@@ -58,27 +58,20 @@ def test_sigterm_lets_running_jobs_and_waiting_calls_finish(tmp_path):
 
     with running_server(tmp_path) as second:
         assert result(second.client, started) == result(second.client, queued) == answer.content
-        # With no time to drain, a waiting call is told to come back and a job is kept for later.
-        with second.frozen_workers(), second.connect() as connection:
+        # With no time to drain, a job is kept for later, and a call is told to come back, however much of it came.
+        head, body = raw_smote(second.client)
+        with second.frozen_workers(), second.connect() as whole, second.connect() as late, second.connect() as never:
             unfinished = running(second.client, submit(second.client))
-            connection.sendall(b"".join(raw_smote(second.client)))
+            for connection, sent in [(whole, body), (late, body[:-100]), (never, body[:-100])]:
+                connection.sendall(head + sent)
             until(lambda: second.metric("rebalance_jobs_queued") == 1)
+            until(lambda: len(list(second.data_dir.glob("replicas/*/work/*"))) == 4)
             second.process.terminate()
-            assert refusal(read_answer(connection)) == (503, "shutting_down")
+            until(lambda: second.logs(event="draining"))
+            late.sendall(body[-100:])
+            assert {refusal(read_answer(each)) for each in (whole, late, never)} == {(503, "shutting_down")}
             assert second.process.wait() == 0
         assert second.sql("SELECT status, holder FROM jobs WHERE id = ?", unfinished) == [("queued", None)]
-
-
-def test_a_call_whose_upload_ends_during_the_drain_is_told_to_come_back(tmp_path):
-    with running_server(tmp_path) as server, server.connect() as late, server.connect() as never:
-        head, body = raw_smote(server.client)
-        for connection in (late, never):
-            connection.sendall(head + body[:-100])
-        until(lambda: len(server.folders()) == 2)
-        server.process.terminate()
-        until(lambda: server.logs(event="draining"))
-        late.sendall(body[-100:])
-        assert refusal(read_answer(late)) == refusal(read_answer(never)) == (503, "shutting_down")
 
 
 @pytest.mark.parametrize(

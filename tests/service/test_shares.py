@@ -10,7 +10,20 @@ import pytest
 
 from rebalance.jobs.problems import ServiceError
 from rebalance.jobs.space import Allowance, DiskWatch
-from tests.service.calls import ASYNC, SMOTE, TABLE, ended, refusal, result, smote, store, submit, table
+from tests.service.calls import (
+    ASYNC,
+    SMOTE,
+    TABLE,
+    ended,
+    raw_smote,
+    read_answer,
+    refusal,
+    result,
+    smote,
+    store,
+    submit,
+    table,
+)
 from tests.service.servers import running_server, until
 
 BOB = {"Authorization": "Bearer key-of-bob"}
@@ -71,6 +84,9 @@ def test_the_reserve_holds_against_uploads_results_and_scratch(tmp_path):
     room = 150 << 20
     with running_server(tmp_path, min_free_disk_bytes=shutil.disk_usage(tmp_path).free - room, spill_bytes=0) as server:
         client = server.client
+        with server.connect() as connection:
+            connection.sendall(raw_smote(client, content_length=str(2 << 30))[0])
+            assert refusal(read_answer(connection)) == (507, "disk_full")
         with ExitStack() as stack:
             head = "POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n"
             head += "Content-Type: multipart/form-data; boundary=b\r\n\r\n"
@@ -81,7 +97,7 @@ def test_the_reserve_holds_against_uploads_results_and_scratch(tmp_path):
             for chunk in [part, *[b"x" * (1 << 20)] * 130]:
                 for upload in uploads:
                     upload.sendall(b"%x\r\n%s\r\n" % (len(chunk), chunk))
-            assert until(lambda: server.logs(code="disk_full"))
+            assert until(lambda: server.logs(code="disk_full", route="/v1/datasets"))
         until(lambda: not server.folders())
         wide = table().replace(b",rare", b",rare" + b"e" * 200)
         assert refusal(smote(client, wide, n=500_000)) == (507, "disk_full")
