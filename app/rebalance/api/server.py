@@ -47,6 +47,7 @@ class Server(uvicorn.Server):
         async with self._service.running():
             assert sockets
             gc.freeze()  # Going over the libraries' objects would hold up every request in hand, and the exit.
+            gc.enable()
             _announce(sockets[0], self._service.settings)
             await super().serve(sockets)
 
