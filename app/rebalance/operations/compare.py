@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from rebalance.core.runtime import stage
 from rebalance.evaluation.choosing.compare import compare, describe_standing, recommend, with_baselines
-from rebalance.evaluation.choosing.standings import any_sampled
+from rebalance.evaluation.choosing.standings import was_sampled
 from rebalance.evaluation.trials.bench import TrialParams, make_bench
 from rebalance.evaluation.trials.candidates import Specs, candidate_of
 from rebalance.methods.method import BagCount
@@ -46,7 +46,7 @@ def _compare(source: Source, request: CompareRequest) -> Comparison:
         columns=fit_features(bench.frame, bench.roles, request.scale).columns,
         positive=None if bench.positive is None else frame.names[bench.positive],
         folds=len(bench.folds),
-        sampled=any_sampled(bench, standings),
+        sampled=was_sampled(),
         **prepared.described(),
     )
 

@@ -15,12 +15,12 @@ from rebalance.evaluation.choosing.effect import Choice, figures, judged
 from rebalance.evaluation.choosing.search_space import amount_space, bag_space, label_space, search_space, usual_bags
 from rebalance.evaluation.choosing.standings import (
     Standing,
-    any_sampled,
     figure,
     lead,
     ranked,
     spread,
     standings_of,
+    was_sampled,
     with_discriminating_metric,
     with_more_folds,
 )
@@ -73,7 +73,7 @@ def search(frame: Frame, roles: dict[str, Role], request: Any) -> Choice:
         trials = budget // bench.most_bags
         bench, standings = halve(bench, _candidates(bench, frame, request)[: _breadth(trials)], trials)
         winner = (standings[0] if request.bags else _winner(bench, standings)).candidate
-        metric, sampled = bench.metric, any_sampled(bench, standings)
+        metric, sampled = bench.metric, was_sampled()
         fits = sum(len(each.trials) for each in standings) * bench.most_bags
         judging = replace(judging, metric=metric, most_bags=JUDGED_BAGS)
         choice = judged(judging, winner.step)

@@ -8,7 +8,7 @@ import numpy as np
 from rebalance.core.folds import Fold
 from rebalance.core.metrics import IN_OWN_UNITS, Metric, merit
 from rebalance.core.points import Floats
-from rebalance.core.runtime import warn
+from rebalance.core.runtime import warn, warnings_so_far
 from rebalance.evaluation.goals import DEFAULT_METRIC
 from rebalance.evaluation.trials.bench import Bench
 from rebalance.evaluation.trials.candidates import Candidate
@@ -114,5 +114,6 @@ def noise_margin(differences: Floats, folds: Sequence[Fold], rivals: int = 1) ->
     return float(stdtrit(len(differences) - 1, 1 - 0.05 / rivals) * error)
 
 
-def any_sampled(bench: Bench, standings: Sequence[Standing]) -> bool:
-    return bench.is_sample or any(trial.sampled for each in standings for trial in each.trials)
+def was_sampled() -> bool:
+    """Whether any score so far is of a sample."""
+    return any(warning["code"] in ("table_sampled", "fits_sampled") for warning in warnings_so_far())

@@ -75,10 +75,6 @@ class Bench:
         return self.strata.smallest(warn_of_strays=False) if self.has_classes and len(self.strata.names) == 2 else None
 
     @property
-    def is_sample(self) -> bool:
-        return bool(len(self.frame.labels) < self.strata.counts.sum())
-
-    @property
     def features(self) -> list[str]:
         return [name for name, role in self.roles.items() if role.is_feature]
 

@@ -34,7 +34,6 @@ class HeldOut:
     weights: Floats  # how many rows each stands for
     outputs: Floats  # rows × the classes' or the labels' probabilities, or each row's amount
     decisions: Decisions
-    sampled: bool
     thresholds: Floats  # of the classes, as their shares of the training rows give them
 
 

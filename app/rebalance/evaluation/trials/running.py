@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from rebalance.core.points import Floats
-from rebalance.core.runtime import collecting_warnings, map_blocks, warn
+from rebalance.core.runtime import collecting_warnings, map_blocks
 from rebalance.evaluation.goals import DEFAULT_METRIC
 from rebalance.evaluation.priors import Measured, shares_mislead
 from rebalance.evaluation.trials.baseline import tuned_decisions
@@ -22,7 +22,6 @@ from rebalance.methods.running import single_steps
 class Trial:
     scored: Scored
     uncut: Scored  # of the same model, where it takes the likeliest class
-    sampled: bool
     warnings: Sequence[dict[str, str]]
     held: HeldOut | None  # where the cut is measured on it
 
@@ -31,12 +30,6 @@ def run_trials(bench: Bench, candidates: Sequence[Candidate], folds: range) -> l
     """For each candidate, its trials on the folds of these numbers."""
     asked = [(candidate, number) for candidate in candidates for number in folds]
     trials = list(map_blocks(partial(_trial, bench), asked, local=bench.is_bulky))
-    if any(trial.sampled for trial in trials):
-        warn(
-            "fits_sampled",
-            f"Each method ran on its whole training fold, but a model was fitted and tested on at most "
-            f"{bench.fit_rows:,} random rows, weighted to keep the class shares.",
-        )
     return [trials[place * len(folds) : (place + 1) * len(folds)] for place in range(len(candidates))]
 
 
@@ -76,7 +69,7 @@ def _trial(bench: Bench, asked: tuple[Candidate, int]) -> Trial:
     elif candidate.step.bags and bench.has_classes:
         scored = _score_at(bench, held, held.thresholds)
         is_measured = bench.tunes_cuts or shares_mislead(steps, bench.params.model)
-    return Trial(scored, uncut, held.sampled, warnings, held if is_measured else None)
+    return Trial(scored, uncut, warnings, held if is_measured else None)
 
 
 def _score_at(bench: Bench, held: HeldOut, thresholds: Floats) -> Scored:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rebalance.core.folds import capped_sizes, sample_by_class
 from rebalance.core.points import Floats, Ints
-from rebalance.core.runtime import one_thread
+from rebalance.core.runtime import one_thread, warn
 from rebalance.core.strata import Strata, check_result_rows
 from rebalance.errors import InvalidInputError, shown
 from rebalance.evaluation.priors import share_thresholds
@@ -57,16 +57,15 @@ def held_out(bench: Bench, number: int, bags: Sequence[Frame]) -> HeldOut:
     rng, tested = np.random.default_rng([bench.params.seed, number]), np.flatnonzero(bench.folds[number].test)
     # The test rows are drawn first, so that they are the same for every candidate.
     test, picked, test_weights = _bounded(bench.frame, tested, bench.fit_rows, rng)
-    sampled, predictions = len(picked) < len(tested), []
+    predictions = []
     for bag in bags:
         weighty = np.arange(len(bag.labels)) if bag.weights is None else np.flatnonzero(bag.weights)
-        train, rows, weights = _bounded(bag, weighty, bench.fit_rows, rng)
-        sampled |= len(rows) < len(weighty)
+        train, _, weights = _bounded(bag, weighty, bench.fit_rows, rng)
         predictions.append(_predicted(bench, train, weights / weights.mean(), test))
     outputs = np.mean([own for own, _ in predictions], axis=0)
     decisions = predictions[0][1] if len(bags) == 1 else JUDGES[test.task].decide(outputs)
     thresholds = share_thresholds(bench.training_counts(number), bags, bench.params.model)
-    return HeldOut(picked, test_weights * bench.class_weights[test.labels], outputs, decisions, sampled, thresholds)
+    return HeldOut(picked, test_weights * bench.class_weights[test.labels], outputs, decisions, thresholds)
 
 
 def score(bench: Bench, held: HeldOut) -> Scored:
@@ -77,6 +76,12 @@ def _bounded(frame: Frame, rows: Ints, most: int, rng: np.random.Generator) -> t
     """About so many of these rows at most, which they are, and how much each stands for."""
     counts = np.bincount(frame.labels[rows])
     sizes = capped_sizes(counts, most)
+    if sizes.sum() < len(rows):
+        warn(
+            "fits_sampled",
+            f"Each method ran on its whole training fold, but a model was fitted and tested on at most {most:,} "
+            "random rows, weighted to keep the class shares.",
+        )
     rows = rows[sample_by_class(frame.labels[rows], sizes, rng)]
     part = frame.take(rows)
     return part, rows, counts[part.labels] / sizes[part.labels] * (1 if part.weights is None else part.weights)
