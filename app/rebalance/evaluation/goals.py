@@ -64,17 +64,21 @@ class GoalFields(Fields):
             raise ValueError("top_k is a whole number of rows, or a share below 1")
         return self
 
+    def _asked(self) -> dict[str, Metric]:
+        """The metrics, by the field that asks for each."""
+        implied = {field: metric for field, metric in _IMPLIED.items() if getattr(self, field) is not None}
+        return ({f"metric={self.metric}": self.metric} if self.metric else {}) | implied
+
     @property
     def stated_metric(self) -> Metric | None:
-        return self.metric or next((own for field, own in _IMPLIED.items() if getattr(self, field) is not None), None)
+        return next(iter(self._asked().values()), None)
 
     @property
     def goal(self) -> Metric:
         return self.stated_metric or DEFAULT_METRIC
 
     def goal_for(self, task: Task) -> Metric:
-        asked = {f"metric={self.metric}": self.metric} | {f: own for f, own in _IMPLIED.items() if getattr(self, f)}
-        if unsuited := [field for field, metric in asked.items() if metric and metric not in METRICS[task]]:
+        if unsuited := [field for field, metric in self._asked().items() if metric not in METRICS[task]]:
             raise InvalidInputError(
                 "invalid_field", f"{unsuited[0]} is not for {task}, whose metrics are {', '.join(METRICS[task])}."
             )

@@ -9,7 +9,7 @@ from rebalance.core.metrics import brier_score
 from rebalance.core.points import Floats
 from rebalance.core.runtime import stage, warn
 from rebalance.evaluation.scores.calibration import by_priors, fit_correction, fits_better, log_loss, logits_of
-from rebalance.evaluation.scores.reading import ScoreFields, Scores, read_scores, warn_of_few_labels
+from rebalance.evaluation.scores.reading import ScoreFields, Scores, read_scores, warn_of_labels
 from rebalance.evaluation.scores.rescoring import with_scores
 from rebalance.models.diagnostics import Report
 from rebalance.operations.delivering import OutputFields
@@ -69,9 +69,7 @@ def _corrected(scores: Scores, request: CalibrateRequest) -> tuple[Floats, dict[
         if not fits_better(fitted[known], plain[known], labels, weights):
             return plain, correction
         warn("priors_not_enough", "The labels show that the priors do not correct these scores, so a fit is used.")
-    warn_of_few_labels(scores, "the fit")
-    if fit.slope <= 0:
-        warn("scores_reversed", "Higher scores do not go with their class here. Check positive and score.")
+    warn_of_labels(scores, "the fit", are_reversed=fit.slope <= 0)
     return fitted, {"kind": "fit", "slope": fit.slope, "intercepts": scores.by_name(fit.intercepts), "floor": floor}
 
 

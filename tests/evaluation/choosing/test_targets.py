@@ -155,7 +155,7 @@ def test_of_many_labels_the_rarest_and_the_commonest_are_judged(monkeypatch):
         ({"methods": ["smote"]}, "smogn"),
         ({"methods": ["threshold"]}, "no threshold"),
         ({"metric": "f1"}, "sera"),
-        ({"top_k": 5}, "top_k"),
+        ({"max_fpr": 0}, "max_fpr"),
         ({"model": LogisticRegression()}, "a regressor"),
     ],
 )

@@ -151,3 +151,9 @@ def test_a_rule_has_the_digits_that_its_threshold_needs():
     scores = {"s": [0.9999991, 0.9999992, 0.9999997, 0.9999998], "y": [0, 0, 1, 1]}
     answer = run("threshold", scores, score=["s"], positive="1", target="y").diagnostics
     assert f"above {answer['threshold']}," in answer["rule"]
+
+
+@pytest.mark.parametrize(("positive", "codes"), [("1", []), ("0", ["scores_reversed"])])
+def test_the_scores_of_the_other_class_are_noticed(positive, codes):
+    found = threshold(two_classes(), score=["p"], positive=positive, target="y")
+    assert [warning.code for warning in found.warnings] == codes

@@ -16,7 +16,7 @@ from rebalance.core.points import Floats, Ints
 from rebalance.core.strata import Strata
 from rebalance.errors import InvalidInputError, TooLargeError, shown
 from rebalance.evaluation.goals import GoalFields
-from rebalance.evaluation.scores.reading import POSITIVE, Scores, warn_of_few_labels
+from rebalance.evaluation.scores.reading import POSITIVE, Scores, warn_of_labels
 from rebalance.evaluation.scores.thresholds import (
     MOST_PASSES,
     Goal,
@@ -41,8 +41,9 @@ def find_rule(table: Table, scores: Scores, fields: GoalFields, named: str | Non
     rule["predicted_counts"] = scores.by_name(np.bincount(predicted, minlength=len(scores.names)))
     if scores.labels is None:
         return rule | dict.fromkeys(["scores", "default_scores", "confusion"])
-    warn_of_few_labels(scores, "the threshold")
-    return rule | _judged(scores, goal, positive, predicted)
+    judged = _judged(scores, goal, positive, predicted)
+    warn_of_labels(scores, "the threshold", are_reversed=judged["scores"]["roc_auc"] < 0.5)
+    return rule | judged
 
 
 def _positive(scores: Scores, named: str | None) -> int:

@@ -164,7 +164,9 @@ def _labels(frame: Frame, places: Ints, complete: Mask, names: tuple[str, ...]) 
     return labels
 
 
-def warn_of_few_labels(scores: Scores, chosen: str) -> None:
+def warn_of_labels(scores: Scores, chosen: str, are_reversed: bool) -> None:
+    if are_reversed:
+        warn("scores_reversed", "Higher scores do not go with their class here. Check positive and score.")
     counts = np.bincount(scores.truth()[1])
     if counts.min() < 30:
         warn(
