@@ -9,15 +9,8 @@ import numpy as np
 from rebalance.core.points import Floats
 from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, shown
-from rebalance.evaluation.trials.classifiers import (
-    MODELS,
-    Model,
-    ModelInput,
-    Prediction,
-    from_margins,
-    likeliest,
-    one_hot,
-)
+from rebalance.evaluation.trials.classifiers import MODELS, Model, Prediction, from_margins, likeliest
+from rebalance.evaluation.trials.matrices import ModelInput, one_hot
 from rebalance.tables.options import Task
 
 MOST_ROWS = 20_000

@@ -19,8 +19,9 @@ from rebalance.core.metrics import (
 )
 from rebalance.core.points import Floats, Ints, Mask
 from rebalance.evaluation.trials.bench import Bench
-from rebalance.evaluation.trials.classifiers import Decisions, ModelInput, Prediction, one_hot
+from rebalance.evaluation.trials.classifiers import Decisions, Prediction
 from rebalance.evaluation.trials.estimators import as_model, own_amounts
+from rebalance.evaluation.trials.matrices import ModelInput, one_hot
 from rebalance.evaluation.trials.regressors import predicted_amounts
 from rebalance.tables.frame import Frame
 from rebalance.tables.options import Task

@@ -5,7 +5,8 @@ import numpy as np
 from rebalance.core.boosting import boosted_regressor
 from rebalance.core.neighbors import neighbors_among
 from rebalance.core.points import Floats
-from rebalance.evaluation.trials.classifiers import NEIGHBORS, ModelInput, one_hot
+from rebalance.evaluation.trials.classifiers import NEIGHBORS
+from rebalance.evaluation.trials.matrices import ModelInput, one_hot
 
 
 def predicted_amounts(model: str, fold: ModelInput, values: Floats) -> Floats:

@@ -14,8 +14,9 @@ from rebalance.core.strata import Strata, check_result_rows
 from rebalance.errors import InvalidInputError, shown
 from rebalance.evaluation.priors import share_thresholds
 from rebalance.evaluation.trials.bench import Bench
-from rebalance.evaluation.trials.classifiers import ModelInput, Prediction
+from rebalance.evaluation.trials.classifiers import Prediction
 from rebalance.evaluation.trials.judges import JUDGES, HeldOut, Scored
+from rebalance.evaluation.trials.matrices import ModelInput
 from rebalance.methods.method import ClassParams, SizeParams, Step
 from rebalance.methods.running import run
 from rebalance.tables.features.encoding import fit_features
