@@ -36,9 +36,10 @@ def compile_loops(folder: Path) -> None:
             rebalance.resample(name, columns | label, target="y", test_size=0.2)
         rebalance.resample("near-miss", columns | label, target="y", version=2)
         rebalance.diagnose(columns | label, target="y")
-    # A row that lies far out takes the SVM from single to double precision.
-    far_out = {"a": np.append(numbers["a"][1:], 1e3)}
-    rebalance.resample("svm-smote", numbers | far_out | label, target="y")
+    # A row that lies far out takes the SVM and k-means from single to double precision.
+    far_out = {"a": np.append(1e9, numbers["a"][1:])}
+    for name in ("svm-smote", "cluster-centroids"):
+        rebalance.resample(name, numbers | far_out | label, target="y", scale="none")
     rebalance.resample("smote-n", categories | {"y": np.arange(ROWS) % 7 // 3}, target="y")
     rebalance.resample("smogn", mixed, target="b", task="regression")
     labels = {"y": label["y"], "z": rng.integers(2, size=ROWS)}
