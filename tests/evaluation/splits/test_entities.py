@@ -104,3 +104,10 @@ def test_a_few_usual_values_with_a_tail_of_rare_ones_make_no_entity():
     minutes = rng.choice(values, 900, p=np.append([0.18] * 5, [0.004] * 25))
     data = {"wait": minutes, "x": rng.normal(size=900), "y": np.isin(minutes, values[::3])}
     assert resample("random-under", data).diagnostics["group"] is None
+
+
+def test_a_whole_number_that_rises_with_another_column_is_no_entity():
+    data = visits("asked", ids=np.arange(80) * 1000 + 90_000)
+    data["area"] = data["asked"] / 100 + np.random.default_rng(1).normal(0, 100, 400)
+    assert resample("random-under", data).diagnostics["group"] is None
+    assert resample("random-under", data | {"area": data["x0"] ** 2}).diagnostics["group"] == "asked"

@@ -13,6 +13,7 @@ from rebalance.tables.features.roles import NEARLY_ALL, is_whole, name_words
 from rebalance.tables.frame import Frame
 from rebalance.tables.kinds import is_scalar
 from rebalance.tables.kinds.kind import Role
+from rebalance.tables.numbers.reading import NumericFeature, Reading, unscaled_numbers
 from rebalance.tables.parts import column_of
 from rebalance.tables.table import SAMPLE_ROWS
 from rebalance.tables.ticks import as_levels, decoded, is_text, to_ticks, value_type
@@ -26,7 +27,8 @@ _KEY = re.compile("id|ids|uid|uuid|guid|key|no|nr|nbr|num|number|hash")
 _ENTITY_KEY = re.compile(f"u?{_ENTITY.pattern}(?:{_KEY.pattern})|mrn|pid|uid|ssn|iban|imei|vin|email")
 _CATEGORY = re.compile(
     "type|kind|category|cat|class|status|state|level|grade|code|zip|zipcode|postcode|postal|port|country|region|city|"
-    "year|month|week|day|hour|age|source|reason|disposition|channel|plan|brand|model|product|diagnosis|diag|icd[0-9]*"
+    "(?:year|month|week|day|hour|minute)s?|age|source|reason|disposition|channel|plan|brand|model|product|diagnosis|"
+    "diag|icd[0-9]*|price|amount|cost|income|salary|duration|count|total"
 )
 
 FEWEST_NAMED, FEWEST_UNNAMED = 5, 20
@@ -34,6 +36,7 @@ FEWEST_NAMED, FEWEST_UNNAMED = 5, 20
 MOST_SHARE = 0.3
 # How much of the way from chance to always an unnamed entity's rows must share their label, and how surely.
 LEAST_AGREEMENT, LEAST_Z = 0.4, 4
+MOST_CORRELATION = 0.6  # by rank, of an unnamed entity's numbers with any other column
 MOST_PAIRS = 8  # of one value, or a common one such as -1 would speak for the column
 RUNS, RUN_ROWS, OUTER_COLUMNS = 32, 256, 50
 
@@ -87,7 +90,7 @@ def find_entity(frame: Frame, roles: dict[str, Role]) -> str | None:
     agreements = {}
     for name in unnamed:
         pairs = _Pairs.of(decoded(column_of(sample, name)))
-        if pairs.agreement(labels) >= LEAST_AGREEMENT:
+        if pairs.agreement(labels) >= LEAST_AGREEMENT and not _is_measure(frame, roles, rows, name):
             agreements[name] = pairs.agreement(labels, _differ_otherwise(frame, roles, rows, pairs))
     best = max(agreements, key=lambda name: agreements[name], default=None)
     return best if best is not None and agreements[best] >= LEAST_AGREEMENT else None
@@ -159,6 +162,20 @@ def _runs(rows: int) -> Ints:
     if rows <= RUNS * RUN_ROWS:
         return np.arange(rows)
     return np.add.outer(np.arange(RUNS) * rows // RUNS, np.arange(RUN_ROWS)).ravel()
+
+
+def _is_measure(frame: Frame, roles: dict[str, Role], rows: Ints, name: str) -> bool:
+    """A price rises with a size, and houses of one price may be alike. Ids do so only by being given out in order."""
+    numeric = [other for other, role in roles.items() if role.kind == "numeric" and other != name]
+    if not pa.types.is_integer(frame.table.types[name]) or not numeric:
+        return False
+    part = frame.table.gather(rows, [name, *numeric[: 2 * OUTER_COLUMNS]])
+    values = unscaled_numbers(part, [NumericFeature(each, Reading(roles[each].reader)) for each in part.column_names])
+    if np.count_nonzero(np.diff(values[0])) < 1.5 * len(np.unique(values[0])):  # Its rows lie together.
+        return False
+    ranks = np.array([np.searchsorted(np.sort(column), column) for column in values], np.float64)
+    with np.errstate(all="ignore"):
+        return bool((np.abs(np.corrcoef(ranks)[0, 1:]) > MOST_CORRELATION).any())
 
 
 def _differ_otherwise(frame: Frame, roles: dict[str, Role], rows: Ints, pairs: _Pairs) -> Mask:
