@@ -218,3 +218,18 @@ def test_an_unrounded_result_has_the_very_value_that_real_rows_have_for_its_inpu
     data = table(score=score, centred=score - score.mean() - np.pi)
     new, _ = obeyed_only_with_rules(method, data, lambda new: new.centred.isin(data["centred"]))
     assert np.allclose(new.score - new.centred, score.mean() + np.pi)
+
+
+@pytest.mark.parametrize("digits", [7, 15])
+def test_a_share_that_was_worked_out_in_32_bits_follows_its_counts(method, digits, rng):
+    asked = rng.integers(20, 300, ROWS)
+    answered = np.ceil(asked * rng.uniform(0.2, 0.95, ROWS)).astype(int)
+    share = [float(f"{value:.{digits}g}") for value in (100 * answered / asked).astype(np.float32).tolist()]
+    data = table(share=np.array(share), answered=answered, asked=asked)
+    obeyed_only_with_rules(method, data, lambda new: np.abs(new.share - 100 * new.answered / new.asked) < 1e-4)
+
+
+def test_a_rounded_sum_does_not_take_the_place_of_its_unrounded_part(method, rng):
+    score, usual = rng.normal(size=ROWS).round(2), rng.normal(size=ROWS)
+    data = table(above=score - usual, usual=usual, score=score)
+    obeyed_only_with_rules(method, data, lambda new: np.abs(new.above + new.usual - new.score) < 1e-9)

@@ -98,6 +98,6 @@ def test_a_count_of_some_dozen_values_gets_no_other_in_its_tail(method, rng):
     assert new.faults.isin(counts).all()
 
 
-def test_a_lone_half_below_whole_levels_is_not_blended_into_other_fractions(method):
-    months = np.random.default_rng(1).choice([0.5, *range(1, 13)], 1000, p=[0.16, *[0.07] * 12])
+def test_a_lone_fraction_among_whole_levels_is_not_blended_into_other_fractions(method):
+    months = np.random.default_rng(1).choice([6.25, *range(1, 13)], 1000, p=[0.16, *[0.07] * 12])
     obeyed_only_with_rules(method, table(1000, months=months), lambda new: new.months.isin(months))

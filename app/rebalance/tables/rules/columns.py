@@ -178,10 +178,18 @@ def with_units(columns: Sequence[RuleColumn], values: Floats) -> list[RuleColumn
         for place, (decimals, digits) in zip(places, styles[:, [DECIMALS, SIGNIFICANT]].tolist(), strict=True):
             units[place] = 10.0**-decimals if decimals < ALL else 0.0
             noises[place] = max(noises[place], 5 * 10.0**-digits if digits else 0)
+            if decimals > 3 and _may_have_been_narrow(values[place], units[place]):
+                noises[place] = max(noises[place], FLOAT32_NOISE)
     return [
         RuleColumn(c.name, c.feature, c.type, c.is_number, c.is_time, c.carried, units[place], noises[place], place)
         for place, c in enumerate(columns)
     ]
+
+
+def _may_have_been_narrow(values: Floats, unit: float) -> bool:
+    """Whether they could be 32-bit floats that were printed to this unit, or to 15 digits."""
+    few = values[:256]
+    return not (np.abs(few.astype(np.float32) - few) > unit / 2 + 1e-14 * np.abs(few)).any()
 
 
 def _time_unit(seconds: Floats) -> float:

@@ -125,7 +125,7 @@ class Sample:
 
 @compiled
 def _counts(ordered: Floats) -> tuple[Ints, Floats, Ints]:
-    totals, levels = np.zeros((5, len(ordered)), np.int64), np.empty(ordered.shape)
+    totals, levels = np.zeros((5, len(ordered)), np.int64), np.zeros(ordered.shape)
     counts = np.empty(ordered.shape, np.int32)
     for column in range(len(ordered)):
         values, filled, size, singles, most, least = ordered[column], 0, 0, 0, 0, ordered.shape[1]

@@ -16,6 +16,7 @@ from rebalance.tables.rules.sample import Sample
 
 # How a result is rounded, and by how many units that moves it on average. It never moves a whole one.
 ROUNDINGS = {"": (np.rint, 0.0), "down": (np.floor, -0.499998), "up": (np.ceil, 0.499998)}
+FINEST = 1e-9  # A column with this unit or less is as good as unrounded.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +42,11 @@ class Formula(Rule):
     def doubts(self) -> tuple[bool, ...]:
         """Reasons to prefer another form of the same relation, the weightiest first."""
         count_of_fractions = self.result.unit == 1 and any(column.unit < 1 for column in self.inputs)
+        # Rounding would lose what an unrounded input says, where working that input out loses nothing.
+        coarse = self.result.unit > FINEST and any(column.unit <= FINEST for column in self.inputs)
         # Unrounded columns fit every form. What is worked out usually comes after what it is worked out from.
         early = not self.result.unit and any(column.place > self.result.place for column in self.inputs)
-        return not self.exact, count_of_fractions, early
+        return not self.exact, count_of_fractions or coarse, early
 
     def __str__(self) -> str:
         text = f"{self.result} = {self.expression}" + (f", rounded {self.rounding}" if self.rounding else "")

@@ -80,7 +80,8 @@ def find(sample: Sample) -> Iterator[Values | Codes]:
     # A small sample of any count leaves a hole or two in its tail, beside values that it saw just once or twice.
     holes = np.where(ample | (sample.rarest > 2), 0, sample.distinct // 2)
     has_holes = sample.high - sample.low > (sample.distinct + holes - 0.5) * sample.units
-    has_holes |= (sample.low % 1 > 0) & (sample.units == 1)  # such as 0.5 before 1, 2 and 3
+    # So does a lone fraction among whole numbers, such as a mean that stands in for a missing cell.
+    has_holes |= (sample.units == 1) & (sample.levels[:, :MANY_LEVELS] % 1 > 0).any(axis=1)
     most = np.where(sample.is_crowded & (sample.units < 1), FEW_VALUES, MOST_VALUES)
     closed = (sample.singles <= 0.04 * repeated) & (sample.distinct <= most)
     listed = (few | closed) & has_holes
