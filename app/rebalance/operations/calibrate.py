@@ -14,7 +14,6 @@ from rebalance.evaluation.scores.rescoring import with_scores
 from rebalance.models.diagnostics import Report
 from rebalance.operations.delivering import OutputFields
 from rebalance.operations.operation import Operation, Source, Tables, describe_job
-from rebalance.tables.formats.reading import read_table
 
 
 class CalibrateRequest(ScoreFields, OutputFields):
@@ -41,8 +40,7 @@ class CalibrateRequest(ScoreFields, OutputFields):
 
 def _calibrate(source: Source, request: CalibrateRequest) -> Tables:
     with stage("read", until=0.4):
-        table, origin = read_table(source, request)
-        scores = read_scores(table, request, origin.spellings)
+        table, origin, scores = read_scores(source, request)
     with stage("calibrate", until=0.7):
         corrected, correction = _corrected(scores, request)
         table = with_scores(table, scores, corrected)

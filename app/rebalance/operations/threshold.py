@@ -11,13 +11,15 @@ from rebalance.evaluation.scores.decision_rule import find_rule
 from rebalance.evaluation.scores.reading import ScoreFields, read_scores
 from rebalance.models.answers import ThresholdReport
 from rebalance.operations.operation import Operation, Source, describe_job
-from rebalance.tables.formats.reading import read_table
 
 
 class ThresholdRequest(ScoreFields, GoalFields):
     metric: Literal[DecisionMetric, CutoffMetric, "cost"] | None = Field(
         None, description="With target, what to choose by. g_mean by default, or the metric whose own field is given."
     )
+
+    def numeric_columns(self) -> list[str]:
+        return [*self.score, self.cost_column] if self.cost_column else self.score
 
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:
@@ -31,8 +33,7 @@ class ThresholdRequest(ScoreFields, GoalFields):
 
 def _threshold(source: Source, request: ThresholdRequest) -> ThresholdReport:
     with stage("read", until=0.5):
-        table, origin = read_table(source, request)
-        scores = read_scores(table, request, origin.spellings)
+        table, origin, scores = read_scores(source, request)
     with stage("threshold", until=1):
         rule = find_rule(table, scores, request, request.positive)
     chosen_by = request.goal if request.target or request.cost_fp else "priors"

@@ -157,3 +157,12 @@ def test_a_rule_has_the_digits_that_its_threshold_needs():
 def test_the_scores_of_the_other_class_are_noticed(positive, codes):
     found = threshold(two_classes(), score=["p"], positive=positive, target="y")
     assert [warning.code for warning in found.warnings] == codes
+
+
+def test_only_a_column_that_is_used_must_be_clean():
+    rows = [f"{row / 100},{row // 70},{row + 20},{row}.50" for row in range(100)]
+    text = "\n".join(["p,y,age,amount", *rows, "0.9,1,pending,7"])
+    assert threshold(text, **ONE, target="y", cost_fp=1, cost_column="amount").threshold == pytest.approx(0.695)
+    assert b",pending," in run("calibrate", text, **ONE, target="y").content
+    with pytest.raises(InvalidInputError, match="'pending'"):
+        threshold(text, **ONE, target="y", cost_fp=1, cost_column="age")

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+import pyarrow as pa
 from pydantic import Field
 
 from rebalance.core.points import Floats, Ints, Mask
@@ -13,7 +15,7 @@ from rebalance.core.strata import Strata, canonical_label
 from rebalance.errors import InvalidInputError, listed, shown
 from rebalance.evaluation.goals import numbers_in
 from rebalance.methods.method import Label
-from rebalance.tables.cells.spelling import Spelling
+from rebalance.tables.formats.reading import Origin, read_table
 from rebalance.tables.frame import NO_LABEL, Frame
 from rebalance.tables.options import ReadFields, find_column
 from rebalance.tables.table import Table
@@ -42,6 +44,10 @@ class ScoreFields(ReadFields):
 
     def free_columns(self) -> list[str]:
         return [self.target] if self.target else []
+
+
+class _LenientFields(ScoreFields):
+    others_are_free = True
 
 
 @dataclass(frozen=True)
@@ -90,9 +96,21 @@ class Scores:
         return None if values is None else dict(zip(self.names, values.tolist(), strict=True))
 
 
-def read_scores(table: Table, fields: ScoreFields, spellings: Mapping[str, Spelling | None]) -> Scores:
+def read_scores(source: Path | pa.Table, fields: ScoreFields) -> tuple[Table, Origin, Scores]:
+    try:
+        table, origin = read_table(source, fields)
+    except InvalidInputError as error:
+        if error.code != "stray_value":
+            raise
+        # It may be in a column that has no say. Reading all such as they are spelled is slower, and types fewer.
+        lenient = _LenientFields.model_construct(**dict(fields) | {"score": fields.numeric_columns()})
+        table, origin = read_table(source, lenient)
+    return table, origin, _scores_in(table, fields, origin)
+
+
+def _scores_in(table: Table, fields: ScoreFields, origin: Origin) -> Scores:
     columns = [find_column(table.names, name, "score") for name in fields.score]
-    frame = label_rows(table, fields.target, fields, spellings) if fields.target else None
+    frame = label_rows(table, fields.target, fields, origin.spellings) if fields.target else None
     if len({canonical_label(name) for name in columns} - {frame and frame.target}) < len(columns):
         raise InvalidInputError("conflicting_roles", "A column is named twice in score, or in both score and target.")
     values = numbers_in(table, columns, "score", "invalid_score")
