@@ -5,11 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rebalance.core.compiled import compiled
+from rebalance.core.compiled import compiled, inlined
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 # So many rows stay in the cache while their columns are read, however the array is laid out.
 RUN = 128
+
+
+@inlined
+def hashed_with(state: np.uint64, word: np.uint64) -> np.uint64:
+    mixed = (state ^ word ^ (word >> np.uint64(32))) * GOLDEN
+    return (mixed ^ (mixed >> np.uint64(29))) + np.uint64(1)
 
 
 @compiled
@@ -24,8 +30,7 @@ def row_hashes(values: NDArray[Any]) -> NDArray[np.int64]:
             for row in range(len(run)):
                 cells[row] = own[row] + 0.0 if own[row] == own[row] else np.inf
             for row in range(len(run)):
-                mixed = (run[row] ^ bits[row] ^ (bits[row] >> np.uint64(32))) * GOLDEN
-                run[row] = (mixed ^ (mixed >> np.uint64(29))) + np.uint64(1)
+                run[row] = hashed_with(run[row], bits[row])
     return hashes.view(np.int64)
 
 

@@ -39,6 +39,11 @@ class Ngrams:
         sums = np.bincount(rows * axes + self.terms % axes, signed, (len(self.starts) - 1) * axes).reshape(-1, axes)
         return sums / np.sqrt(np.einsum("ij,ij->i", sums, sums)).clip(1e-30)[:, None]
 
+    def hashes(self) -> Ints:
+        """Equal for texts with the same terms, as often."""
+        mixed = _mixed(np.uint64(0), self.terms + 1) * self.counts.astype(np.uint64)
+        return np.diff(np.append(np.uint64(0), np.cumsum(mixed))[self.starts]).view(np.int64)
+
     def min_hashes(self, count: int) -> Singles:
         """texts × count. Two texts agree in a share of these that is about the share of their terms in common."""
         factors = np.random.default_rng(0).integers(2**32, size=count, dtype=np.uint32) | np.uint32(1)

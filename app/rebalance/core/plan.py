@@ -84,8 +84,9 @@ class Offspring:
     longest_gap: float = 1.0
 
     @classmethod
-    def copies(cls, parents: Ints, children: Ints) -> "Offspring":
-        return cls(parents, children, parents[:, None], seed=0, longest_gap=0.0)
+    def copies(cls, rows: Ints, children: Ints) -> "Offspring":
+        parents = rows[children > 0]
+        return cls(parents, children[children > 0], parents[:, None], seed=0, longest_gap=0.0)
 
     @cached_property
     def _ends(self) -> Ints:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rebalance.core.compiled import compiled, inlined
-from rebalance.core.hashing import GOLDEN
+from rebalance.core.hashing import hashed_with
 from rebalance.errors import TooLargeError
 
 Floats = NDArray[np.float64]
@@ -93,7 +93,8 @@ class SparseRows:
         return np.asarray(self.matrix.toarray())
 
     def squared_lengths(self) -> Floats:
-        return _squared_lengths(self.arrays)
+        rows = np.repeat(np.arange(len(self)), np.diff(self.starts))
+        return np.bincount(rows, (self.values * self.factors[self.indices]) ** 2, len(self)).astype(np.float64)
 
     def products(self, other: "SparseRows") -> Floats:
         return np.asarray((self.matrix @ other.matrix.T).toarray(), order="C")
@@ -142,16 +143,6 @@ def squared_difference(a: Arrays, i: int, b: Arrays, j: int) -> float:
 
 
 @compiled
-def _squared_lengths(rows: Arrays) -> Floats:
-    starts, indices, values, factors = rows
-    squared = np.zeros(len(starts) - 1)
-    for row in range(len(squared)):
-        for entry in range(starts[row], starts[row + 1]):
-            squared[row] += (values[entry] * factors[indices[entry]]) ** 2
-    return squared
-
-
-@compiled
 def _distances(a: Arrays, b: Arrays, squares: bool) -> Floats:
     """Each row of a is laid out densely in turn, and each row of b replaces the terms of its own columns."""
     (a_starts, a_indices, a_values, factors), (b_starts, b_indices, b_values, _) = a, b
@@ -181,7 +172,5 @@ def _hashes(rows: Arrays) -> NDArray[np.int64]:
     for row in range(len(hashes)):
         for entry in range(starts[row], starts[row + 1]):
             if values[entry] != 0 and factors[indices[entry]] > 0:
-                for word in (np.uint64(indices[entry]), bits[entry]):
-                    mixed = (hashes[row] ^ word ^ (word >> np.uint64(32))) * GOLDEN
-                    hashes[row] = (mixed ^ (mixed >> np.uint64(29))) + np.uint64(1)
+                hashes[row] = hashed_with(hashed_with(hashes[row], np.uint64(indices[entry])), bits[entry])
     return hashes.view(np.int64)

@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 
 from rebalance.core.compiled import compiled
+from rebalance.core.kernels.kernel import add_by_match
 from rebalance.core.points import Floats, Ints, Mask, Points, Singles
 from rebalance.core.runtime import current, map_blocks
 
@@ -52,31 +53,19 @@ class _Rbf:
         return cls(left, right, np.ascontiguousarray(points.codes.T), gamma * points.weight**2)
 
     def of_rows(self, rows: Ints) -> tuple[Floats, Ints]:
-        return self.left[rows], np.ascontiguousarray(self.codes[:, rows])
+        return self.left[rows], np.ascontiguousarray(self.codes[:, rows].T)
 
     def between(self, rows: tuple[Floats, Ints], others: Ints | slice) -> Singles:
         products = rows[0] @ self.right[others].T
-        exponents = _exponents(products, rows[1], np.ascontiguousarray(self.codes[:, others]), self.mismatch)
+        add_by_match(products, rows[1], np.ascontiguousarray(self.codes[:, others]), 0.0, -self.mismatch)
+        # Smaller kernel values change nothing and are slow to compute with; only rounding gives one above 1.
+        exponents = products.clip(-40, 0, out=products).astype(np.float32, copy=False)
         return np.exp(exponents, out=exponents)
 
     def pull(self, rows: tuple[Floats, Ints], weights: Singles, start: int) -> Singles:
         """What these weighted rows add to the decision value of a block of rows."""
         tiles = range(start, min(start + BLOCK_ROWS, len(self.right)), TILE_ROWS)
         return np.concatenate([weights @ self.between(rows, slice(at, at + TILE_ROWS)) for at in tiles])
-
-
-@compiled
-def _exponents(products: Floats, codes: Ints, other_codes: Ints, mismatch: float) -> Singles:
-    exponents = np.empty(products.shape, np.float32)
-    for i in range(len(products)):
-        for column in range(len(codes)):
-            code = codes[column, i]
-            for j in range(products.shape[1]):
-                products[i, j] -= mismatch if other_codes[column, j] != code else 0.0
-        for j in range(products.shape[1]):
-            # Smaller kernel values change nothing and are slow to compute with; only rounding gives one above 1.
-            exponents[i, j] = min(max(products[i, j], -40.0), 0.0)
-    return exponents
 
 
 def support_vectors(points: Points, positive: Mask, gamma: float, c: float) -> Mask:

@@ -133,6 +133,12 @@ class Step:
     method: "Method"
     params: Params
 
+    @classmethod
+    def of(cls, method: "Method", outer: Params, **own: Any) -> "Step":
+        """A step of a combined method. It takes those of its fields that were given to the whole."""
+        shared = outer.model_dump(include=set(method.params.model_fields), exclude_unset=True)
+        return cls(method, method.params(**shared | own))
+
     @property
     def bags(self) -> int | None:
         return self.params.bags if isinstance(self.params, BagParams) else None

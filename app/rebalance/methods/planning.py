@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import repeat
 
 from rebalance.core.amounts import Amounts
@@ -10,6 +11,7 @@ from rebalance.core.plan import Plan
 from rebalance.core.training_set import TrainingSet
 from rebalance.errors import InvalidInputError
 from rebalance.methods.method import BagParams, Method, Params, Step, reseeded
+from rebalance.methods.searching import searched_as_asked
 from rebalance.methods.subgroups import balanceable, merged
 from rebalance.tables.frame import Frame
 
@@ -27,10 +29,8 @@ def plans(step: Step, frame: Frame, data: TrainingSet, bag: int | None, bags: in
         found = iter([step.method.across_subgroups(data, frame.subgroups, frame.weights, step.params)])
     else:
         parts = balanceable(frame)
-        draws = [
-            _naming(name, _drawn(step, data.at(rows), None if frame.truth is None else frame.truth.at(rows), count))
-            for name, rows in parts.items()
-        ]
+        truths = {name: None if frame.truth is None else frame.truth.at(rows) for name, rows in parts.items()}
+        draws = [_naming(name, _drawn(step, data.at(rows), truths[name], count)) for name, rows in parts.items()]
         found = (merged(len(data), parts, [next(draw) for draw in draws], step.params) for _ in range(count))
     return enumerate(found) if branches else zip(repeat(bag), found)
 
@@ -40,7 +40,8 @@ def _drawn(step: Step, data: TrainingSet, truth: Truth, bags: int) -> Iterator[P
         yield from step.method.bags(data, step.params, bags)
     else:
         data = replace(data, searches={}) if bags > 1 else data
-        yield from (_plan(step.method, data, truth, reseeded(step.params, bag)) for bag in range(bags))
+        for params in (reseeded(step.params, bag) for bag in range(bags)):
+            yield searched_as_asked(partial(_plan, step.method, data, truth, params), params)
 
 
 def _plan(method: Method, data: TrainingSet, truth: Truth, params: Params) -> Plan:

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import wraps
-from typing import Literal, ParamSpec
+from typing import Literal
 
 from pydantic import Field
 
@@ -12,7 +11,6 @@ from rebalance.core.plan import Plan
 from rebalance.core.runtime import warn
 from rebalance.methods.method import Params
 
-Arguments = ParamSpec("Arguments")
 LOW_RECALL = 0.9
 
 
@@ -24,23 +22,16 @@ class SearchParams(Params):
     )
 
 
-def with_search(plan: Callable[Arguments, Plan]) -> Callable[Arguments, Plan]:
-    """Every search inside `plan` goes as its last argument says, and an approximate plan's details give the recall."""
-
-    @wraps(plan)
-    def planned(*arguments: Arguments.args, **named: Arguments.kwargs) -> Plan:
-        params = arguments[-1]
-        assert isinstance(params, SearchParams)
-        if params.search == "exact":
-            return plan(*arguments, **named)
-        with approximating(params.seed) as searches:
-            made = plan(*arguments, **named)
-        if (recall := searches.recall) < LOW_RECALL:
-            warn(
-                "low_recall",
-                f"The approximate search found {recall:.0%} of the true neighbours in a sample, since these rows "
-                "form no clusters to search by. Use search=exact, or fewer columns.",
-            )
-        return replace(made, details=made.details | {"search": {"recall": recall, "sampled_rows": searches.sampled}})
-
-    return planned
+def searched_as_asked(plan: Callable[[], Plan], params: Params) -> Plan:
+    """Every search inside `plan` goes as the field says, and an approximate plan's details give the recall."""
+    if not isinstance(params, SearchParams) or params.search == "exact":
+        return plan()
+    with approximating(params.seed) as searches:
+        made = plan()
+    if (recall := searches.recall) < LOW_RECALL:
+        warn(
+            "low_recall",
+            f"The approximate search found {recall:.0%} of the true neighbours in a sample, since these rows "
+            "form no clusters to search by. Use search=exact, or fewer columns.",
+        )
+    return replace(made, details=made.details | {"search": {"recall": recall, "sampled_rows": searches.sampled}})

@@ -88,12 +88,12 @@ def city_distances(a: Points, b: Points) -> Floats:
 
 def _with_categories(pairs: Floats, a: Points, b: Points, same: float, different: float) -> Floats:
     if a.codes.shape[1]:
-        _add_by_match(pairs, np.ascontiguousarray(a.codes), np.ascontiguousarray(b.codes.T), same, different)
+        add_by_match(pairs, np.ascontiguousarray(a.codes), np.ascontiguousarray(b.codes.T), same, different)
     return pairs
 
 
 @compiled
-def _add_by_match(pairs: Floats, codes: Ints, other_columns: Ints, same: float, different: float) -> None:
+def add_by_match(pairs: Floats, codes: Ints, other_columns: Ints, same: float, different: float) -> None:
     """In NumPy, the default grid takes 2.3 times as long on a table of categories."""
     for i in range(len(pairs)):
         for column in range(codes.shape[1]):

@@ -8,7 +8,7 @@ import numpy as np
 
 from rebalance.core.kernels.grid import measure_grid
 from rebalance.core.kernels.kernel import Kernel
-from rebalance.core.kernels.linear import LINEAR, Centers, centers, linear_separability
+from rebalance.core.kernels.linear import LINEAR, centers, linear_separability
 from rebalance.core.kernels.separability import Separability, most_separating
 from rebalance.core.points import Floats, Points
 from rebalance.core.runtime import map_blocks
@@ -53,8 +53,9 @@ def distances_to_minority(data: TrainingSet, minority: int, kernel: Kernel) -> F
     """d(x, M) for every row, exactly. Identical rows of a block get identical values."""
     data.require_features()
     if kernel == LINEAR:
-        measure = partial(_to_linear_center, centers(data, minority))
-        return np.sqrt(np.concatenate(list(data.map(measure))))
+        found = centers(data, minority)
+        parts = data.map(lambda block: found.squared_distances(block.load(None), np.ones(len(block.labels), np.uint8)))
+        return np.sqrt(np.concatenate(list(parts)))
 
     members = data.points(data.rows_of(minority))
     first, group = members.distinct()
@@ -82,10 +83,6 @@ def _own_terms(kernel: Kernel, mean_with: Callable[[Points], Floats], block: Poi
     runs = [points[first[start : start + 16 * ROWS]] for start in range(0, len(first), 16 * ROWS)]
     with np.errstate(all="ignore"):
         return kernel.diagonal(points) - 2 * np.concatenate([np.empty(0), *map_blocks(mean_with, runs)])[group]
-
-
-def _to_linear_center(found: Centers, block: PointBlock) -> Floats:
-    return found.squared_distances(block.load(None), np.ones(len(block.labels), np.uint8))
 
 
 def _weighted_mean(kernel: Kernel, members: Points, weights: Floats, points: Points) -> Floats:

@@ -57,8 +57,7 @@ _searches: ContextVar[Searches | None] = ContextVar("searches", default=None)
 @contextmanager
 def approximating(seed: int) -> Iterator[Searches]:
     load_faiss()
-    searches = _searches.get() or Searches(seed)
-    token = _searches.set(searches)
+    token = _searches.set(searches := Searches(seed))
     try:
         yield searches
     finally:

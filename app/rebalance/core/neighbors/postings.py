@@ -33,21 +33,13 @@ def search_postings(queries: Points, points: Points, names: Ints, tickets: Ticke
     return found
 
 
-@compiled
 def _by_column(rows: Arrays) -> tuple[Ints, Ints, Floats]:
     """Where each column's entries start, and their rows and scaled values."""
+    from scipy.sparse import csr_array
+
     starts, indices, values, factors = rows
-    firsts = np.zeros(len(factors) + 1, np.int64)
-    for index in indices:
-        firsts[index + 1] += 1
-    firsts = np.cumsum(firsts)
-    free, owners, scaled = firsts.copy(), np.empty(len(indices), np.uint32), np.empty(len(indices))
-    for row in range(len(starts) - 1):
-        for entry in range(starts[row], starts[row + 1]):
-            index = indices[entry]
-            owners[free[index]], scaled[free[index]] = row, values[entry] * factors[index]
-            free[index] += 1
-    return firsts, owners, scaled
+    columns = csr_array((values * factors[indices], indices, starts), (len(starts) - 1, len(factors))).tocsc()
+    return columns.indptr.astype(np.int64), columns.indices.astype(np.uint32), columns.data
 
 
 @compiled

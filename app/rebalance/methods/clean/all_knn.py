@@ -11,7 +11,6 @@ from rebalance.methods.clean.cleaning import cleaned_classes, without
 from rebalance.methods.clean.enn import EnnParams, below_minority, neighborhoods, outvoted
 from rebalance.methods.costs import SEARCH_COST
 from rebalance.methods.method import Method
-from rebalance.methods.searching import with_search
 
 
 class AllKnnParams(EnnParams):
@@ -21,7 +20,6 @@ class AllKnnParams(EnnParams):
     )
 
 
-@with_search
 def all_knn(data: TrainingSet, params: AllKnnParams) -> Plan:
     cleaned = cleaned_classes(data.strata, params.classes, params.clean_minority)
     around = neighborhoods(data, cleaned, params.k, params.seed)

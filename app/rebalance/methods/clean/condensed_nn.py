@@ -14,7 +14,7 @@ from rebalance.core.training_set import TrainingSet
 from rebalance.methods.clean.cleaning import cleaned_classes, opposing_rows
 from rebalance.methods.costs import check_class_pairs
 from rebalance.methods.method import BagParams, ClassParams, Method, NeighborCount
-from rebalance.methods.searching import SearchParams, with_search
+from rebalance.methods.searching import SearchParams
 
 MOST_PAIRS = 2 * 10**11
 CHUNK = 2048
@@ -27,7 +27,6 @@ class CondensingParams(SearchParams, BagParams, ClassParams):
     start_rows: int = Field(1, ge=1, le=10**9, description="How many random rows of each class are kept to begin with.")
 
 
-@with_search
 def condensed_nn(data: TrainingSet, params: CondensingParams) -> Plan:
     check_class_pairs(data, MOST_PAIRS)
     points, keep, passes = data.points(), np.ones(len(data), bool), {}

@@ -14,7 +14,6 @@ from rebalance.core.voting import winners
 from rebalance.methods.clean.cleaning import CleaningParams, cleaned_classes, rows_in, without
 from rebalance.methods.costs import SEARCH_COST, check_search
 from rebalance.methods.method import Method, NeighborCount, warn_of_few_rows
-from rebalance.methods.searching import with_search
 
 Rule = Annotated[
     Literal["all", "mode"],
@@ -28,7 +27,6 @@ class EnnParams(CleaningParams):
     rule: Rule = "all"
 
 
-@with_search
 def enn(data: TrainingSet, params: EnnParams) -> Plan:
     cleaned = cleaned_classes(data.strata, params.classes, params.clean_minority)
     doomed = outvoted(neighborhoods(data, cleaned, params.k, params.seed), params.rule)

@@ -11,7 +11,7 @@ from rebalance.methods.clean.cleaning import cleaned_classes, without
 from rebalance.methods.clean.enn import Rule, VoterCount, neighborhoods, outvoted
 from rebalance.methods.costs import SEARCH_COST
 from rebalance.methods.method import ClassParams, Method
-from rebalance.methods.searching import SearchParams, with_search
+from rebalance.methods.searching import SearchParams
 
 
 class NeighborhoodCleaningParams(SearchParams, ClassParams):
@@ -25,7 +25,6 @@ class NeighborhoodCleaningParams(SearchParams, ClassParams):
     )
 
 
-@with_search
 def neighborhood_cleaning(data: TrainingSet, params: NeighborhoodCleaningParams) -> Plan:
     cleaned, counts = cleaned_classes(data.strata, params.classes), data.strata.counts
     minority = data.strata.smallest(warn_of_strays=False)

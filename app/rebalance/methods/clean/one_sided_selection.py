@@ -11,10 +11,8 @@ from rebalance.methods.clean.condensed_nn import CondensingParams, first_store, 
 from rebalance.methods.clean.tomek import ends_in, tomek_links
 from rebalance.methods.costs import SEARCH_COST, check_search
 from rebalance.methods.method import Method
-from rebalance.methods.searching import with_search
 
 
-@with_search
 def one_sided_selection(data: TrainingSet, params: CondensingParams) -> Plan:
     check_search(data)
     points, keep = data.points(), np.ones(len(data), bool)

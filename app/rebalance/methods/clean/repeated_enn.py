@@ -9,14 +9,12 @@ from rebalance.methods.clean.cleaning import cleaned_classes, without
 from rebalance.methods.clean.enn import EnnParams, below_minority, neighborhoods, outvoted
 from rebalance.methods.costs import SEARCH_COST
 from rebalance.methods.method import Method
-from rebalance.methods.searching import with_search
 
 
 class RepeatedEnnParams(EnnParams):
     max_rounds: int = Field(100, ge=1, le=1000, description="The most times that the table is edited.")
 
 
-@with_search
 def repeated_enn(data: TrainingSet, params: RepeatedEnnParams) -> Plan:
     cleaned = cleaned_classes(data.strata, params.classes, params.clean_minority)
     around = neighborhoods(data, cleaned, params.k, params.seed)

@@ -11,10 +11,8 @@ from rebalance.core.training_set import TrainingSet
 from rebalance.methods.clean.cleaning import CleaningParams, cleaned_classes, without
 from rebalance.methods.costs import SEARCH_COST, check_search
 from rebalance.methods.method import Method
-from rebalance.methods.searching import with_search
 
 
-@with_search
 def tomek(data: TrainingSet, params: CleaningParams) -> Plan:
     check_search(data)
     links = tomek_links(data, params.seed)

@@ -30,7 +30,7 @@ def wercs(data: TrainingSet, amounts: Amounts, params: WercsParams) -> Plan:
     if phi.any():
         order = rng.permutation(len(data))
         copies[order] = rounded_by_lot(phi[order], added, rng)
-    return Plan(keep, [Offspring.copies(np.flatnonzero(copies), copies[copies > 0])])
+    return Plan(keep, [Offspring.copies(np.arange(len(data)), copies)])
 
 
 METHOD = Method(

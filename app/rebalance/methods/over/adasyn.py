@@ -9,14 +9,13 @@ from rebalance.core.training_set import TrainingSet
 from rebalance.methods.costs import SEARCH_COST, check_search
 from rebalance.methods.method import Method, NeighborCount, SynthesisParams
 from rebalance.methods.over.growth import fall_back, growths, offspring
-from rebalance.methods.searching import SearchParams, with_search
+from rebalance.methods.searching import SearchParams
 
 
 class AdasynParams(SearchParams, SynthesisParams):
     k: NeighborCount = Field(5, description="How many neighbours weigh a row, and how many a new row may lie towards.")
 
 
-@with_search
 def adasyn(data: TrainingSet, params: AdasynParams) -> Plan:
     check_search(data)
     spans, new, hard = Spans(data, params.seed), [], {}

@@ -13,7 +13,7 @@ from rebalance.core.training_set import TrainingSet
 from rebalance.methods.costs import SEARCH_COST, check_search
 from rebalance.methods.method import Method, NeighborCount, SynthesisParams
 from rebalance.methods.over.growth import Growth, PartnerCount, fall_back, growths, in_danger, offspring
-from rebalance.methods.searching import SearchParams, with_search
+from rebalance.methods.searching import SearchParams
 
 
 class BorderParams(SearchParams, SynthesisParams):
@@ -27,7 +27,6 @@ class BorderlineSmoteParams(BorderParams):
     )
 
 
-@with_search
 def borderline_smote(data: TrainingSet, params: BorderlineSmoteParams) -> Plan:
     check_search(data)
     spans, danger_counts, noise_counts = Spans(data, params.seed), {}, {}

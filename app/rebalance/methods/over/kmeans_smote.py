@@ -14,7 +14,7 @@ from rebalance.core.runtime import map_blocks
 from rebalance.core.training_set import TrainingSet
 from rebalance.methods.method import Method, SynthesisParams
 from rebalance.methods.over.growth import PartnerCount, fall_back, growths, offspring
-from rebalance.methods.searching import SearchParams, with_search
+from rebalance.methods.searching import SearchParams
 
 # The centres are fitted on a sample, since a few of them are found as well there as on every row.
 FITTED_ROWS = 4096
@@ -37,7 +37,6 @@ class KmeansSmoteParams(SearchParams, SynthesisParams):
     )
 
 
-@with_search
 def kmeans_smote(data: TrainingSet, params: KmeansSmoteParams) -> Plan:
     growing, cluster = growths(data, params), _cluster_of_each_row(data, params)
     sizes, all_added = np.bincount(cluster), sum(growth.added for growth in growing)

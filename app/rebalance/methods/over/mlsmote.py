@@ -16,7 +16,7 @@ from rebalance.core.voting import voted_donors
 from rebalance.errors import listed, shown
 from rebalance.methods.method import BlendParams, Method, warn_of_few_rows
 from rebalance.methods.over.growth import PartnerCount
-from rebalance.methods.searching import SearchParams, with_search
+from rebalance.methods.searching import SearchParams
 
 
 class MlsmoteParams(SearchParams, BlendParams):
@@ -24,7 +24,6 @@ class MlsmoteParams(SearchParams, BlendParams):
     k: PartnerCount = 5
 
 
-@with_search
 def mlsmote(data: TrainingSet, sets: LabelSets, params: MlsmoteParams) -> Plan:
     rare = np.flatnonzero(sets.imbalance > sets.mean_ir).tolist()
     if single := [sets.names[label] for label in rare if sets.counts[label] == 1]:

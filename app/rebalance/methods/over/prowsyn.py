@@ -14,7 +14,7 @@ from rebalance.core.training_set import TrainingSet
 from rebalance.methods.costs import SEARCH_COST, check_search
 from rebalance.methods.method import Method, NeighborCount, SynthesisParams
 from rebalance.methods.over.growth import Growth, fall_back, growths
-from rebalance.methods.searching import SearchParams, with_search
+from rebalance.methods.searching import SearchParams
 
 
 class ProwsynParams(SearchParams, SynthesisParams):
@@ -23,7 +23,6 @@ class ProwsynParams(SearchParams, SynthesisParams):
     theta: float = Field(1.0, ge=0, le=30, description="A row's weight falls by e to this power with each level.")
 
 
-@with_search
 def prowsyn(data: TrainingSet, params: ProwsynParams) -> Plan:
     check_search(data)
     spans, level_sizes = Spans(data, params.seed), {}

@@ -21,7 +21,7 @@ def random_over(data: TrainingSet, params: RandomOverParams) -> Plan:
     new = []
     for growth in growths(data, params):
         copies = growth.rng.multinomial(growth.added, np.full(len(growth.rows), 1 / len(growth.rows)))
-        new.append(Offspring.copies(growth.rows[copies > 0], copies[copies > 0]))
+        new.append(Offspring.copies(growth.rows, copies))
     return Plan(new=new)
 
 
@@ -32,7 +32,7 @@ def _for_amounts(data: TrainingSet, amounts: Amounts, params: RandomOverParams) 
 def _for_labels(data: TrainingSet, sets: LabelSets, params: RandomOverParams) -> Plan:
     check_result_rows(len(data) + round((budget := params.budget or usual_budget(sets)) * len(data)))
     copies = drawn_by_set(sets, evening_repeats(sets, budget, params.ratio or 1), np.random.default_rng(params.seed))
-    return Plan(new=[Offspring.copies(np.flatnonzero(copies), copies[copies > 0])], chosen={"budget": budget})
+    return Plan(new=[Offspring.copies(np.arange(len(data)), copies)], chosen={"budget": budget})
 
 
 METHOD = Method(

@@ -13,7 +13,6 @@ from rebalance.methods.over.gaussian_noise import Noise
 from rebalance.methods.over.growth import Growth, offspring
 from rebalance.methods.over.smoter import SmoterParams
 from rebalance.methods.ranges import BATCH, grown, noisy_rows
-from rebalance.methods.searching import with_search
 
 # The median of a row's distances to a larger range is taken from so many of its rows, or it would be quadratic.
 MOST_MEASURED = 128
@@ -23,7 +22,6 @@ class SmognParams(SmoterParams):
     noise: Noise = 0.02
 
 
-@with_search
 def smogn(data: TrainingSet, amounts: Amounts, params: SmognParams) -> Plan:
     def grow(growth: Growth) -> list[NewRows | Offspring]:
         rows, rng = growth.rows, growth.rng

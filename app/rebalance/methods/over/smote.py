@@ -9,9 +9,9 @@ from rebalance.core.plan import Offspring, Plan
 from rebalance.core.runtime import map_blocks, warn
 from rebalance.core.training_set import TrainingSet
 from rebalance.errors import shown
-from rebalance.methods.method import Method, Step, SynthesisParams
+from rebalance.methods.method import Method, SynthesisParams
 from rebalance.methods.over.growth import Growth, PartnerCount, growths, offspring
-from rebalance.methods.searching import SearchParams, with_search
+from rebalance.methods.searching import SearchParams
 
 SMALL_CLASS = 2048
 
@@ -26,7 +26,6 @@ class SmoteParams(SearchParams, SynthesisParams):
     k: PartnerCount = 5
 
 
-@with_search
 def smote(data: TrainingSet, params: SmoteParams) -> Plan:
     def grown(growth: Growth) -> Offspring:
         if params.n and len(growth.rows) + growth.added > data.strata.counts.max():
@@ -45,11 +44,6 @@ def smote(data: TrainingSet, params: SmoteParams) -> Plan:
     sizes = [len(growth.rows) for growth in growing]
     cells = sum(sizes) * data.columns if max(sizes, default=0) <= SMALL_CLASS else 0
     return Plan(new=list(map_blocks(grown, growing, local=True, cells=cells)))
-
-
-def smote_step(params: SmoteParams) -> Step:
-    """The SMOTE step of a combined method, whose own fields it leaves out."""
-    return Step(METHOD, SmoteParams(**params.model_dump(include=set(SmoteParams.model_fields), exclude_unset=True)))
 
 
 METHOD = Method(

@@ -14,7 +14,7 @@ from rebalance.errors import shown
 from rebalance.methods.costs import check_pairs
 from rebalance.methods.method import BagParams, Method, NeighborCount, RuleParams, SizeParams, warn_of_few_rows
 from rebalance.methods.over.growth import growths
-from rebalance.methods.searching import SearchParams, with_search
+from rebalance.methods.searching import SearchParams
 
 MOST_PAIRS = 5 * 10**10
 
@@ -23,7 +23,6 @@ class SmoteNParams(SearchParams, BagParams, RuleParams, SizeParams):
     k: NeighborCount = Field(5, description="How many nearest neighbours vote along with a row.")
 
 
-@with_search
 def smote_n(data: TrainingSet, params: SmoteNParams) -> Plan:
     growing, new = growths(data, params), []
     if (classes := len(data.strata.names)) > 2:

@@ -6,14 +6,13 @@ from rebalance.core.training_set import TrainingSet
 from rebalance.methods.method import Method
 from rebalance.methods.over.growth import PartnerCount, offspring
 from rebalance.methods.ranges import RangeParams, grown
-from rebalance.methods.searching import SearchParams, with_search
+from rebalance.methods.searching import SearchParams
 
 
 class SmoterParams(SearchParams, RangeParams):
     k: PartnerCount = 5
 
 
-@with_search
 def smoter(data: TrainingSet, amounts: Amounts, params: SmoterParams) -> Plan:
     """The paper weighs the parents' targets by inverse distance. On the line between them, that is the same blend."""
     return grown(data, amounts, params, lambda own: [offspring(data, own.rows, own.evenly(), params.k, own.rng)])

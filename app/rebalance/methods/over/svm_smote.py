@@ -20,7 +20,6 @@ from rebalance.methods.costs import check_class_pairs, class_pairs
 from rebalance.methods.method import Method
 from rebalance.methods.over.borderline_smote import BorderParams
 from rebalance.methods.over.growth import Growth, fall_back, growths, in_danger, offspring
-from rebalance.methods.searching import with_search
 
 MOST_PAIRS = 3 * 10**10
 # Past that limit, search=approximate fits the SVM to a sample with so many pairs.
@@ -37,7 +36,6 @@ class SvmSmoteParams(BorderParams):
     )
 
 
-@with_search
 def svm_smote(data: TrainingSet, params: SvmSmoteParams) -> Plan:
     check_class_pairs(data, MOST_PAIRS)
     growing, points, spans = growths(data, params), data.points(), Spans(data, params.seed)

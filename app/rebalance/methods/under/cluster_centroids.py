@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from rebalance.core.kmeans import kmeans
-from rebalance.core.plan import NewRows, Plan, class_rng
+from rebalance.core.plan import NewRows, Plan
 from rebalance.core.training_set import TrainingSet
 from rebalance.methods.costs import check_pairs
 from rebalance.methods.method import Method, SynthesisParams
-from rebalance.methods.under.shortfall import random_rest
+from rebalance.methods.under.cuts import cuts, keeping
 
 MOST_PAIRS = 3 * 10**10
 
@@ -22,23 +22,18 @@ class ClusterCentroidsParams(SynthesisParams):
 
 
 def cluster_centroids(data: TrainingSet, params: ClusterCentroidsParams) -> Plan:
-    targets = data.strata.lowered(params.ratio, params.counts, params.classes)
-    pairs = sum(int(data.strata.counts[label]) * final for label, final in targets.items())
-    check_pairs(pairs, MOST_PAIRS, "rows times clusters")
-    keep, new, found = np.ones(len(data), bool), [], {}
-    for label, final in targets.items():
-        rows, name, rng = data.rows_of(label), data.strata.names[label], class_rng(params.seed, label)
-        clusters = kmeans(data.points(rows), final, rng)
-        central = rows[clusters.central_rows]
-        found[name] = len(central)
-        keep[rows] = False
-        keep[random_rest(name, rows, central, final, rng, f"has only {len(central):,} distinct rows")] = True
-        if params.voting == "hard":
-            keep[central] = True
-        else:
+    cutting, picked, new, found = cuts(data, params), [], [], {}
+    check_pairs(sum(len(cut.rows) * cut.final for cut in cutting), MOST_PAIRS, "rows times clusters")
+    for cut in cutting:
+        clusters = kmeans(data.points(cut.rows), cut.final, cut.rng)
+        central = cut.rows[clusters.central_rows]
+        found[cut.name] = len(central)
+        rest = cut.random_rest(central, f"has only {len(central):,} distinct rows")
+        picked.append(np.append(central, rest) if params.voting == "hard" else rest)
+        if params.voting == "soft":
             # The central row gives the categories, so that they are a combination that occurs.
             new.append(NewRows(central, central, np.zeros(len(central)), clusters.centers.numbers))
-    return Plan(keep, new, details={"clusters": found})
+    return Plan(keeping(data, cutting, picked), new, details={"clusters": found})
 
 
 METHOD = Method(

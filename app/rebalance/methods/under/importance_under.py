@@ -8,10 +8,11 @@ import numpy as np
 from pydantic import Field
 
 from rebalance.core.folds import capped_sizes, sample_by_class
-from rebalance.core.plan import Plan, class_rng
+from rebalance.core.plan import Plan
 from rebalance.core.points import Floats
 from rebalance.core.training_set import TrainingSet
 from rebalance.methods.method import BagParams, Method, SizeParams
+from rebalance.methods.under.cuts import cuts, keeping
 from rebalance.methods.under.hardness import chances, hardness, systematic_draw
 
 # Each pilot sees the minority and so many times its rows of each larger class.
@@ -33,27 +34,18 @@ class ImportanceUnderParams(BagParams, SizeParams):
 
 
 def importance_bags(data: TrainingSet, params: ImportanceUnderParams, bags: int) -> Iterator[Plan]:
-    targets = data.strata.lowered(params.ratio, params.counts, params.classes)
-    scores, chance, draws = _scores(data, params.seed) if targets else np.empty(0), np.ones(len(data)), []
-    for label, final in targets.items():
-        rng = class_rng(params.seed, label)
-        rows = rng.permutation(data.rows_of(label))
-        chance[rows] = chances(_weights(scores[rows], final, params.uniform_share), final)
-        draws.append((rows, final, rng.random()))
+    cutting, chance, draws = cuts(data, params), np.ones(len(data)), []
+    scores = _scores(data, params.seed) if cutting else np.empty(0)
+    for cut in cutting:
+        rows = cut.rng.permutation(cut.rows)
+        chance[rows] = chances(_weights(scores[rows], cut.final, params.uniform_share), cut.final)
+        draws.append((rows, cut.final, cut.rng.random()))
+    details = {"certain_rows": {cut.name: int((chance[cut.rows] == 1).sum()) for cut in cutting}}
+    weights = 1 / chance if params.weight_column else None
     for bag in range(bags):
-        keep = np.ones(len(data), bool)
-        for rows, final, start in draws:
-            keep[rows] = False
-            # With evenly spaced starts, a row is in as many bags as its chance says, to within one.
-            keep[rows[systematic_draw(chance[rows], final, (start + bag / bags) % 1)]] = True
-        weights = 1 / chance if params.weight_column else None
-        details = {
-            "certain_rows": {
-                data.strata.names[c]: int((chance[rows] == 1).sum())
-                for c, (rows, *_) in zip(targets, draws, strict=True)
-            }
-        }
-        yield Plan(keep, details=details, weights=weights, weight_column=params.weight_column)
+        # With evenly spaced starts, a row is in as many bags as its chance says, to within one.
+        picked = (rows[systematic_draw(chance[rows], final, (start + bag / bags) % 1)] for rows, final, start in draws)
+        yield Plan(keeping(data, cutting, picked), details=details, weights=weights, weight_column=params.weight_column)
 
 
 def _scores(data: TrainingSet, seed: int) -> Floats:

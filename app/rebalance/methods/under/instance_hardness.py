@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from rebalance.core.plan import Plan, class_rng
+from rebalance.core.plan import Plan
 from rebalance.core.points import Floats, Ints
 from rebalance.core.runtime import map_blocks
 from rebalance.core.training_set import TrainingSet
 from rebalance.methods.method import BagParams, Method, SizeParams
+from rebalance.methods.under.cuts import cuts, keeping
 
 # So many draws for each row leave half the rows unseen, as a forest's tree in five-fold cross-validation does.
 DRAWS_PER_ROW = 0.7
@@ -24,16 +25,15 @@ class InstanceHardnessParams(BagParams, SizeParams):
 
 
 def instance_hardness(data: TrainingSet, params: InstanceHardnessParams) -> Plan:
-    targets = data.strata.lowered(params.ratio, params.counts, params.classes)
-    sureness = _sureness(data, params.trees, params.seed) if targets else np.empty(0)
-    keep, cutoffs = np.ones(len(data), bool), {}
-    for label, final in targets.items():
+    cutting = cuts(data, params)
+    sureness = _sureness(data, params.trees, params.seed) if cutting else np.empty(0)
+    picked, cutoffs = [], {}
+    for cut in cutting:
         # Shuffled, since many rows tie at certainty and the table's order should not choose among them.
-        rows = class_rng(params.seed, label).permutation(data.rows_of(label))
-        rows = rows[np.argsort(-sureness[rows], kind="stable")]
-        keep[rows[final:]] = False
-        cutoffs[data.strata.names[label]] = float(sureness[rows[final - 1]])
-    return Plan(keep, details={"cutoff_probability": cutoffs})
+        rows = cut.rng.permutation(cut.rows)
+        picked.append(rows[np.argsort(-sureness[rows], kind="stable")[: cut.final]])
+        cutoffs[cut.name] = float(sureness[picked[-1][-1]])
+    return Plan(keeping(data, cutting, picked), details={"cutoff_probability": cutoffs})
 
 
 def _sureness(data: TrainingSet, trees: int, seed: int) -> Floats:

@@ -6,15 +6,15 @@ from pydantic import Field
 from rebalance.core.neighbors import neighbors_among
 from rebalance.core.neighbors.farthest import farthest_squared
 from rebalance.core.neighbors.search import any_nearest
-from rebalance.core.plan import Plan, class_rng
+from rebalance.core.plan import Plan
 from rebalance.core.points import Floats, Ints, Points
 from rebalance.core.runtime import warn
 from rebalance.core.training_set import TrainingSet
 from rebalance.methods.clean.cleaning import opposing_rows
 from rebalance.methods.costs import check_class_pairs
 from rebalance.methods.method import Method, NeighborCount, SizeParams
-from rebalance.methods.searching import SearchParams, with_search
-from rebalance.methods.under.shortfall import random_rest
+from rebalance.methods.searching import SearchParams
+from rebalance.methods.under.cuts import cuts, keeping
 
 MOST_PAIRS = 10**11
 # The farthest rows are always found exactly. Up to so many columns, few of the minority need measuring for that.
@@ -33,26 +33,23 @@ class NearMissParams(SearchParams, SizeParams):
     m: NeighborCount = Field(3, description="In version 3, how many rows each minority row shortlists.")
 
 
-@with_search
 def near_miss(data: TrainingSet, params: NearMissParams) -> Plan:
     check_class_pairs(data, MOST_PAIRS, has_approximation=params.version != 2 or data.columns <= FARTHEST_COLUMNS)
-    targets = data.strata.lowered(params.ratio, params.counts, params.classes)
-    members = {label: data.rows_of(label) for label in targets}
-    keep, cutoffs, distances = ~np.isin(data.labels, list(targets)), {}, np.full(len(data), np.nan)
+    cutting, picked, cutoffs, distances = cuts(data, params), [], {}, np.full(len(data), np.nan)
     minority = data.strata.smallest(warn_of_strays=False)
     # All the larger classes are measured against the minority, so one search serves them.
-    for labels in filter(None, ([c for c in targets if c != minority], [c for c in targets if c == minority])):
-        opposed = data.points(opposing_rows(data, labels[0]))
-        rows = np.sort(np.concatenate([_candidates(data, members[label], opposed, params) for label in labels]))
-        distances[rows] = _mean_distances(data.points(rows), opposed, params)
-    for label, final in targets.items():
-        rows, name, rng = members[label], data.strata.names[label], class_rng(params.seed, label)
-        listed = rng.permutation(rows[~np.isnan(distances[rows])])  # Equally near rows go by lot.
-        picked = listed[np.argsort(distances[listed] * (-1 if params.version == 3 else 1), kind="stable")[:final]]
-        cutoffs[name] = float(distances[picked[-1]])
-        reason = f"has only {len(picked):,} rows on the shortlist (a greater m lengthens it)"
-        keep[picked] = keep[random_rest(name, rows, picked, final, rng, reason)] = True
-    return Plan(keep, details={"cutoff_distance": cutoffs})
+    for is_minority in (False, True):
+        if alike := [cut for cut in cutting if (cut.label == minority) == is_minority]:
+            opposed = data.points(opposing_rows(data, alike[0].label))
+            rows = np.sort(np.concatenate([_candidates(data, cut.rows, opposed, params) for cut in alike]))
+            distances[rows] = _mean_distances(data.points(rows), opposed, params)
+    for cut in cutting:
+        listed = cut.rng.permutation(cut.rows[~np.isnan(distances[cut.rows])])  # Equally near rows go by lot.
+        best = listed[np.argsort(distances[listed] * (-1 if params.version == 3 else 1), kind="stable")[: cut.final]]
+        cutoffs[cut.name] = float(distances[best[-1]])
+        reason = f"has only {len(best):,} rows on the shortlist (a greater m lengthens it)"
+        picked.append(np.append(best, cut.random_rest(best, reason)))
+    return Plan(keeping(data, cutting, picked), details={"cutoff_distance": cutoffs})
 
 
 def _candidates(data: TrainingSet, rows: Ints, minority: Points, params: NearMissParams) -> Ints:

@@ -8,11 +8,12 @@ from pydantic import Field
 from rebalance.core.amounts import Amounts
 from rebalance.core.evening import drawn_by_set, evening_drops
 from rebalance.core.label_sets import LabelSets
-from rebalance.core.plan import Offspring, Plan, class_rng
+from rebalance.core.plan import Offspring, Plan
 from rebalance.core.points import Ints
 from rebalance.core.training_set import TrainingSet
 from rebalance.methods.method import BagParams, LabelBudget, Method, SizeParams, reseeded
 from rebalance.methods.ranges import on_ranges
+from rebalance.methods.under.cuts import cuts, keeping
 
 
 class RandomUnderParams(BagParams, LabelBudget, SizeParams):
@@ -20,16 +21,10 @@ class RandomUnderParams(BagParams, LabelBudget, SizeParams):
 
 
 def random_under(data: TrainingSet, params: RandomUnderParams) -> Plan:
-    keep, repeats = np.ones(len(data), bool), []
-    for label, final in data.strata.lowered(params.ratio, params.counts, params.classes).items():
-        rows = data.rows_of(label)
-        keep[rows] = False
-        drawn = class_rng(params.seed, label).choice(rows, final, replace=params.replacement, shuffle=False)
-        keep[drawn] = True
-        if params.replacement:
-            drawn, times = np.unique(drawn, return_counts=True)
-            repeats.append(Offspring.copies(drawn[times > 1], times[times > 1] - 1))
-    return Plan(keep, repeats)
+    cutting = cuts(data, params)
+    drawn = [cut.rng.choice(cut.rows, cut.final, replace=params.replacement, shuffle=False) for cut in cutting]
+    tallies = [np.unique(rows, return_counts=True) for rows in drawn] if params.replacement else []
+    return Plan(keeping(data, cutting, drawn), [Offspring.copies(rows, times - 1) for rows, times in tallies])
 
 
 def covering_bags(data: TrainingSet, params: RandomUnderParams, bags: int) -> Iterator[Plan]:
@@ -37,14 +32,10 @@ def covering_bags(data: TrainingSet, params: RandomUnderParams, bags: int) -> It
     if params.replacement:
         yield from (random_under(data, reseeded(params, bag)) for bag in range(bags))
         return
-    targets = data.strata.lowered(params.ratio, params.counts, params.classes)
-    draws = [_turns(data.rows_of(label), final, class_rng(params.seed, label)) for label, final in targets.items()]
-    others = ~np.isin(data.labels, list(targets))
+    cutting = cuts(data, params)
+    draws = [_turns(cut.rows, cut.final, cut.rng) for cut in cutting]
     for _ in range(bags):
-        keep = others.copy()
-        for draw in draws:
-            keep[next(draw)] = True
-        yield Plan(keep)
+        yield Plan(keeping(data, cutting, map(next, draws)))
 
 
 def _turns(rows: Ints, count: int, rng: np.random.Generator) -> Iterator[Ints]:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import Field
 
-from rebalance.core.plan import Plan, class_rng
+from rebalance.core.plan import Plan
 from rebalance.core.points import Floats
 from rebalance.core.training_set import TrainingSet
 from rebalance.methods.method import BagCount, BagParams, Method, SizeParams
+from rebalance.methods.under.cuts import cuts, keeping
 from rebalance.methods.under.hardness import chances, hardness, systematic_draw
 
 
@@ -18,18 +19,15 @@ class SelfPacedParams(BagParams, SizeParams):
 
 
 def self_paced_bags(data: TrainingSet, params: SelfPacedParams, bags: int) -> Iterator[Plan]:
-    targets = data.strata.lowered(params.ratio, params.counts, params.classes)
-    rngs, errors = {label: class_rng(params.seed, label) for label in targets}, np.zeros(len(data))
+    cutting, errors = cuts(data, params), np.zeros(len(data))
     for bag in range(bags):
-        keep = np.ones(len(data), bool)
-        for label, final in targets.items():
-            rows = rngs[label].permutation(data.rows_of(label))
-            pace = np.tan(np.pi / 2 * bag / max(bags - 1, 1))
+        picked, pace = [], np.tan(np.pi / 2 * bag / max(bags - 1, 1))
+        for cut in cutting:
+            rows = cut.rng.permutation(cut.rows)
             weights = bin_weights(errors[rows] / bag, params.bins, pace) if bag else np.ones(len(rows))
-            keep[rows] = False
-            keep[rows[systematic_draw(chances(weights, final), final, rngs[label].random())]] = True
-        yield Plan(keep)
-        if targets and bag < bags - 1:
+            picked.append(rows[systematic_draw(chances(weights, cut.final), cut.final, cut.rng.random())])
+        yield Plan(keep := keeping(data, cutting, picked))
+        if cutting and bag < bags - 1:
             errors += hardness(data, [np.flatnonzero(keep)], params.seed)
 
 

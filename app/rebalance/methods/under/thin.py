@@ -8,12 +8,13 @@ import numpy as np
 from rebalance.core.compiled import compiled
 from rebalance.core.neighbors import neighbors_within
 from rebalance.core.neighbors.approximate import is_approximate
-from rebalance.core.plan import Plan, class_rng
+from rebalance.core.plan import Plan
 from rebalance.core.points import Ints, Mask, Points
 from rebalance.core.training_set import TrainingSet
 from rebalance.methods import costs
 from rebalance.methods.method import Method, SizeParams
-from rebalance.methods.searching import SearchParams, with_search
+from rebalance.methods.searching import SearchParams
+from rebalance.methods.under.cuts import cuts, keeping
 
 # Each row's neighbours are remembered, and it is searched for again only once all of them have gone.
 REMEMBERED = 8
@@ -23,17 +24,13 @@ class ThinParams(SearchParams, SizeParams):
     pass
 
 
-@with_search
 def thin(data: TrainingSet, params: ThinParams) -> Plan:
-    targets = data.strata.lowered(params.ratio, params.counts, params.classes)
+    cutting = cuts(data, params)
     if data.columns > costs.FEW_COLUMNS and not is_approximate():
-        pairs = sum(int(data.strata.counts[label]) ** 2 for label in targets)
+        pairs = sum(len(cut.rows) ** 2 for cut in cutting)
         costs.check_pairs(pairs, costs.MOST_SEARCHED_PAIRS, "a class's rows, squared", "Send search=approximate, use")
-    keep = np.ones(len(data), bool)
-    for label, final in targets.items():
-        rows = data.rows_of(label)
-        keep[rows] = _thinned(data.points(rows), final, class_rng(params.seed, label))
-    return Plan(keep)
+    picked = (cut.rows[_thinned(data.points(cut.rows), cut.final, cut.rng)] for cut in cutting)
+    return Plan(keeping(data, cutting, picked))
 
 
 def _thinned(points: Points, final: int, rng: np.random.Generator) -> Mask:

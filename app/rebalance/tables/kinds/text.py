@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rebalance.core.hashing import GOLDEN
 from rebalance.core.near_repeats import SKETCH, Repeats, near_texts
 from rebalance.core.ngrams import TERMS, Ngrams
 from rebalance.core.points import Floats, Ints, Mask, Singles
@@ -81,7 +80,7 @@ class TextEncoder(Encoder):
 
     def fingerprints(self, part: pa.Table) -> list[Ints]:
         columns = (ngram_runs(column_of(part, feature.name)) for feature in self.features)
-        return [np.concatenate([_hashes(each) for each in runs]) for runs in columns]
+        return [np.concatenate([each.hashes() for each in runs]) for runs in columns]
 
     def cell_maker(self, sources: Sources) -> CellMaker:
         if self.features:
@@ -90,11 +89,7 @@ class TextEncoder(Encoder):
                 f"New rows copy their parent's text in {listed(each.name for each in self.features)}: text is never "
                 "invented. To blend what texts mean, add a column of their embeddings.",
             )
-        return _no_cells
-
-
-def _no_cells(_: object) -> dict[str, pa.Array]:
-    return {}
+        return lambda _: {}
 
 
 def ngram_runs(values: pa.Array) -> Iterator[Ngrams]:
@@ -115,14 +110,6 @@ def _ngrams(texts: pa.Array) -> Ngrams:
     return Ngrams.of(letters, np.cumsum([len(each) for each in words], dtype=np.int64))
 
 
-def _hashes(ngrams: Ngrams) -> Ints:
-    """Equal for texts with the same terms, as often."""
-    mixed = (ngrams.terms.astype(np.uint64) + np.uint64(1)) * GOLDEN
-    mixed = (mixed ^ (mixed >> np.uint64(29))) * GOLDEN * ngrams.counts.astype(np.uint64)
-    sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(mixed)])
-    return np.diff(sums[ngrams.starts]).view(np.int64)
-
-
 def _recognises(table: Table, name: str) -> bool:
     return is_text(value_type(table.types[name])) and is_prose(name, decoded(column_of(table.glance, name)))
 
@@ -131,7 +118,7 @@ def _fit(frame: Frame, roles: dict[str, Role], _scale: Scale) -> TextEncoder:
     table, features = frame.table, []
     sample, described = table.sample(FITTED_ROWS, list(roles)), dict[str, dict[str, Any]]()
     for name in roles:
-        described[name] = {"missing": sum(table.map(partial(_null_count, name), local=True))}
+        described[name] = {"missing": sum(block.load().column(name).null_count for block in table.blocks)}
         texts, frequencies = column_of(sample, name), np.zeros(TERMS, np.int32)
         for each in ngram_runs(texts):
             np.add.at(frequencies, each.terms, np.int32(1))
@@ -139,10 +126,6 @@ def _fit(frame: Frame, roles: dict[str, Role], _scale: Scale) -> TextEncoder:
         rarity[shared] = 1 + np.log((1 + len(texts)) / (1 + frequencies[shared]))
         features.append(TextFeature(name, rarity))
     return TextEncoder(features, described)
-
-
-def _null_count(name: str, block: Block) -> int:
-    return int(block.load().column(name).null_count)
 
 
 def _repeats(table: Table, name: str) -> Repeats:
@@ -154,7 +137,7 @@ def _sketches(name: str, block: Block) -> list[tuple[Ints, Singles, Mask]]:
     texts = _strings(column_of(block.load(), name))
     texts = pc.if_else(pc.is_in(pc.ascii_lower(texts), pa.array(sorted(USUAL_MISSING))), None, texts)
     runs = ((each, np.diff(each.starts) > 0) for each in ngram_runs(texts))
-    return [(_hashes(each)[filled], each.min_hashes(SKETCH)[filled], filled) for each, filled in runs]
+    return [(each.hashes()[filled], each.min_hashes(SKETCH)[filled], filled) for each, filled in runs]
 
 
 KIND = Kind("text", _recognises, _fit, repeats=_repeats)

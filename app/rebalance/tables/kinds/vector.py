@@ -19,6 +19,7 @@ from rebalance.errors import shown
 from rebalance.tables.blocks import Block
 from rebalance.tables.frame import Frame
 from rebalance.tables.kinds.kind import CellMaker, Encoder, Kind, Matrix, Role, Sources
+from rebalance.tables.numbers.moments import Moments
 from rebalance.tables.numbers.reading import Scale
 from rebalance.tables.parts import column_of, take_values
 from rebalance.tables.table import GLANCE_ROWS, Table
@@ -32,37 +33,10 @@ AXES_PER_COLUMN = 8
 
 
 @dataclass(frozen=True)
-class _Survey:
-    """Of a column's usable vectors."""
-
-    count: int
-    mean: Floats
-    squares: Floats  # about the mean
-    low: Floats
-    high: Floats
-    are_unit: bool
-
-    @classmethod
-    def of(cls, name: str, width: int, block: Block) -> "_Survey":
-        vectors = _usable(column_of(block.load(), name), width)[0]
-        mean, lengths = vectors.sum(axis=0) / max(len(vectors), 1), _lengths(vectors)
-        are_unit = bool((abs(lengths[lengths > 0] - 1) < UNIT_TOLERANCE).all())
-        bounds = vectors.min(axis=0, initial=np.inf), vectors.max(axis=0, initial=-np.inf)
-        vectors -= mean
-        return cls(len(vectors), mean, np.einsum("ij,ij->j", vectors, vectors), *bounds, are_unit)
-
-    def merged(self, other: "_Survey") -> "_Survey":
-        count, apart = self.count + other.count, other.mean - self.mean
-        share = other.count / max(count, 1)
-        squares = self.squares + other.squares + apart**2 * self.count * share
-        bounds = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
-        return _Survey(count, self.mean + apart * share, squares, *bounds, self.are_unit and other.are_unit)
-
-
-@dataclass(frozen=True)
 class VectorFeature:
     name: str
-    survey: _Survey
+    survey: Moments  # of the usable vectors
+    are_unit: bool
     scale: float  # One for all axes, so that angles stay as they are.
 
     @property
@@ -71,7 +45,7 @@ class VectorFeature:
 
     @property
     def deviations(self) -> Floats:
-        return np.sqrt(self.survey.squares / self.survey.count) / self.scale
+        return self.survey.deviation / self.scale
 
     def numbers(self, part: pa.Table) -> Floats:
         """rows × axes. A missing vector counts as the mean."""
@@ -91,9 +65,9 @@ class VectorFeature:
         else:
             new = (placed[made] * self.scale + self.survey.mean).clip(self.survey.low, self.survey.high)
         kind = source.type.value_type
-        if pa.types.is_integer(kind) and self.survey.are_unit:  # One-hot lists have nothing between them.
+        if pa.types.is_integer(kind) and self.are_unit:  # One-hot lists have nothing between them.
             return take_values(source, pa.array(rows.nearer))
-        if self.survey.are_unit:
+        if self.are_unit:
             new /= _lengths(new).clip(1 / LARGEST)[:, None]
         flat = pa.array(np.rint(new.ravel()) if pa.types.is_integer(kind) else new.ravel()).cast(kind, safe=False)
         cells = pa.FixedSizeListArray.from_arrays(flat, self.width).cast(source.type)
@@ -188,20 +162,30 @@ def _recognises(table: Table, name: str) -> bool:
     return width > 1 and share >= USUAL
 
 
-def _surveyed(table: Table, name: str) -> _Survey:
-    return reduce(_Survey.merged, table.map(partial(_Survey.of, name, _width(table, name)[0])))
+def _surveyed(table: Table, name: str) -> tuple[Moments, bool]:
+    """Also whether every vector but those of zeros has unit length."""
+    moments, are_unit = zip(*table.map(partial(_survey, name, _width(table, name)[0])), strict=True)
+    return reduce(Moments.merged, moments), all(are_unit)
+
+
+def _survey(name: str, width: int, block: Block) -> tuple[Moments, bool]:
+    vectors = _usable(column_of(block.load(), name), width)[0]
+    lengths = _lengths(vectors)
+    return Moments.of(np.ascontiguousarray(vectors.T)), bool((abs(lengths[lengths > 0] - 1) < UNIT_TOLERANCE).all())
 
 
 def _fit(frame: Frame, roles: dict[str, Role], scale: Scale) -> VectorEncoder:
     features, described = [], dict[str, dict[str, Any]]()
     for name in roles:
-        survey = _surveyed(frame.table, name)
-        described[name] = {"missing": len(frame.table) - survey.count}
+        survey, are_unit = _surveyed(frame.table, name)
+        described[name] = {"missing": len(frame.table) - int(survey.count[0])}
         if (survey.high > survey.low).any():
-            spread = float(np.sqrt(survey.squares.sum() / survey.count))
+            spread = float(np.linalg.norm(survey.deviation))
             reach = float(np.linalg.norm(survey.high / 2 - survey.low / 2))
-            features.append(VectorFeature(name, survey, {"standard": spread, "range": reach}.get(scale) or 1.0))
-            described[name] |= {"width": len(survey.mean), "scale": features[-1].scale, "unit_length": survey.are_unit}
+            features.append(
+                VectorFeature(name, survey, are_unit, {"standard": spread, "range": reach}.get(scale) or 1.0)
+            )
+            described[name] |= {"width": len(survey.mean), "scale": features[-1].scale, "unit_length": are_unit}
     return VectorEncoder(features, described)
 
 
@@ -221,11 +205,10 @@ def _check(table: Table, name: str) -> None:
 
 
 def _repeats(table: Table, name: str) -> Repeats:
-    survey = _surveyed(table, name)
-    return Repeats.of(table.map(partial(_sketches, name, survey)), near_vectors)
+    return Repeats.of(table.map(partial(_sketches, name, _surveyed(table, name)[0])), near_vectors)
 
 
-def _sketches(name: str, survey: _Survey, block: Block) -> tuple[Ints, Singles, Mask]:
+def _sketches(name: str, survey: Moments, block: Block) -> tuple[Ints, Singles, Mask]:
     """A wide vector is projected at random, which keeps distances to about a tenth. Zeros stand for no vector."""
     vectors, usable = _usable(column_of(block.load(), name), width := len(survey.mean))
     usable[usable] = filled = vectors.any(axis=1)

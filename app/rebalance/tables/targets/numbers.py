@@ -1,16 +1,12 @@
 """Reads one column, a numeric target or the rows' weights, as floats."""
 
-from functools import partial
-
 import numpy as np
 
 from rebalance.core.points import Floats
 from rebalance.errors import InvalidInputError, shown
-from rebalance.tables.blocks import Block
 from rebalance.tables.features.roles import placeholders, text_reader
 from rebalance.tables.kinds.kind import Role
 from rebalance.tables.kinds.number import unfitted
-from rebalance.tables.numbers.reading import NumericFeature
 from rebalance.tables.options import TableFields
 from rebalance.tables.table import Table
 from rebalance.tables.ticks import is_number, is_text, value_type
@@ -28,8 +24,5 @@ def number_role(table: Table, name: str, fields: TableFields, field: str) -> Rol
 def read_numbers(table: Table, name: str, role: Role) -> Floats:
     """NaN for an empty cell."""
     [feature] = unfitted(table, {name: role})
-    return np.concatenate([np.empty(0), *table.map(partial(_block_numbers, feature), local=True)])
-
-
-def _block_numbers(feature: NumericFeature, block: Block) -> Floats:
-    return feature.unscaled(block.load()) + feature.reading.shift
+    parts = table.map(lambda block: feature.unscaled(block.load()) + feature.reading.shift, local=True)
+    return np.concatenate([np.empty(0), *parts])

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -40,7 +39,7 @@ class SeveralLabels(Target):
         return self.read_all(table)[0]
 
     def read_all(self, table: Table) -> tuple[LabelSets, Mask]:
-        sets, known = zip(*table.map(partial(_parsed, self), local=True), strict=True)
+        sets, known = zip(*table.map(lambda block: self.parsed(block.load()), local=True), strict=True)
         return LabelSets.joined(list(sets)), np.concatenate(known)
 
     def written(self, blocks: Sequence[Block], sets: LabelSets) -> tuple[Block, ...]:
@@ -52,10 +51,6 @@ class SeveralLabels(Target):
                 part = part.set_column(part.schema.get_field_index(name), part.schema.field(name), cells)
             done.append(store(marked_edited(part)))
         return tuple(done)
-
-
-def _parsed(target: SeveralLabels, block: Block) -> tuple[LabelSets, Mask]:
-    return target.parsed(block.load())
 
 
 def check_label_count(count: int, columns: list[str]) -> None:
