@@ -1,5 +1,6 @@
 """rebalance serve"""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,7 @@ def serve(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Start the service. Each option, and every limit, can also be set as REBALANCE_<NAME>."""
+    gc.disable()  # Until the server listens. Collecting among fresh modules would add a seventh to its start.
     from rebalance.api import server
 
     settings = settings_from(

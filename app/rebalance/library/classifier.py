@@ -22,8 +22,8 @@ from rebalance.core.strata import Strata
 from rebalance.errors import InvalidInputError, shown
 from rebalance.evaluation.choosing.search_space import usual_bags
 from rebalance.evaluation.scores.thresholds import decide
-from rebalance.evaluation.trials.classifiers import MOST_LEVELS
 from rebalance.evaluation.trials.estimators import seeded
+from rebalance.evaluation.trials.matrices import MOST_LEVELS
 from rebalance.library.containers import like, to_table
 from rebalance.library.local import resample
 from rebalance.library.sampler import TARGET, request_fields
