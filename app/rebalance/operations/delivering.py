@@ -55,7 +55,7 @@ def _write_tables(made: Tables, fields: OutputFields, result: Path, stamp: dict[
         with zipfile.ZipFile(sink, "w") as archive:
             for name, table in made.by_name.items():
                 with archive.open(_member(f"{name}.{output}"), "w", force_zip64=True) as member:
-                    write_table(table, made.origin, output, diagnostics | timings, cast(BinaryIO, member))
+                    write_table(table, made.origin, output, diagnostics, cast(BinaryIO, member))
             diagnostics["warnings"] = warnings_so_far()
             # Without timings, so that the bytes repeat.
             archive.writestr(_member("diagnostics.json"), json_bytes(diagnostics))
