@@ -101,3 +101,8 @@ def test_a_count_of_some_dozen_values_gets_no_other_in_its_tail(method, rng):
 def test_a_lone_fraction_among_whole_levels_is_not_blended_into_other_fractions(method):
     months = np.random.default_rng(1).choice([6.25, *range(1, 13)], 1000, p=[0.16, *[0.07] * 12])
     obeyed_only_with_rules(method, table(1000, months=months), lambda new: new.months.isin(months))
+
+
+def test_prices_that_end_in_nine_are_no_codes(method):
+    prices = np.random.default_rng(1).integers(100, 330, 400) * 10 + 9 - 4 * (np.arange(400) % 9 == 0)
+    assert "codes:price" not in found(new_rows(method, table(price=prices))[1])

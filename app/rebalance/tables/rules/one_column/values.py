@@ -104,7 +104,8 @@ def _repeats_as_codes_do(sample: Sample, place: int) -> bool:
     wide = np.concatenate([[True], gaps > np.gcd.reduce(gaps), [True]])
     lone = wide[:-1] & wide[1:] & (counts > 1)
     rows, others = counts[lone].sum() - counts[lone].max(initial=0), sample.filled[place] - sample.commonest[place]
-    return bool(rows >= max(0.4 * others, 20) and np.count_nonzero(values[lone] % 5) >= max(lone.sum() / 2, 3))
+    odd = (values[lone] % 5 > 0) & (values[lone] % 10 != 9)  # 1999 is as round as a price gets.
+    return bool(rows >= max(0.4 * others, 20) and np.count_nonzero(odd) >= max(lone.sum() / 2, 3))
 
 
 def _is_sparse(sample: Sample, place: int) -> bool:
