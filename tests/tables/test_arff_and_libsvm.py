@@ -121,6 +121,7 @@ def test_an_output_that_cannot_hold_the_rows_is_refused(text, output, said):
         (SPARSE + "1,NA,s,0\n1,NA,1\n", "ragged_row", "Line 8 has 3 cells"),
         (SPARSE + "1,NA,s,0\n1,NA,'s,1\n1,NA,s,0\n", "unclosed_quote", "Line 8"),
         (SPARSE + "{}\n{4 1}\n", "ragged_row", "Line 8"),
+        (SPARSE + "1,NA,s,0,{0.5}\n", "ragged_row", "Weights"),
         (SPARSE + "{0 1}, {5}\n", "ragged_row", "Weights"),
         (SPARSE + "1,NA,s,0\nlots,NA,s,1\n", "stray_value", "line 8 has 'lots'"),
         (SPARSE + "1,NA,s,0\n% c\n{3 2}\n", "stray_value", "'y', line 9 has '2', which its @attribute"),
@@ -130,7 +131,7 @@ def test_an_output_that_cannot_hold_the_rows_is_refused(text, output, said):
         ("1,2 1:2\n", "damaged_file", "one label"),
         ("1 1:2\n0 20000000000:1\n", "damaged_file", "Line 2"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_refusals_name_the_cause(text, code, names):
     with pytest.raises(RebalanceError, match=names) as refusal:

@@ -37,6 +37,7 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"(?im)^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)([^\n]*)")
 _KIND = re.compile(r"(?i)(.*?)(?:(\{.*)|\b(numeric|real|integer|string|date|relational)\b.*)")
 _PAIR = re.compile(rf"""\s*(\d{{1,9}})\s+({_QUOTED}|[^,{{}}'"]*)\s*(?:,|\Z)""")
+_WEIGHT = re.compile(r"[,}]\s*+\{[-+.0-9eE]++\}\Z")
 _BEFORE_COMMENT = re.compile(rf"""(?:{_QUOTED}|[^%'"]++|['"])*+""")
 _USES: dict[str, Use] = {"string": "text", "date": "any"}
 _MISSING = ["?", "<null>"]
@@ -130,6 +131,9 @@ def _dense_row(row: str, absent: list[str], line: int) -> str:
     if "%" in row and (kept := _BEFORE_COMMENT.match(row)):
         row = kept[0]
     row = row.strip()
+    if row.endswith("}") and _WEIGHT.search(row):
+        detail = f"Line {line:,} ends in a weight in braces. Weights of rows are not read: make them an attribute."
+        raise InvalidInputError("ragged_row", detail)
     if not row.startswith("{"):
         return row if "," in row or len(absent) == 1 else ",".join(re.findall(rf"{_QUOTED}|\S+", row))
     cells, inside, place = absent.copy(), row[1:].removesuffix("}").strip(), 0
@@ -139,7 +143,7 @@ def _dense_row(row: str, absent: list[str], line: int) -> str:
         raise InvalidInputError(
             "ragged_row",
             f"Line {line:,} is not a sparse row of {len(cells):,} attributes, numbered from 0: {shown(row)}. "
-            "Correct it. Weights of rows are not read.",
+            "Correct it.",
         )
     return ",".join(cells)
 
