@@ -20,7 +20,7 @@ from rebalance.settings import MIB, Settings
 CHUNK_BYTES = 2 * MIB
 S3_READ_BYTES = 4 * CHUNK_BYTES
 # Few, since a caller may be waiting. Where none is, the queue tries again.
-S3_ATTEMPTS = 3
+STORAGE_ATTEMPTS = 3
 
 
 class Files(Protocol):
@@ -124,7 +124,7 @@ class BucketFiles:
             place.remove([file] if file else list(place.sizes()))
 
     def _place(self, name: str) -> S3Place:
-        return S3Place(self.prefix / name, _client(self.endpoint, self.region, S3_ATTEMPTS))
+        return S3Place(self.prefix / name, _client(self.endpoint, self.region, STORAGE_ATTEMPTS))
 
 
 _client = cache(connect)
