@@ -88,6 +88,11 @@ def test_bad_input_raises_as_in_process(client, tmp_path, method, content, field
         assert raised.value.code == code
 
 
+def test_a_folder_is_refused_with_the_field_that_takes_one(client, tmp_path):
+    with pytest.raises(rebalance.InvalidInputError, match="as source"):
+        client.diagnose(tmp_path, target="y")
+
+
 def test_retries_start_one_job_and_resume_the_download(keyed_server, pauses):
     before = keyed_server.metric("rebalance_jobs_total")
     with flaky_proxy(keyed_server.client, {"/smote": ["busy", "lost"], "/result": ["cut", "cut"]}) as proxy:

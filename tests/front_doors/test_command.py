@@ -83,7 +83,7 @@ def test_the_name_chooses_the_format():
         assert archive.namelist() == ["train.csv", "test.csv", "diagnostics.json"]
 
 
-@pytest.mark.parametrize("output", ["csv", "parquet", "arrow", "xlsx"])
+@pytest.mark.parametrize("output", ["csv", "parquet", "arrow", "xlsx", "json"])
 def test_one_seed_gives_a_zip_the_same_bytes(output):
     for name in ("one.zip", "other.zip"):
         rebalance(*SMOTE, "--test-size", 0.2, "--output", output, "-o", name)
