@@ -1,6 +1,6 @@
 """Approximate against exact search, and sparse SMOTE against imbalanced-learn's. The tables are made up.
 
-python -m benchmarks.searching [--quick] [enn] [finish] [sparse]
+python -m benchmarks.searching [--quick] [enn] [finish] [sparse] [--methods NAME ...]
 
 --quick takes smaller tables. With it, and always at a million rows, the exact side of enn is ESTIMATED:
 our exact search judges a sample of the rows, and its time is scaled up to all of them.
@@ -92,17 +92,17 @@ def enn(quick):
         )
 
 
-def finish(quick):
+def finish(quick, methods):
     rows, rng = 20_000 if quick else 2_000_000, np.random.default_rng(0)
     y = (rng.random(rows) < 0.05).astype(np.int8)
     table = as_table(rng.normal(size=(rows, 10)) + 0.7 * y[:, None], y)
-    for name, method in METHODS.items():
-        if issubclass(method.params, SearchParams) and name != "chain":
-            try:
-                _, seconds = timed(lambda: rebalance.resample(name, table, target="y", search="approximate"))  # noqa: B023
-                print(f"{name} {rows:,} × 10: {seconds:.1f} s", flush=True)
-            except rebalance.InvalidInputError as error:  # It is for another kind of target.
-                print(f"{name}: {error.code}", flush=True)
+    for name in methods:
+        start, outcome = time.perf_counter(), "done"
+        try:
+            rebalance.resample(name, table, target="y", search="approximate")
+        except rebalance.TooLargeError as error:
+            outcome = error.code
+        print(f"{name} {rows:,} × 10: {outcome} in {time.perf_counter() - start:.1f} s", flush=True)
 
 
 def sparse_side(side, minority):
@@ -129,10 +129,13 @@ def sparse(quick):
 
 
 if __name__ == "__main__":
-    parts = {"enn": enn, "finish": finish, "sparse": sparse}
+    parts = {"enn": enn, "finish": lambda quick: finish(quick, asked.methods), "sparse": sparse}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--quick", action="store_true")
+    searching = [name for name, method in METHODS.items() if issubclass(method.params, SearchParams)]
+    for_classes = [name for name in searching if name != "chain" and "classification" in METHODS[name].tasks]
+    parser.add_argument("--methods", nargs="+", default=for_classes, help="for finish")
     parser.add_argument("--side", nargs=2, help=argparse.SUPPRESS)
     asked = parser.parse_args()
     if asked.side:

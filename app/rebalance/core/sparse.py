@@ -18,7 +18,7 @@ MOST_DENSE_CELLS = 1 << 25
 SPARSE_METHODS = (
     *("smote", "smote-nc", "borderline-smote", "adasyn", "prowsyn", "random-over", "random-under", "near-miss"),
     *("kernel-undersample", "enn", "repeated-enn", "all-knn", "tomek", "one-sided-selection"),
-    *("neighborhood-cleaning", "smote-enn", "smote-tomek", "class-weight"),
+    *("neighborhood-cleaning", "smote-enn", "smote-tomek", "thin", "class-weight"),
 )
 
 
