@@ -80,38 +80,42 @@ def scratch_for(sets: int, k: int) -> tuple[Floats, Ints, Ints]:
 
 @inlined
 def draw_rows(
-    found: tuple[Ints, Floats, int],
-    drawn: tuple[Ints, Floats, int],
-    ticket: np.uint64,
+    found: tuple[Ints, Floats, Ints],
+    drawn: tuple[Ints, Floats],
+    queries: range,
+    tickets: Tickets,
     members: Ints,
     scratch: tuple[Floats, Ints, Ints],
-) -> int:
-    """From one line of nearest sets to one of nearest rows. Returns how many rows there were, up to k."""
-    (names, squared, line), (rows, rows_squared, query), (lots, taken, swaps) = found, drawn, scratch
-    start = stop = left = count = 0
-    while count < rows.shape[1]:
-        if not left:  # On to the sets at the next distance.
-            start = stop
-            while stop < names.shape[1] and names[line, stop] != NO_ROW and squared[line, stop] == squared[line, start]:
-                left, taken[stop] = left + size_of(names[line, stop]), 0
-                stop += 1
-            if not left:
-                break
-            for each in range(start, stop if stop - start > 1 else start):
-                lots[each] = lot(ticket, names[line, each])
-        best = start
-        for each in range(start + 1, stop):
-            best = each if lots[each] > lots[best] else best
+) -> None:
+    """From each query's line of nearest sets to its nearest rows. Places that no row fills stay as they are."""
+    (names, squared, lines), (rows, rows_squared), (lots, taken, swaps) = found, drawn, scratch
+    for query in queries:  # A call for each query would spend most of its time counting references.
+        line, ticket = lines[query], tickets[query]
+        start = stop = left = count = 0
+        while count < rows.shape[1]:
+            if not left:  # On to the sets at the next distance.
+                start = stop
+                while stop < names.shape[1] and squared[line, stop] == squared[line, start]:
+                    if names[line, stop] == NO_ROW:
+                        break
+                    left, taken[stop] = left + size_of(names[line, stop]), 0
+                    stop += 1
+                if not left:
+                    break
+                for each in range(start, stop if stop - start > 1 else start):
+                    lots[each] = lot(ticket, names[line, each])
+            best = start
+            for each in range(start + 1, stop):
+                best = each if lots[each] > lots[best] else best
 
-        # One step of a Fisher-Yates shuffle of that set.
-        name = names[line, best]
-        here, waiting = name % COPY + taken[best], size_of(name) - taken[best]
-        there = here + int(_uniform(ticket, name, 2 * taken[best] + 1) * waiting) if waiting > 1 else here
-        rows[query, count], rows_squared[query, count] = members[there], squared[line, best]
-        swaps[count, 0], swaps[count, 1], members[there] = there, members[there], members[here]
-        taken[best], left, count = taken[best] + 1, left - 1, count + 1
-        if stop - start > 1:
-            lots[best] = lots[best] * lot(ticket, name, taken[best]) if waiting > 1 else -1.0
-    for step in range(count - 1, -1, -1):  # The next query starts from the same order.
-        members[swaps[step, 0]] = swaps[step, 1]
-    return count
+            # One step of a Fisher-Yates shuffle of that set.
+            name = names[line, best]
+            here, waiting = name % COPY + taken[best], size_of(name) - taken[best]
+            there = here + int(_uniform(ticket, name, 2 * taken[best] + 1) * waiting) if waiting > 1 else here
+            rows[query, count], rows_squared[query, count] = members[there], squared[line, best]
+            swaps[count, 0], swaps[count, 1], members[there] = there, members[there], members[here]
+            taken[best], left, count = taken[best] + 1, left - 1, count + 1
+            if stop - start > 1:
+                lots[best] = lots[best] * lot(ticket, name, taken[best]) if waiting > 1 else -1.0
+        for step in range(count - 1, -1, -1):  # The next query starts from the same order.
+            members[swaps[step, 0]] = swaps[step, 1]

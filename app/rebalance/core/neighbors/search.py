@@ -110,5 +110,4 @@ def _fold(points: Points) -> tuple[Points, Ints, Ints]:
 @compiled
 def _draw(found: tuple[Ints, Floats], lines: Ints, drawn: tuple[Ints, Floats], tickets: Tickets, members: Ints) -> None:
     scratch = scratch_for(found[0].shape[1], drawn[0].shape[1])
-    for query, line in enumerate(lines):
-        draw_rows((found[0], found[1], line), (drawn[0], drawn[1], query), tickets[query], members, scratch)
+    draw_rows((found[0], found[1], lines), drawn, range(len(lines)), tickets, members, scratch)

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from rebalance.core.compiled import compiled
-from rebalance.core.neighbors.lots import Tickets, draw_rows, scratch_for, tickets_of
+from rebalance.core.neighbors.lots import NO_ROW, Tickets, draw_rows, scratch_for, tickets_of
 from rebalance.core.neighbors.ranking import offer, rounded
 from rebalance.core.neighbors.search import Folded
 from rebalance.core.plan import Plan, class_rng
@@ -77,17 +77,20 @@ def _misclassified_in_turn(
 ) -> Ints:
     numbers, codes, labels = table
     (queries, k), added, count = found.shape, np.empty(len(found), np.int64), 0
-    voters, distances, scratch = np.empty((1, k), np.int64), np.empty((1, k)), scratch_for(k, k)
+    voters, distances, lines = np.full((queries, k), NO_ROW), np.empty((queries, k)), np.arange(queries)
+    scratch = scratch_for(k, k)
     for query, place in enumerate(range(len(members) - queries, len(members))):
         row, ticket = members[place], tickets[query]
         for other in added[:count]:
             distance = squared_distance(numbers, codes, row, numbers, codes, members[other], mismatch)
             if rounded(distance) <= squared[query, -1]:
                 offer(found, squared, query, other, distance, ticket)
+        draw_rows((found, squared, lines), (voters, distances), range(query, query + 1), tickets, members, scratch)
         lead, wins_ties = 0, True
-        for voter in range(draw_rows((found, squared, query), (voters, distances, 0), ticket, members, scratch)):
-            lead += 1 if labels[voters[0, voter]] == labels[row] else -1
-            wins_ties &= labels[row] <= labels[voters[0, voter]]
+        for voter in voters[query]:
+            if voter != NO_ROW:
+                lead += 1 if labels[voter] == labels[row] else -1
+                wins_ties &= labels[row] <= labels[voter]
         if lead < 0 or (lead == 0 and not wins_ties):
             added[count] = place
             count += 1
