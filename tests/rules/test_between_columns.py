@@ -233,3 +233,13 @@ def test_a_rounded_sum_does_not_take_the_place_of_its_unrounded_part(method, rng
     score, usual = rng.normal(size=ROWS).round(2), rng.normal(size=ROWS)
     data = table(above=score - usual, usual=usual, score=score)
     obeyed_only_with_rules(method, data, lambda new: np.abs(new.above + new.usual - new.score) < 1e-9)
+
+
+def test_two_columns_that_fix_each_other_both_follow_a_finer_key(method, rng):
+    county = rng.integers(1, 31, ROWS)
+    state = rng.integers(5, size=31)[county]
+    data = table(state=np.array([4, 9, 17, 30, 41])[state], region=np.array(list("abcde"))[state], county=county)
+    pairs = set(zip(county, data["state"], data["region"], strict=True))
+    obeyed_only_with_rules(
+        method, data, lambda new: [row in pairs for row in zip(new.county, new.state, new.region, strict=True)]
+    )

@@ -56,6 +56,8 @@ def find(sample: Sample, simpler: Sequence[Formula]) -> Iterator[Formula]:
     # A total is worked out from its parts. A small part that took up the others' blending would leave its range.
     found = sorted(_compounds(values, errors, owners), key=lambda each: (each[1], -sample.high[places[each[0]]]))
     for c, outer, z, inner, a, b in found:
+        if operands[b] is ONE and inner in (MULTIPLY, DIVIDE):
+            continue
         result, expression = columns[c], _written(outer, operands[z], inner, operands[a], operands[b])
         inputs = columns_of(expression)
         relation = frozenset([result, *inputs])

@@ -109,9 +109,9 @@ def find(sample: Sample) -> Iterator[Fixed]:
     # unless that has gaps.
     for _, key, place in sorted(found, key=lambda each: (each[0], columns_of(keys[each[1]])[0].is_number, each[1])):
         [source], earlier = columns_of(keys[key]), chosen[place]
-        implied = any(
-            ((key, other) in fixes and other in whole) or source in columns_of(keys[other]) for other in earlier
-        )
+        # Of two columns that fix each other, such as a state's code and its name, the first must answer to the key.
+        between = (other for other in earlier if other in whole and not (other > place and (place, other) in fixes))
+        implied = any((key, other) in fixes for other in between) or any(source in columns_of(keys[o]) for o in earlier)
         mirrored = key in chosen and place in chosen[key] and not source.carried
         if source is not columns[place] and not implied and len(earlier) < MOST_FIXERS:
             earlier.append(key)

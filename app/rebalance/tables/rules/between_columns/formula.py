@@ -25,6 +25,7 @@ class Formula(Rule):
     expression: Expression
     rounding: str = ""
     exact: bool = False  # The inputs' own rounding plays no part.
+    unrounded: bool = False  # Real rows fit far more closely than the result's unit, so no rounding made it.
     stated: bool = False  # by the user, and so always worked out
     markers: Mapping[RuleColumn, list[float]] = field(default_factory=dict)  # It says nothing of rows with these.
     seen: Floats | None = None  # the values of an unrounded result, ascending
@@ -42,11 +43,11 @@ class Formula(Rule):
     def doubts(self) -> tuple[bool, ...]:
         """Reasons to prefer another form of the same relation, the weightiest first."""
         count_of_fractions = self.result.unit == 1 and any(column.unit < 1 for column in self.inputs)
-        # Rounding would lose what an unrounded input says, where working that input out loses nothing.
-        coarse = self.result.unit > FINEST and any(column.unit <= FINEST for column in self.inputs)
         # Unrounded columns fit every form. What is worked out usually comes after what it is worked out from.
         early = not self.result.unit and any(column.place > self.result.place for column in self.inputs)
-        return not self.exact, count_of_fractions or coarse, early
+        # Rounding would lose what a far finer input says, where working that input out loses nothing.
+        fine_input = self.unrounded and any(column.unit <= self.result.unit / 1e4 for column in self.inputs)
+        return fine_input, not self.exact, count_of_fractions, early
 
     def __str__(self) -> str:
         text = f"{self.result} = {self.expression}" + (f", rounded {self.rounding}" if self.rounding else "")
@@ -107,4 +108,5 @@ def evident(result: RuleColumn, expression: Expression, sample: Sample, tried: f
         broken = sample.broken_if_shuffled(formula, column)
         if -len(sample) * log(1 - broken / (len(sample) + 1)) < sample.needed(tried):
             return None
-    return formula
+    missed = np.abs(sample.cells[result.name] - measured(expression, sample.cells)[0])
+    return replace(formula, unrounded=result.unit > FINEST and not (missed > result.unit / 10).any())
