@@ -79,17 +79,17 @@ def _moments(columns: Floats, bits: np.ndarray) -> Floats:
             line[row] = (line[row] - center) ** 2 if abs(columns[column, row]) < np.inf else 0.0
         found[0, column], found[1, column], found[2, column] = count, low, high
         found[3, column], found[4, column] = middle + center * reach, np.sqrt(_total(line) / count) * reach
-        found[5, column], found[6, column] = between, _width(columns[column])
+        found[5, column], found[6, column] = between, _width(columns[column], bits[column])
     return found
 
 
 @inlined
-def _width(values: Floats) -> int:
+def _width(values: Floats, bits: np.ndarray) -> int:
     width = SHORT
-    for value in values:
+    for row, value in enumerate(values):
         if np.float32(value) != value and value == value:
             return WIDE
-        width |= np.floor(value * 1024) < value * 1024
+        width |= np.floor(value * 16) < value * 16 and bits[row] % 2**36 > 0  # It takes over 17 bits.
     return width
 
 

@@ -26,6 +26,7 @@ STYLE_CELLS = 400_000
 BARE_NAME = re.compile(r"[^\W\d][\w.]*")
 # The relative error of a float of so many bits, after a little arithmetic.
 FLOAT32_NOISE = 2.4e-7
+PRINTED_NOISE = 1e-6  # Fine values often passed through 32 bits, or were cut to a width, on their way to a file.
 _NOISE = {16: 1e-3, 32: FLOAT32_NOISE, 64: 1e-13}
 
 
@@ -178,18 +179,18 @@ def with_units(columns: Sequence[RuleColumn], values: Floats) -> list[RuleColumn
         for place, (decimals, digits) in zip(places, styles[:, [DECIMALS, SIGNIFICANT]].tolist(), strict=True):
             units[place] = 10.0**-decimals if decimals < ALL else 0.0
             noises[place] = max(noises[place], 5 * 10.0**-digits if digits else 0)
-            if decimals > 3 and _may_have_been_narrow(values[place], units[place]):
-                noises[place] = max(noises[place], FLOAT32_NOISE)
+            if decimals > 3 and _may_have_lost_digits(values[place], units[place]):
+                noises[place] = max(noises[place], PRINTED_NOISE)
     return [
         RuleColumn(c.name, c.feature, c.type, c.is_number, c.is_time, c.carried, units[place], noises[place], place)
         for place, c in enumerate(columns)
     ]
 
 
-def _may_have_been_narrow(values: Floats, unit: float) -> bool:
-    """Whether they could be 32-bit floats that were printed to this unit, or to 15 digits."""
-    few = values[:256]
-    return not (np.abs(few.astype(np.float32) - few) > unit / 2 + 1e-14 * np.abs(few)).any()
+def _may_have_lost_digits(values: Floats, unit: float) -> bool:
+    """Whether they have ten digits at most, or are 32-bit floats that were printed to 15."""
+    few = np.abs(values[:256])
+    return not ((few > unit * 1e10) & (np.abs(few.astype(np.float32) - few) > 1e-14 * few)).any()
 
 
 def _time_unit(seconds: Floats) -> float:

@@ -28,7 +28,7 @@ class Formula(Rule):
     unrounded: bool = False  # Real rows fit far more closely than the result's unit, so no rounding made it.
     stated: bool = False  # by the user, and so always worked out
     markers: Mapping[RuleColumn, list[float]] = field(default_factory=dict)  # It says nothing of rows with these.
-    seen: Floats | None = None  # the values of an unrounded result, ascending
+    seen: Floats | None = None  # the result's values, ascending, where they repeat
     kind = "formula"
 
     @cached_property
@@ -70,10 +70,10 @@ class Formula(Rule):
         (low, high), old = self.result.limits(), rows[self.result]
         # Inputs that are much coarser than the result cannot improve on a blend that already fits them.
         fits = (slack > 10 * (self.result.unit + np.abs(old) * self.result.noise)) & (np.abs(old - value) < slack / 2)
-        value = self.result.rounded(value, ROUNDINGS[self.rounding][0])
+        precise, value = value, self.result.rounded(value, ROUNDINGS[self.rounding][0])
         if self.seen is not None:  # Arithmetic in another order gives another last digit, which would stand out.
-            real = nearest(self.seen, value, value)
-            value = np.where(np.abs(real - value) <= np.abs(value) * max(self.result.noise, 1e-11), real, value)
+            real = nearest(self.seen, precise, precise)
+            value = np.where(np.abs(real - precise) <= np.abs(real) * max(self.result.noise, 1e-11), real, value)
         value = value if self.exact or self.stated else np.where(fits, old, value)
         value = np.where((value >= low) & (value <= high) & (old == old), value, old)
         value = np.where(self._marked(rows), old, value) if self.markers else value
@@ -109,4 +109,6 @@ def evident(result: RuleColumn, expression: Expression, sample: Sample, tried: f
         if -len(sample) * log(1 - broken / (len(sample) + 1)) < sample.needed(tried):
             return None
     missed = np.abs(sample.cells[result.name] - measured(expression, sample.cells)[0])
-    return replace(formula, unrounded=result.unit > FINEST and not (missed > result.unit / 10).any())
+    unrounded = result.unit > FINEST and not (missed > result.unit / 10).any()
+    repeats = 2 * sample.distinct[result.place] <= sample.filled[result.place]
+    return replace(formula, unrounded=unrounded, seen=sample.seen(result.place) if repeats else None)

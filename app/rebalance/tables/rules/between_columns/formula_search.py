@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rebalance.tables.rules.between_columns import compound, logarithms, spans, triples, weighted
-from rebalance.tables.rules.between_columns.formula import FINEST, Formula
+from rebalance.tables.rules.between_columns.formula import Formula
 from rebalance.tables.rules.one_column.markers import marker_gaps
 from rebalance.tables.rules.rule import BlendedRows
 from rebalance.tables.rules.sample import Sample
@@ -26,7 +26,6 @@ def find(sample: Sample) -> list[Formula]:
         plain = Sample.of(sample.columns, values, sample.share, sample.searches)
     found = [*triples.find(plain), *spans.find(sample), *weighted.find(plain), *logarithms.find(plain)]
     found += compound.find(plain, tuple(found))
-    found = [f if f.result.unit > FINEST else replace(f, seen=plain.seen(f.result.place)) for f in found]
     real = BlendedRows.real(sample.cells)
     return [
         replace(each, markers={c: markers[c] for c in each.columns if c in markers})
