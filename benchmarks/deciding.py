@@ -50,7 +50,7 @@ def scores(method: str, samplers: list[Any], train: pd.DataFrame, test: pd.DataF
     for sampler in samplers:
         x, y = sampler.fit_resample(x, y)
     weights = "balanced" if method == "class-weight" else None
-    model = LGBMClassifier(reg_lambda=1, class_weight=weights, n_jobs=-1, force_col_wise=True, verbosity=-1)
+    model = LGBMClassifier(reg_lambda=1, class_weight=weights, n_jobs=-1, verbosity=-1)
     cut = tuned_threshold(model, x, y, 0) if method == "threshold" else 0.5
     found = model.fit(x, y).predict_proba(encoder.transform(test.drop(columns=TARGET)))[:, 1]
     return [geometric_mean_score(true, found > cut), roc_auc_score(true, found), average_precision_score(true, found)]

@@ -10,12 +10,13 @@ from rebalance.core.points import Floats, Ints, Mask
 from rebalance.errors import InvalidInputError
 
 COLUMNS_PER_TREE, LABEL_BINS = 300, 63
+# Up to this, histograms are built by row, up to a fifth quicker. Left to itself, LightGBM would choose by the clock.
+MOST_CELLS_BY_ROW = 300_000
 SETTINGS: dict[str, Any] = {
     # A leaf of a rare class has almost no curvature, and without a penalty its step is huge.
     "lambda_l2": 1.0,
     "num_threads": 1,
     "deterministic": True,
-    "force_col_wise": True,
     "verbosity": -1,
 }
 
@@ -78,8 +79,10 @@ def _boosted(
     """A model of each target. The rows are binned once."""
     lightgbm, width = load_booster(), rows.shape[1]
     settings = SETTINGS | {"seed": seed % 2**31, "feature_fraction": min(1, COLUMNS_PER_TREE / width)} | own
+    is_narrow = width <= COLUMNS_PER_TREE
+    settings["force_row_wise" if is_narrow and rows.size <= MOST_CELLS_BY_ROW else "force_col_wise"] = True
     known = lightgbm.Dataset(rows, weight=weights, categorical_feature=list(range(width - categories, width)))
     # Or else a model is written as text and read back, a tenth of a small fit. That frees its histograms, though.
-    is_light = len(targets) == 1 and width <= COLUMNS_PER_TREE
+    is_light = is_narrow and len(targets) == 1
     models = (lightgbm.train(settings, known.set_label(each), keep_training_booster=is_light) for each in targets)
     return [partial(model.predict, num_threads=1) for model in models]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
@@ -103,8 +103,8 @@ def read_scores(source: Path | pa.Table, fields: ScoreFields) -> tuple[Table, Or
         if error.code != "stray_value":
             raise
         # It may be in a column that has no say. Reading all such as they are spelled is slower, and types fewer.
-        lenient = _LenientFields.model_construct(**dict(fields) | {"score": fields.numeric_columns()})
-        table, origin = read_table(source, lenient)
+        values: dict[str, Any] = dict(fields) | {"score": fields.numeric_columns()}
+        table, origin = read_table(source, _LenientFields.model_construct(**values))
     return table, origin, _scores_in(table, fields, origin)
 
 
