@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from rebalance.core.boosting import boosted_classifier
 from rebalance.core.neighbors import neighbors_among
 from rebalance.core.points import Floats
-from rebalance.evaluation.trials.matrices import MOST_LEVELS as MOST_LEVELS
 from rebalance.evaluation.trials.matrices import ModelInput, commonest_columns, one_hot, with_codes
 from rebalance.tables.kinds.kind import Matrix
 
