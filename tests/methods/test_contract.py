@@ -18,6 +18,7 @@ from tests.support import SAMPLE, blobs, parquet_bytes, resample
 FIELDS = {
     "kernel-undersample": {"epsilon": 0.7},
     "self-paced": {"bags": 1},
+    "instance-hardness": {"trees": 10},
     "chain": {"steps": [{"method": "random-under", "ratio": 0.5}, {"method": "smote"}]},
 }
 SIZED = [name for name, method in METHODS.items() if "ratio" in method.params.model_fields and method.plan]

@@ -60,7 +60,7 @@ def test_new_rows_have_missing_cells_as_their_class_does(method):
 def test_memory_does_not_grow_with_the_number_of_levels(method):
     def peak(levels):
         data = blobs(1500, 300) | {"kind": [f"level {i % levels}" for i in range(1800)]}
-        fields = {"trees": 10} if method == "instance-hardness" else {}
+        fields = {"instance-hardness": {"trees": 10}, "self-paced": {"bags": 2}}.get(method, {})
         tracemalloc.start()
         try:
             resample(method, data, categorical=["kind"], threads=1, **fields)

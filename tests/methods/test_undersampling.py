@@ -115,3 +115,8 @@ def test_centroids_find_every_clump_beside_one_wild_cell(far):
     data = {"x": [*x, far, *rng.normal(size=21)], "y": [0] * 601 + [1] * 21}
     centers = resample("cluster-centroids", data, scale="none").new("x")
     assert sorted((centers[centers < 1e6] / 100).round()) == list(range(20))
+
+
+def test_centroids_may_replace_every_row():
+    result = resample("cluster-centroids", blobs(60, 20), counts={"0": 5, "1": 4})
+    assert result.counts == {"0": 5, "1": 4} and result.diagnostics["mu_after"] > 0

@@ -76,8 +76,9 @@ class TrainingSet:
             load = block.load if len(labels) == len(block.labels) else partial(_load_part, block, own)
             blocks.append(PointBlock(start, labels, load))
             start += len(labels)
-        counts = sum(np.bincount(block.labels, minlength=len(self.strata.names)) for block in blocks)
-        labels = np.concatenate([block.labels for block in blocks])
+        labels = np.concatenate([self.labels[:0], *(block.labels for block in blocks)])
+        empty = np.zeros(len(self.strata.names), np.int64)
+        counts = sum((np.bincount(block.labels, minlength=len(empty)) for block in blocks), empty)
         return replace(self, labels=labels, strata=replace(self.strata, counts=counts), blocks=blocks)
 
     def loaders(self, keep: Mask | None) -> list[Loader]:
@@ -103,7 +104,7 @@ class TrainingSet:
 
 
 def _load_part(block: PointBlock, own: Ints | Mask, rows: Ints | None) -> Points:
-    places = np.flatnonzero(own) if own.dtype == bool else own
+    places = np.arange(len(block.labels))[own]
     return block.load(places if rows is None else places[rows])
 
 

@@ -29,8 +29,8 @@ class Tree:
     @classmethod
     def of(cls, points: Points, names: Ints) -> "Tree":
         numbers = points.numbers.copy()
-        rows, *parts = _build(numbers)
-        return cls(Points(numbers, points.codes[rows], points.weight), rows, names[rows], *parts)
+        rows, nodes, boxes, leaves = _build(numbers)
+        return cls(Points(numbers, points.codes[rows], points.weight), rows, names[rows], nodes, boxes, leaves)
 
     def search(self, queries: Points, tickets: Tickets, k: int) -> tuple[Neighbors, int]:
         """The neighbours, and how many distances it took to find them."""

@@ -97,13 +97,7 @@ def _new_cells(
     cells, axis = {}, 0
     for feature, sources in zip(features, stored, strict=True):
         if rows.numbers is None:
-            # A small class makes many rows from each pair, which is merged once.
-            pairs, pair_of_row = np.unique(rows.parent.astype(np.int64) << 32 | rows.neighbor, return_inverse=True)
-            merged = _merged(sources.arrays, pairs >> 32, pairs & 0xFFFFFFFF)
-            room = int(np.diff(merged[0])[pair_of_row].sum())
-            starts, places, values = np.zeros(len(rows) + 1, np.int64), np.empty(room, np.int32), np.empty(room)
-            _blend(merged, pair_of_row, rows.gap, feature.survey.whole, (starts, places, values))
-            places, values = places[: starts[-1]], values[: starts[-1]]
+            starts, places, values = _blended(sources, rows, feature.survey.whole)
         else:
             own = rows.numbers[:, axis : (axis := axis + len(feature.deviations))]
             starts, places, values = _placed(feature, own)
@@ -121,6 +115,16 @@ def _placed(feature: SparseFeature, numbers: Floats) -> tuple[Ints, Ints, Floats
     values = values.clip(survey.low[present], survey.high[present])
     rows = SparseRows.of(np.where(survey.whole[present], np.rint(values), values))
     return rows.starts, present[rows.indices], rows.values
+
+
+def _blended(sources: SparseRows, rows: NewRows, whole: Mask) -> tuple[Ints, Ints, Floats]:
+    """A small class makes many rows from each pair, which is merged once."""
+    pairs, pair_of_row = np.unique(rows.parent.astype(np.int64) << 32 | rows.neighbor, return_inverse=True)
+    merged = _merged(sources.arrays, pairs >> 32, pairs & 0xFFFFFFFF)
+    room = int(np.diff(merged[0])[pair_of_row].sum())
+    starts, places, values = np.zeros(len(rows) + 1, np.int64), np.empty(room, np.int32), np.empty(room)
+    _blend(merged, pair_of_row, rows.gap, whole, (starts, places, values))
+    return starts, places[: starts[-1]], values[: starts[-1]]
 
 
 @compiled
