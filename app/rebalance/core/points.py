@@ -71,7 +71,7 @@ class Points:
         return len(self.axes)
 
     def __getitem__(self, rows: Ints | Mask | slice) -> "Points":
-        return Points(self.axes[rows], self.codes[rows], self.weight)
+        return Points(_rows_of(self.axes, rows), _rows_of(self.codes, rows), self.weight)
 
     def at(self, rows: Ints | None) -> "Points":
         """These rows, in the layout that the points have: changing it adds a quarter to SMOTE on 2,000 columns."""
@@ -108,6 +108,13 @@ class Points:
     def distinct(self) -> tuple[Ints, Ints]:
         """The first row of each set of identical rows, ascending, and each row's set."""
         return equal_sets(self.hashes())
+
+
+def _rows_of(array: Any, rows: Ints | Mask | slice) -> Any:
+    """On short rows that lie in one piece, `take` is several times as quick as indexing."""
+    if isinstance(rows, slice) or not (isinstance(array, np.ndarray) and array.flags.c_contiguous):
+        return array[rows]
+    return array.compress(rows, axis=0) if np.asarray(rows).dtype == bool else array.take(rows, axis=0)
 
 
 @inlined

@@ -126,8 +126,7 @@ def _search_cells(
             for start in range(0, len(places), GROUP)
         ]
         for asking, near in map_blocks(partial(visit, found.squared[:, -1].copy()), meetings, local=True):
-            near.merge(found[asking], tickets[asking])
-            found.rows[asking], found.squared[asking] = near.rows, near.squared
+            found.merge(asking, near, tickets)
     return found
 
 

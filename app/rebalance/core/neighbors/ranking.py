@@ -7,7 +7,7 @@ import numpy as np
 
 from rebalance.core.compiled import compiled, inlined
 from rebalance.core.neighbors.lots import NO_ROW, Tickets, lot
-from rebalance.core.points import Floats, Ints, Mask
+from rebalance.core.points import Floats, Ints
 
 NOISY_BITS = 22  # of a float's 52, which leaves nine digits
 ROUNDING = 1e-8  # wider than the step to which that rounds a distance
@@ -27,12 +27,12 @@ class Neighbors:
     def concatenate(cls, parts: list["Neighbors"]) -> "Neighbors":
         return cls(np.concatenate([part.rows for part in parts]), np.concatenate([part.squared for part in parts]))
 
-    def __getitem__(self, queries: Ints | Mask | slice) -> "Neighbors":
-        return Neighbors(self.rows[queries], self.squared[queries])
+    def __getitem__(self, queries: Ints) -> "Neighbors":
+        return Neighbors(self.rows.take(queries, axis=0), self.squared.take(queries, axis=0))
 
-    def merge(self, other: "Neighbors", tickets: Tickets) -> None:
-        """Take in what was found for the same queries among other rows."""
-        _merge(self.rows, self.squared, other.rows, other.squared, tickets)
+    def merge(self, queries: Ints, other: "Neighbors", tickets: Tickets) -> None:
+        """Take in what was found for these queries among other rows. The tickets are those of all queries."""
+        _merge((self.rows, self.squared), queries, (other.rows, other.squared), tickets)
 
 
 @inlined
@@ -60,9 +60,10 @@ def offer(rows: Ints, squared: Floats, query: int, row: int, distance: float, ti
 
 
 @compiled
-def _merge(rows: Ints, squared: Floats, other_rows: Ints, other_squared: Floats, tickets: Tickets) -> None:
-    for query in range(len(rows)):
+def _merge(found: tuple[Ints, Floats], queries: Ints, other: tuple[Ints, Floats], tickets: Tickets) -> None:
+    (rows, squared), (other_rows, other_squared) = found, other
+    for line, query in enumerate(queries):
         for place in range(other_rows.shape[1]):
-            row = other_rows[query, place]
-            if row == NO_ROW or not offer(rows, squared, query, row, other_squared[query, place], tickets[query]):
+            row = other_rows[line, place]
+            if row == NO_ROW or not offer(rows, squared, query, row, other_squared[line, place], tickets[query]):
                 break

@@ -71,7 +71,7 @@ class Spans:
                 spans.append((blocks, first[run], sets.names[run]))
         search = partial(_nearest_in, queries, tickets, k)
         for near in map_blocks(search, spans) if few else map(search, spans):
-            found.merge(near, tickets)
+            found.merge(np.arange(len(queries)), near, tickets)
         return found
 
 

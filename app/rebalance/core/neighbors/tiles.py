@@ -59,8 +59,7 @@ def search_tiles(queries: Points | None, points: Points, rows: Ints, tickets: Ti
 
     for results in map_blocks(_search_pair, pairs()):
         for start, part in results:
-            run = slice(start, start + len(part.rows))
-            found[run].merge(part, tickets[run])
+            found.merge(np.arange(start, start + len(part.rows)), part, tickets)
     return found
 
 
