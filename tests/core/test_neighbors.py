@@ -43,7 +43,7 @@ def each_search(request, monkeypatch):
     monkeypatch.setattr(choice, "_tree_is_cheaper", lambda *_, **__: request.param == "tree")
     monkeypatch.setattr(choice, "TREE_QUERIES", 300)
     monkeypatch.setattr(choice, "CACHED_BYTES", 10_000)
-    monkeypatch.setattr(tiles, "GROUP", 2 * tiles.TILE)
+    monkeypatch.setattr(tiles, "GROUP", 2 * tiles.SMALLEST_GROUP)
     with running(Runtime(threads=3)):
         yield
 

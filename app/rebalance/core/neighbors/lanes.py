@@ -7,7 +7,7 @@ Importing this imports numba, so it is imported only when a search begins.
 import platform
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import binding, ir  # type: ignore[import-untyped]
 from numba import config, types
 from numba.extending import intrinsic
 
@@ -37,7 +37,7 @@ def _repeated(code: Any, value: Any, vector: Any) -> Any:
     return code.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def multiply_block(_typing: Any, left: Any, right: Any, depth: Any, out: Any, out_width: Any) -> Any:
     """out = left @ right, given the addresses of BLOCK_ROWS × depth and depth × BLOCK_COLUMNS float32s."""
 
@@ -67,7 +67,7 @@ def multiply_block(_typing: Any, left: Any, right: Any, depth: Any, out: Any, ou
     return types.void(types.uint64, types.uint64, types.int64, types.uint64, types.int64), build
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def bits_within(_typing: Any, values: Any, limit: Any, own_limits: Any) -> Any:
     """A bit for each of the WORD float32s at an address: whether it is at most `limit`, or at most its own limit."""
 
@@ -81,7 +81,7 @@ def bits_within(_typing: Any, values: Any, limit: Any, own_limits: Any) -> Any:
     return types.int64(types.uint64, types.float32, types.uint64), build
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def lowest_bit(_typing: Any, bits: Any) -> Any:
     def build(_context: Any, code: Any, _signature: Any, arguments: Any) -> Any:
         return code.cttz(arguments[0], ir.IntType(1)(0))

@@ -10,13 +10,16 @@ import numpy as np
 
 from rebalance.core.compiled import compiled, compiled_sums, inlined
 from rebalance.core.neighbors.lanes import BLOCK_COLUMNS, BLOCK_ROWS, WORD, bits_within, lowest_bit, multiply_block
+from rebalance.core.neighbors.lots import Tickets
 from rebalance.core.neighbors.ranking import offer
-from rebalance.core.neighbors.tiles import TILE, Arrays
-from rebalance.core.points import Floats, Singles, squared_distance
+from rebalance.core.points import Floats, Ints, Singles, squared_distance
 
+TILE = 256
 LANES = 16
 ROUNDOFF = 2.0**-24
 UNDERFLOW = 1e-30
+
+Arrays = tuple[Floats, Ints, Ints, Tickets, Ints, Floats]  # a group's numbers, codes, names, tickets and rankings
 
 
 def scan(a: Arrays, b: Arrays, mismatch: float, mutual: bool, same: bool) -> None:

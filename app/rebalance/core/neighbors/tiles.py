@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +11,8 @@ from rebalance.core.neighbors.ranking import Neighbors
 from rebalance.core.points import Floats, Ints, Points
 from rebalance.core.runtime import current, map_blocks
 
-TILE = 256
-GROUP = 16 * TILE
+SMALLEST_GROUP, GROUP = 256, 4096  # whole tiles
 SHARED_WORK = 10**8
-
-Arrays = tuple[Floats, Ints, Ints, Tickets, Ints, Floats]
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class _Group:
     tickets: Tickets
     bounds: Floats | None
 
-    def arrays(self, k: int) -> tuple[Neighbors, Arrays]:
+    def arrays(self, k: int) -> tuple[Neighbors, Any]:
         found = Neighbors.none_yet(np.empty(0) if self.bounds is None else self.bounds, k)
         return found, (self.points.numbers, self.points.codes, self.rows, self.tickets, found.rows, found.squared)
 
@@ -69,7 +67,7 @@ def search_bounded(queries: Points, tickets: Tickets, bounds: Floats, points: Po
 
 
 def _share(rows: int, parts_per_thread: int) -> int:
-    return min(-(-rows // (TILE * parts_per_thread * current().threads)) * TILE, GROUP)
+    return min(-(-rows // (SMALLEST_GROUP * parts_per_thread * current().threads)) * SMALLEST_GROUP, GROUP)
 
 
 def _spread(values: Ints) -> Ints:
