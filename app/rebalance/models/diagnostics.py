@@ -1,5 +1,6 @@
 """What a result says about itself."""
 
+from functools import cache
 from inspect import get_annotations
 from typing import Any, Literal
 
@@ -169,8 +170,13 @@ class Report(Part):
     def as_json(self) -> dict[str, Any]:
         """Without the keys that were never set. An operation's own come before those that all share."""
         values = self.model_dump(exclude_unset=True)
-        order = [*(self.model_extra or {}), *(key for kind in type(self).mro() for key in get_annotations(kind))]
+        order = [*(self.model_extra or {}), *_own_fields_first(type(self))]
         return {key: values[key] for key in order if key in values}
+
+
+@cache
+def _own_fields_first(model: type) -> list[str]:
+    return [key for kind in model.mro() for key in get_annotations(kind)]
 
 
 class LabelledReport(Report):

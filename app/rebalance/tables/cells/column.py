@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -42,8 +42,7 @@ class Misfit:
     cells: list[str]
 
 
-@dataclass(frozen=True)
-class Reader:
+class Reader(NamedTuple):
     """Turns a column's text into values. Without a spelling, it stays text."""
 
     spelling: Spelling | None
@@ -221,4 +220,4 @@ class TextColumn:
 
     def shows_its_mark(self, numbers: Numbers) -> bool:
         marks = {numbers.decimal * (numbers.kind == "float"), numbers.group} & {".", ","}
-        return any(mark in cell for mark in marks for cell in self.cells)
+        return any(mark in "".join(self.cells) for mark in marks)

@@ -39,6 +39,7 @@ _FOREIGN = {
     "MATLAB": rb"MATLAB \d\.\d MAT",
     "a Git LFS pointer, not the data that it stands for": rb"version https://git-lfs",
 }
+_ANY_FOREIGN = re.compile(b"|".join(b"(%b)" % signature for signature in _FOREIGN.values()))
 
 
 def unsupported(what: str) -> UnsupportedFormatError:
@@ -61,8 +62,8 @@ def detect_format(path: Path, formats: Sequence[Format]) -> tuple[Format, File]:
         raise InvalidInputError("empty_file", "The file is empty.")
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # Signatures are written for UTF-8.
         head = head.decode("utf-16", "ignore").encode()
-    if foreign := next((name for name, signature in _FOREIGN.items() if re.match(signature, head)), None):
-        raise unsupported(foreign)
+    if foreign := _ANY_FOREIGN.match(head):
+        raise unsupported(list(_FOREIGN)[(foreign.lastindex or 0) - 1])
     # A text file may well begin with a column named PAR1, but it goes on without control bytes.
     found = next(each for each in formats if re.match(each.signature, head) and (each.is_text or b"\0" in head))
     if compression and (not found.is_text or head.startswith(tuple(_COMPRESSIONS))):

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from rebalance.core.runtime import warn
 from rebalance.errors import InvalidInputError, listed, shown
@@ -16,8 +17,7 @@ MOST_ROWS_ABOVE = 1000
 _NUMBER = re.compile(r"[-+]?[.,]?[0-9][-0-9.,:/eE+ ]*")
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     start: int  # its lines, counted from 0
     stop: int
     cells: list[str]
