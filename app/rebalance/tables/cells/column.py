@@ -59,8 +59,9 @@ class Reader(NamedTuple):
     def plain_type(self) -> pa.DataType | None:
         """That of its values, if a cell of bare digits is just that number."""
         numbers = self.spelling
-        is_plain = isinstance(numbers, Numbers) and numbers.plain and numbers.kind != "long"
-        return numbers.type if is_plain and not self.extra_missing and self.use != "verbatim" else None
+        if not isinstance(numbers, Numbers) or self.extra_missing or self.use == "verbatim":
+            return None
+        return numbers.type if numbers.plain and numbers.kind != "long" else None
 
     def read(self, text: pa.Array) -> pa.Array | Misfit:
         values = self._read(text)

@@ -99,7 +99,7 @@ def _read(
                     continue
                 start, stop = np.int64(bounds[index(cell), 0]), np.int64(bounds[index(cell), 1])
                 negative = text[index(start)] == MINUS
-                at, value, fraction, digits = start + negative, 0, stop, stop - start - negative
+                at, value, fraction, digits = start + negative, np.int64(0), stop, stop - start - negative
                 while at < stop:
                     digit, at = np.int64(text[index(at)]) - ZERO, at + 1
                     if 0 <= digit <= 9:

@@ -175,7 +175,7 @@ def _is_measure(frame: Frame, roles: dict[str, Role], rows: Ints, name: str) -> 
         return False
     ranks = np.array([np.searchsorted(np.sort(column), column) for column in values], np.float64)
     with np.errstate(all="ignore"):
-        return bool((np.abs(np.corrcoef(ranks)[0, 1:]) > MOST_CORRELATION).any())
+        return bool((np.abs(np.asarray(np.corrcoef(ranks))[0, 1:]) > MOST_CORRELATION).any())
 
 
 def _differ_otherwise(frame: Frame, roles: dict[str, Role], rows: Ints, pairs: _Pairs) -> Mask:

@@ -108,7 +108,7 @@ def _significant_digits(values: Floats, decimals: Ints) -> int:
         if digits > most:
             most, by_decimals[:] = digits, 0
         by_decimals[decimals[i]] += digits == most
-    longest = commonest = 0
+    longest = commonest = np.int64(0)
     for count in by_decimals:
         longest, commonest = longest + count, max(commonest, count)
     shared = longest > max(0.7 * len(values), 14) and not by_decimals[ALL]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -74,7 +74,7 @@ class Speller:
         old = cells_of(self.layout, pa.Table.from_arrays([lines], [RECORD]))
         read = old.values(self.readers)
         # Stacking saves a sixth of a small request. Spellings that read alike are equal, but not their reprs.
-        styles = [
+        styles: list[Any] = [
             (reader, repr(reader.spelling), quoted, missing, kind)
             for reader, quoted, missing, kind in zip(
                 self.readers, self.quoted, self.missing_cells, part.schema.types, strict=False
