@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from rebalance.library.sampler import Sampler as Sampler
     from rebalance.models.diagnostics import Diagnostics as Diagnostics
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _NAMES_BY_MODULE = {
     "client": ["Client", "Job", "ServerError", "UnreachableError"],
