@@ -14,7 +14,7 @@ def test_the_images_build_reaches_every_loop(monkeypatch):
     reached, run = set(), compiled._Loop.run
 
     def recorded(loop, arguments):
-        reached.add(loop._pattern[:-2])
+        reached.add(loop.name)
         return run(loop, arguments)
 
     monkeypatch.setattr(compiled._Loop, "run", recorded)

@@ -22,6 +22,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 ANY_ORDER = {"reassoc", "nsz", "contract"}
 # Is told of each loop that has no cache, before the wait for it.
 COMPILING = logging.getLogger(__name__)
+# How long to wait for another process that is compiling the same loop, and may have been stopped.
+PATIENCE_SECONDS = 30
 
 _unregistered: list[Callable[..., Any]] = []
 _lock = threading.Lock()
@@ -51,14 +53,14 @@ def _lazily(function: Function, fastmath: bool | set[str]) -> Function:
         nonlocal loop
         if loop is None:
             with _lock:
-                loop = loop or _Loop(function, fastmath)
+                loop = loop or _Loop(function, fastmath, arguments)
         return loop.run(arguments)
 
     return cast(Function, call)
 
 
 class _Loop:
-    def __init__(self, function: Any, fastmath: bool | set[str]) -> None:
+    def __init__(self, function: Any, fastmath: bool | set[str], first_arguments: tuple[Any, ...]) -> None:
         from numba import njit
         from numba.extending import register_jitable
 
@@ -71,36 +73,45 @@ class _Loop:
         function.__qualname__ = f"{function.__name__}-{digest}"
         self._uncached = self._dispatcher = njit(**options)(function)
         self._signatures = 0
-        self._pattern = f"{Path(function.__code__.co_filename).stem}.{function.__name__}-*"
+        self.name = f"{Path(function.__code__.co_filename).stem}.{function.__name__}"
         with suppress(RuntimeError):  # No cache folder is writable.
             self._dispatcher = njit(cache=True, **options)(function)
+        self._folder = self._dispatcher.stats.cache_path
         _remove([file for file in self._files() if digest not in file.name or _is_damaged(file)])
-        if not self._files():
-            COMPILING.debug(function.__name__)
+        if not {".nbc", ".sha256"} <= {file.suffix for file in self._files()}:
+            COMPILING.debug(self.name)
+            self._compile_in_turn(first_arguments)
+
+    def _compile_in_turn(self, arguments: tuple[Any, ...]) -> None:
+        """Of workers that start together, one compiles the loop and the rest load it. A fault is left to `run`."""
+        from filelock import FileLock
+
+        if self._folder:
+            with suppress(Exception), FileLock(Path(self._folder, f"{self.name}.lock"), PATIENCE_SECONDS):
+                self._dispatcher.compile(_signature(arguments))
+                self._write_checksums()
+                self._signatures = 1
 
     def run(self, arguments: tuple[Any, ...]) -> Any:
         dispatcher = self._dispatcher
         try:
             result = dispatcher(*arguments)
         except Exception as error:
-            from numba import typeof
-
-            began = tuple(map(typeof, arguments)) in dispatcher.signatures and not isinstance(error, OSError)
+            began = _signature(arguments) in dispatcher.signatures and not isinstance(error, OSError)
             if began or dispatcher is self._uncached:
                 raise
             # The cache could not be read or written. The next process makes it anew.
             _remove(self._files())
             self._dispatcher = self._uncached
             return self.run(arguments)
-        if self._signatures != (signatures := len(dispatcher.overloads)):
+        if self._signatures != (signatures := len(dispatcher.signatures)):
             self._signatures = signatures
             if dispatcher.stats.cache_misses:
                 self._write_checksums()
         return result
 
     def _files(self) -> list[Path]:
-        folder = self._dispatcher.stats.cache_path
-        return list(Path(folder).glob(self._pattern)) if folder else []
+        return list(Path(self._folder).glob(f"{self.name}-*")) if self._folder else []
 
     def _write_checksums(self) -> None:
         for file in self._files():
@@ -109,8 +120,15 @@ class _Loop:
                     file.with_suffix(".sha256").write_bytes(hashlib.sha256(file.read_bytes()).digest())
 
 
+def _signature(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    from numba import typeof
+
+    return tuple(map(typeof, arguments))
+
+
 def _inputs(value: Any, names: dict[str, Any] | None = None) -> Iterator[object]:
     """A function's code, and that of the helpers and constants which it names, as they are in this process."""
+    value = getattr(value, "__wrapped__", value)  # The function behind an intrinsic.
     if isinstance(value, FunctionType):
         yield value.__defaults__
         yield from _inputs(value.__code__, value.__globals__)
@@ -128,7 +146,8 @@ def _is_damaged(file: Path) -> bool:
     """Damaged machine code would crash the process, where a damaged index only raises."""
     with suppress(OSError):
         if file.suffix == ".nbc":
-            return file.with_suffix(".sha256").read_bytes() != hashlib.sha256(file.read_bytes()).digest()
+            checksum = file.with_suffix(".sha256").read_bytes()  # Empty while another process writes it.
+            return checksum not in (b"", hashlib.sha256(file.read_bytes()).digest())
     return False
 
 
