@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -32,25 +33,28 @@ with install_recorder("numba:compile") as compiles:
 
 @pytest.fixture
 def run(tmp_path):
-    def run(scale=2, offset=1, unrelated=""):
+    def run(scale=2, offset=1, unrelated="", processes=1):
         (tmp_path / "loops.py").write_text(LOOP)
         (tmp_path / "helpers.py").write_text(HELPERS.format(scale) + unrelated)
         (tmp_path / "constants.py").write_text(f"OFFSET = {offset}")
-        variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-        return subprocess.check_output(
-            [sys.executable, "-B", "-c", RUN], cwd=tmp_path, env=variables, text=True
-        ).strip()
+        command, variables = (
+            [sys.executable, "-B", "-c", RUN],
+            os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")},
+        )
+        start = partial(subprocess.Popen, command, cwd=tmp_path, env=variables, stdout=subprocess.PIPE, text=True)
+        started = [start() for _ in range(processes)]
+        return ", ".join(sorted(process.communicate()[0].strip() for process in started))
 
     return run
 
 
-def test_a_loop_is_compiled_again_only_when_what_it_uses_changes(run, tmp_path):
-    assert run() == "21 compiled"
-    files = len(list(tmp_path.glob("cache/*/*")))
+def test_a_loop_is_compiled_by_one_process_and_again_only_when_what_it_uses_changes(run, tmp_path):
+    assert run(processes=2) == "21 cached, 21 compiled"
+    files = len(list(tmp_path.glob("cache/*/*-*")))
     assert run(unrelated="OTHER = 1") == "21 cached"
     assert run(scale=3) == "31 compiled"
     assert run(scale=3, offset=2) == "32 compiled"
-    assert len(list(tmp_path.glob("cache/*/*"))) == files
+    assert len(list(tmp_path.glob("cache/*/*-*"))) == files
 
 
 def test_damaged_machine_code_is_compiled_again(run, tmp_path):

@@ -33,6 +33,7 @@ SHAPES = {
     "long rows": lambda rng, n: Points.numeric(rng.integers(4, size=(n, 103))),
     "one wild row": with_outlier,
     "mixed": lambda rng, n: mixed(rng, n, 3, 4, 5),
+    "many levels": lambda rng, n: mixed(rng, n, 1, 3, 600),
     "categories only": lambda rng, n: mixed(rng, n, 0, 6, 4),
 }
 
@@ -43,7 +44,7 @@ def each_search(request, monkeypatch):
     monkeypatch.setattr(choice, "_tree_is_cheaper", lambda *_, **__: request.param == "tree")
     monkeypatch.setattr(choice, "TREE_QUERIES", 300)
     monkeypatch.setattr(choice, "CACHED_BYTES", 10_000)
-    monkeypatch.setattr(tiles, "GROUP", 2 * tiles.SMALLEST_GROUP)
+    monkeypatch.setattr(tiles, "GROUP", 2 * tiles.TILE)
     with running(Runtime(threads=3)):
         yield
 

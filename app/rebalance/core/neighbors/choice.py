@@ -55,7 +55,7 @@ def _tree_is_cheaper(tree: Tree, queries: Points, k: int, mutual: bool) -> bool:
     """Try a few queries. Both ways find the same rows, so this decides only the time."""
     numeric, categories = tree.points.numbers.shape[1], tree.points.codes.shape[1]
     # Rough nanoseconds: for a pair in a tile, and for a distance in the tree.
-    per_pair = (0.1 + 0.009 * numeric + 0.04 * categories) / (2 if mutual else 1)
+    per_pair = (0.15 + 0.02 * numeric + 0.02 * categories) / (2 if mutual else 1)
     per_distance = 1 + 0.4 * (numeric + categories)
     budget = PROBES * (len(tree.rows) * per_pair + 300 * k) / per_distance
     probes = queries[np.linspace(0, len(queries) - 1, PROBES).astype(np.int64)]

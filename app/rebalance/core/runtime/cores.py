@@ -32,7 +32,7 @@ def one_thread() -> AbstractContextManager[Any]:
 @lru_cache(maxsize=1)
 def _thread_pools(_modules_loaded: int) -> Any:
     """Finding the libraries takes milliseconds, and only an import can add one."""
-    import scipy.linalg.cython_blas  # noqa: F401  (SciPy has a BLAS of its own, which numba loads)
+    import scipy.linalg.cython_blas  # noqa: F401  (compiled loops call this BLAS)
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
