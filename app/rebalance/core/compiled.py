@@ -128,7 +128,6 @@ def _signature(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
 
 def _inputs(value: Any, names: dict[str, Any] | None = None) -> Iterator[object]:
     """A function's code, and that of the helpers and constants which it names, as they are in this process."""
-    value = getattr(value, "__wrapped__", value)  # The function behind an intrinsic.
     if isinstance(value, FunctionType):
         yield value.__defaults__
         yield from _inputs(value.__code__, value.__globals__)
