@@ -41,7 +41,6 @@ class Sources:
 
     rows: pa.Table
     glance: pa.Table  # rows from all over the table, which show how each column is written
-    block_rows: int  # the most that are made at once
     all_digits: bool
 
 

@@ -55,7 +55,7 @@ class NumberEncoder(Encoder):
 
     def cell_maker(self, sources: Sources) -> CellMaker:
         varied = [place for place, feature in enumerate(self.features) if not feature.two_valued]
-        longest = max(len(sources.rows), sources.block_rows, GLANCE_ROWS // 4)
+        longest = max(len(sources.rows), GLANCE_ROWS // 4)
         blenders = [
             (
                 [varied[place] for place in places],

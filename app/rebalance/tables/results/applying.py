@@ -69,8 +69,7 @@ def apply_plan(frame: Frame, features: Features, plan: Plan, synthesis: Synthesi
     batches = [batch.renumbered(lambda rows: places[rows].astype(np.int64)) for batch in batches]
 
     added, size = sum(map(len, batches)), block_rows(len(frame.table.names))
-    blended = any(any(batch.recipe) for batch in batches)
-    maker = _RowMaker.of(labelled, sources, features, min(added, size) if blended else 0, synthesis)
+    maker = _RowMaker.of(labelled, sources, features, any(any(batch.recipe) for batch in batches), synthesis)
     runs, cells = list(_runs(batches, size)), added * len(frame.table.names)
     blocks, labels, changes = zip(*map_blocks(partial(maker.block, batches), runs, cells=cells), strict=True)
     if plan.new_labels is not None:
@@ -125,11 +124,10 @@ class _RowMaker:
     emptied: Sequence[str]
 
     @classmethod
-    def of(cls, frame: Frame, rows: Ints, features: Features, blended_rows: int, synthesis: Synthesis) -> "_RowMaker":
-        """`blended_rows` is the most that a block will have, and 0 if all are copies."""
+    def of(cls, frame: Frame, rows: Ints, features: Features, blends: bool, synthesis: Synthesis) -> "_RowMaker":
         sources = frame.table.gather(rows)
-        blending = Sources(sources, frame.table.glance, blended_rows, synthesis.all_digits)
-        makers = [encoder.cell_maker(blending) for encoder in features.encoders.values() if blended_rows]
+        blending = Sources(sources, frame.table.glance, synthesis.all_digits)
+        makers = [encoder.cell_maker(blending) for encoder in features.encoders.values() if blends]
         # Provenance columns are added after the features are fitted; a table's own such columns are not ours.
         tracks = SYNTHETIC in sources.schema.names and SYNTHETIC not in features.columns
         mender = Mender.of(synthesis.rulebook, sources, features)
