@@ -1,10 +1,8 @@
 """Runs a method on a frame: features, plan, table, and again for each further step and each bag."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 from rebalance.core.plan import Plan
 from rebalance.core.points import Ints
@@ -13,15 +11,15 @@ from rebalance.core.training_set import TrainingSet
 from rebalance.methods.clean.cleaning import warn_if_flipped
 from rebalance.methods.costs import check_memory
 from rebalance.methods.foresight import foreseen_rows
-from rebalance.methods.method import SIZE_FIELDS, BlendParams, Params, RuleParams, Step
+from rebalance.methods.method import SIZE_FIELDS, Step
 from rebalance.methods.planning import plans
 from rebalance.methods.suiting import check_suits
+from rebalance.methods.synthesis import RuleLearner
 from rebalance.tables.features.encoding import Features, fit_features
 from rebalance.tables.frame import Frame
 from rebalance.tables.kinds.kind import Role
 from rebalance.tables.results.added_columns import with_weights
-from rebalance.tables.results.applying import Synthesis, apply_plan
-from rebalance.tables.rules.learning import NONE, learn_rules
+from rebalance.tables.results.applying import apply_plan
 from rebalance.tables.rules.rulebook import Rulebook
 from rebalance.tables.targets.ranges import with_blended_target
 
@@ -78,7 +76,7 @@ def run(steps: Sequence[Step], bags: int, frame: Frame, roles: dict[str, Role]) 
     if frame.is_plain:
         foreseen_rows(steps, bags, frame.strata)
     rows = 0
-    for done in _Run(frame, roles, bags).onwards(steps, frame, None):
+    for done in _Run(roles, bags, RuleLearner(frame, roles)).onwards(steps, frame, None):
         check_result_rows(rows := rows + len(done[-1].result.labels))
         resized = [each.step.method for each in done if each.step.method.family != "other"]
         if resized and resized[-1].family == "clean":
@@ -88,10 +86,9 @@ def run(steps: Sequence[Step], bags: int, frame: Frame, roles: dict[str, Role]) 
 
 @dataclass(frozen=True)
 class _Run:
-    real: Frame  # the rows that rules are learnt from
     roles: dict[str, Role]
     bags: int
-    rulebooks: dict[str, Rulebook] = field(default_factory=dict)
+    learner: RuleLearner
 
     def onwards(self, steps: Sequence[Step], frame: Frame, bag: int | None) -> Iterator[list[StepResult]]:
         """The bags share all up to the first step that draws at random. Until then `bag` is None."""
@@ -104,7 +101,7 @@ class _Run:
         data = features.training_set(frame)
         made = with_blended_target(features, frame)
         for own_bag, plan in plans(step, frame, data, bag, self.bags):
-            synthesis = self._synthesis(step.params, plan, data, made if frame is self.real else None)
+            synthesis = self.learner.synthesis(step.params, plan, data, made if frame is self.learner.real else None)
             result, changed = apply_plan(
                 frame if plan.weights is None else frame.weighed(plan.weights), made, plan, synthesis
             )
@@ -112,41 +109,3 @@ class _Run:
                 result = with_weights(result, plan.weight_column)
             done = StepResult(step, features, data, plan, result, synthesis.rulebook, changed)
             yield from ([done, *later] for later in self.onwards(steps[1:], result, own_bag))
-
-    def _synthesis(self, params: Params, plan: Plan, data: TrainingSet, fitted: Features | None) -> Synthesis:
-        """`fitted` are the features of the real rows, if they are at hand."""
-        if not isinstance(params, RuleParams):
-            return Synthesis(Rulebook(), all_digits=False, emptied=[])
-        made = [batch for batch in plan.new if len(batch) and any(batch.recipe)]
-        growing = {
-            label for batch in made for label in np.flatnonzero(np.bincount(data.labels[batch.sources()[0]])).tolist()
-        }
-        placed = any(batch.recipe.has_coordinates for batch in made)
-        asked = sorted(growing), placed, params.rules or [], params.skip_rules or []
-        if repr(asked) not in self.rulebooks and params.rules != [NONE] and (growing or params.rules):
-            features = fitted or _ruled_features(self.real, self.roles)
-            self.rulebooks[repr(asked)] = _learnt(self.real, features, *asked)
-        identifiers = [name for name, role in self.roles.items() if role.reason in ("identifier", "row counter")]
-        all_digits = isinstance(params, BlendParams) and params.precision == "full"
-        emptied = identifiers if params.new_ids == "empty" else []
-        return Synthesis(self.rulebooks.get(repr(asked), Rulebook()), all_digits, emptied)
-
-
-def _ruled_features(frame: Frame, roles: dict[str, Role]) -> Features:
-    return with_blended_target(fit_features(frame, roles, "none"), frame)
-
-
-def _learnt(
-    frame: Frame, features: Features, growing: list[int], placed: bool, asked: list[str], skipped: list[str]
-) -> Rulebook:
-    if frame.task != "multilabel":
-        return learn_rules(frame, features, growing, placed, asked, skipped)
-    # Rows of two label sets are blended, so only what holds in the whole table holds for the blend.
-    found = learn_rules(frame, features, growing[:1], placed, asked, skipped)
-    return Rulebook.of([entry for entry in found.entries if entry.label is None], growing)
-
-
-def check_own_rules(params: RuleParams, frame: Frame, roles: dict[str, Role]) -> None:
-    """Refuses a user's rule that cannot be read, or that one of these rows breaks."""
-    if any(text != NONE for text in params.rules or []):
-        learn_rules(frame, _ruled_features(frame, roles), [], False, params.rules or [], [])

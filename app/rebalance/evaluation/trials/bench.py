@@ -19,7 +19,7 @@ from rebalance.evaluation.splits.folds import make_folds
 from rebalance.evaluation.trials.classifiers import ModelName, load_libraries
 from rebalance.evaluation.trials.estimators import as_model, check_model_suits, model_name, or_estimator
 from rebalance.methods.method import RuleParams, Step
-from rebalance.methods.running import check_own_rules
+from rebalance.methods.synthesis import check_own_rules
 from rebalance.tables.features.encoding import counted_columns, encode
 from rebalance.tables.features.leaks import without_leaks
 from rebalance.tables.frame import Frame
