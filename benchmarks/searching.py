@@ -7,7 +7,6 @@ our exact search judges a sample of the rows, and its time is scaled up to all o
 """
 
 import argparse
-import resource
 import subprocess
 import sys
 import time
@@ -17,6 +16,7 @@ import psutil
 import pyarrow as pa
 
 import rebalance
+from benchmarks.contenders import Contender
 from rebalance.core.neighbors import neighborhoods
 from rebalance.core.points import Points
 from rebalance.core.runtime import Runtime, running
@@ -117,7 +117,7 @@ def sparse_side(side, minority):
     sampler.fit_resample(x[:2000], y[:2000])
     before = psutil.Process().memory_info().rss / 2**20
     seconds = min(timed(lambda: sampler.fit_resample(x, y)[0].nnz)[1] for _ in range(3))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    peak = Contender(None, [psutil.Process()]).peak_bytes() / 2**20  # getrusage would count the parent's too.
     memory = f"peak {peak:,.0f} MB, which is {peak - before:,.0f} MB above the loaded libraries and X"
     print(f"sparse smote, minority {minority:.0%}, {side}: {seconds:.2f} s, {memory}", flush=True)
 
