@@ -79,8 +79,9 @@ def test_scratch_and_results_count_against_the_quota(service, fields):
     assert smote(service.client).is_success
 
 
+# Others use this disk too. The margins are wide, but they may free or fill more than that meanwhile.
+@pytest.mark.flaky(reruns=2)
 def test_the_reserve_holds_against_uploads_results_and_scratch(tmp_path):
-    # Others use this disk too, so the margins are wide.
     room = 150 << 20
     with running_server(tmp_path, min_free_disk_bytes=shutil.disk_usage(tmp_path).free - room, spill_bytes=0) as server:
         client = server.client
