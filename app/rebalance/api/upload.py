@@ -145,7 +145,7 @@ class _Parts:
         self.form = RequestBody()
         self.complete = False
         self._destination = destination
-        self._arrival = meter
+        self._meter = meter
         self._header_name = self._header_value = self._disposition = b""
         self._name = ""
         self._value = bytearray()
@@ -175,7 +175,7 @@ class _Parts:
 
     def on_data(self, data: bytes, start: int, end: int) -> None:
         if self._file:
-            self._arrival.admit(end - start)
+            self._meter.admit(end - start)
             self.form.file_bytes += self._file.write(memoryview(data)[start:end])
         else:
             self._value += data[start:end]
