@@ -111,9 +111,8 @@ def _read(
                 if is_whole:
                     fits &= 0 < digits <= WHOLE_DIGITS and (text[stop - digits] != ZERO or stop - start == 1)
                     bits[index(i), index(row)] = value * (1 - 2 * negative)
-                elif (
-                    0 < digits <= SURE_DIGITS
-                ):  # Both are exact, so their quotient is the float nearest to the decimal.
+                elif 0 < digits <= SURE_DIGITS:
+                    # Both are exact, so their quotient is the float nearest to the decimal.
                     floats[index(i), index(row)] = value / _POWERS[index(stop - fraction)] * (1 - 2 * negative)
                 else:
                     fits = False
