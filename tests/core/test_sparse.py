@@ -12,7 +12,7 @@ from rebalance.calls.sparse import from_matrix
 from rebalance.core import sparse as core
 from rebalance.core.neighbors import neighbors_among, neighbors_within
 from rebalance.core.points import Points
-from rebalance.methods import METHODS
+from rebalance.methods import METHODS, costs
 from rebalance.tables import table
 from tests.core.test_neighbors import assert_nearest
 
@@ -111,6 +111,14 @@ def test_other_methods_make_a_small_table_dense_and_refuse_a_large_one(method, m
     with pytest.raises(rebalance.TooLargeError, match=r"400 rows × 301 columns.*smote, "):
         resampled(method)
     assert set(core.SPARSE_METHODS) < set(METHODS)
+
+
+@pytest.mark.parametrize("search", ["exact", "approximate"])
+@pytest.mark.parametrize("method", ["enn", "thin"])
+def test_its_search_is_exact_and_so_keeps_the_limit_on_pairs(never_dense, method, search, monkeypatch):
+    monkeypatch.setattr(costs, "MOST_SEARCHED_PAIRS", 1000)
+    with pytest.raises(rebalance.TooLargeError, match=r"its limit is 1,000\. Use random-under"):
+        resampled(method, search=search)
 
 
 def test_it_is_scored(never_dense):

@@ -35,13 +35,19 @@ def class_pairs(data: TrainingSet) -> int:
     return (len(data) ** 2 - sum(int(count) ** 2 for count in data.strata.counts)) // 2
 
 
-def check_class_pairs(data: TrainingSet, limit: int, *, has_approximation: bool = True) -> None:
+def check_searched_pairs(
+    data: TrainingSet, pairs: int, limit: int, what: str, *, has_approximation: bool = True
+) -> None:
     """The limit is for an exact search, which that of sparse rows always is."""
-    if (pairs := class_pairs(data)) > limit:
+    if pairs > limit:
         has_approximation = has_approximation and data.points(np.arange(1)).sparse is None
         if not (has_approximation and is_approximate()):
-            advice = "Send search=approximate, use" if has_approximation else "Use"
-            check_pairs(pairs, limit, "rows of different classes", advice)
+            check_pairs(pairs, limit, what, "Send search=approximate, use" if has_approximation else "Use")
+
+
+def check_class_pairs(data: TrainingSet, limit: int, *, has_approximation: bool = True) -> None:
+    what = "rows of different classes"
+    check_searched_pairs(data, class_pairs(data), limit, what, has_approximation=has_approximation)
 
 
 def check_search(data: TrainingSet) -> None:

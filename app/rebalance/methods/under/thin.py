@@ -7,7 +7,6 @@ import numpy as np
 
 from rebalance.core.compiled import compiled
 from rebalance.core.neighbors import neighbors_within
-from rebalance.core.neighbors.approximate import is_approximate
 from rebalance.core.plan import Plan
 from rebalance.core.points import Ints, Mask, Points
 from rebalance.core.training_set import TrainingSet
@@ -26,9 +25,9 @@ class ThinParams(SearchParams, SizeParams):
 
 def thin(data: TrainingSet, params: ThinParams) -> Plan:
     cutting = cuts(data, params)
-    if data.columns > costs.FEW_COLUMNS and not is_approximate():
+    if data.columns > costs.FEW_COLUMNS:
         pairs = sum(len(cut.rows) ** 2 for cut in cutting)
-        costs.check_pairs(pairs, costs.MOST_SEARCHED_PAIRS, "a class's rows, squared", "Send search=approximate, use")
+        costs.check_searched_pairs(data, pairs, costs.MOST_SEARCHED_PAIRS, "a class's rows, squared")
     picked = (cut.rows[_thinned(data.points(cut.rows), cut.final, cut.rng)] for cut in cutting)
     return Plan(keeping(data, cutting, picked))
 
